@@ -1,0 +1,1 @@
+"""An open controller daemon for banknote-counting machines."""

@@ -1,0 +1,3 @@
+from counterd.cli.main import main
+
+main()

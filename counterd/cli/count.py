@@ -1,0 +1,72 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from rich.table import Table
+from typer import Argument, Exit
+
+from counterd.cli import options
+from counterd.cli.feeding import feed_sheets, read_sheets
+from counterd.cli.output import complain, json_line, out, say
+from counterd.config import read_config
+from counterd.errors import InputError
+from counterd.imaging.note_files import find_notes
+from counterd.machine.books import Tally
+from counterd.money import totals_text
+from counterd.verdict.pack import load_pack
+from counterd_drivers.simulator.sheets import Truth
+
+NOTE_KEYS = ("currency", "value", "direction", "authenticity", "fitness", "serial", "pocket", "reason", "latency_ms")
+
+
+def count(
+    paths: Annotated[list[Path], Argument(help="Pictures, captures, or folders of them.", readable=False)],
+    pack: options.Pack,
+    json: options.Json = False,
+    state: options.ScratchState = None,
+    config: options.OptionalConfig = None,
+) -> None:
+    """Count pictures of notes through the simulated transport."""
+    loaded, errors = load_pack(pack), []
+
+    def on_error(error: InputError) -> None:
+        errors.append(error)
+        complain(error)
+
+    def on_note(truth: Truth, note: dict[str, Any]) -> None:
+        if json:
+            fields = {key: note[key] for key in (*NOTE_KEYS, "series", "detail")}
+            json_line(type="note", source=truth.source, **fields)
+        else:
+            say(f"{truth.source}  {describe_note(note)}", None if note["counted"] else "yellow")
+
+    sheets = read_sheets(find_notes(paths), loaded, on_error)
+    tally = feed_sheets(sheets, loaded, on_note, config=read_config(config), state=state)
+    if json:
+        json_line(type="total", **tally.summary(), unreadable=len(errors))
+    else:
+        print_tally(tally, len(errors))
+    if errors:
+        raise Exit(2)
+
+
+def describe_note(note: dict[str, Any]) -> str:
+    if note["counted"]:
+        return f"{note['value']} {note['currency']}  {note['direction']}  {note['authenticity']}"
+    return f"rejected: {note['reason']}" + (f" ({note['detail']})" if note["detail"] else "")
+
+
+def value_table(tally: Tally) -> Table:
+    table = Table(box=None)
+    for heading in ("Value", "Notes", "Amount"):
+        table.add_column(heading, justify="right")
+    for currency, value, notes in tally.by_value():
+        table.add_row(totals_text({currency: value}), f"{notes:,}", totals_text({currency: value * notes}))
+    return table
+
+
+def print_tally(tally: Tally, unreadable: int = 0) -> None:
+    if tally.notes:
+        out.print("", value_table(tally), "")
+    counts = f"{tally.notes.total():,} counted, {tally.rejects.total():,} rejected"
+    counts += f", {unreadable} not read" if unreadable else ""
+    say(f"Total: {totals_text(tally.totals)} ({counts})" + (", not authenticated" * bool(tally.unauthenticated)), "bold")

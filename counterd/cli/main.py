@@ -1,0 +1,33 @@
+import sys
+
+import typer
+
+from counterd.cli import count, evaluate, teach
+from counterd.cli.output import complain, configure_logging
+from counterd.errors import InputError
+
+app = typer.Typer(
+    help="An open controller for banknote-counting machines.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (count.count, teach.teach, evaluate.evaluate):
+    app.command()(command)
+
+
+def run_app(commands: typer.Typer) -> None:
+    configure_logging()
+    try:
+        commands()
+    except InputError as error:
+        complain(error)
+        sys.exit(2)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else error)
+        sys.exit(2)
+
+
+def main() -> None:
+    run_app(app)

@@ -1,0 +1,13 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Pack = Annotated[str, Option("--pack", help="A shipped pack (USD, EUR, KRW, XTS) or a pack file.")]
+Json = Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")]
+ScratchState = Annotated[Path | None, Option("--state", help="Keep the audit log in this folder.", metavar="DIR")]
+OptionalConfig = Annotated[Path | None, Option("--config", help="A configuration file.", metavar="FILE")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same simulated notes.")]
+Rate = Annotated[float | None, Option(min=1, max=100_000, help="Notes a minute.", metavar="NPM")]

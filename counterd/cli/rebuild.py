@@ -1,0 +1,74 @@
+"""Rebuilds what the project ships: `python -m counterd.cli.rebuild NAME`."""
+
+import tempfile
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from counterd.cli.main import run_app
+from counterd.cli.output import progress_bars
+from counterd.cli.teach import teach_and_score
+from counterd.errors import InputError
+from counterd.imaging.pictures import read_picture
+from counterd.verdict.labels import read_labels
+from counterd.verdict.pack import SHIPPED
+from counterd_drivers.simulator.xts.folder import write_training_folder
+from counterd_models import descriptor
+from counterd_models.augment import to_source
+from counterd_models.descriptor_training import train_descriptor
+from counterd_models.examples import grouped
+from counterd_models.fitting import Checkpoint
+from counterd_models.teach import Lesson
+
+DESCRIPTOR_STEPS = 7000
+DESCRIPTOR_CURRENCIES = ("CNY", "EUR", "KRW", "USD")  # every other currency stays unseen, to measure with
+STEPS = {"USD": 1500, "EUR": 1500, "KRW": 600, "XTS": 2000}
+EURO_MM = {5: (120, 62), 10: (127, 67), 20: (133, 72), 50: (140, 77), 100: (147, 82), 200: (153, 82), 500: (160, 82)}
+WON_LENGTH_MM = {1000: 136, 5000: 142, 10000: 148, 50000: 154}
+app = typer.Typer(add_completion=False)
+
+
+def real_size_mm(currency: str, value: Decimal, series: str) -> tuple[float, float]:
+    if currency == "EUR":
+        length, width = EURO_MM[int(value)]
+        return length, min(width, 77) if series == "europa" else width
+    return (WON_LENGTH_MM[int(value)], 68) if currency == "KRW" else (156, 66.3)
+
+
+@app.command()
+def rebuild(
+    name: Annotated[str, typer.Argument(help="USD, EUR, KRW, XTS or descriptor.")],
+    notes: Annotated[Path, typer.Option(help="The training folder of real pictures.")] = Path("../shared/data/notes"),
+) -> None:
+    resume, output = Path(f"{name}.resume"), SHIPPED / f"{name}.pack"
+    if name == "descriptor":
+        _rebuild_descriptor(notes, resume)
+    elif name == "XTS":
+        with tempfile.TemporaryDirectory() as folder:
+            write_training_folder(Path(folder), np.random.default_rng(1), genuine=160, counterfeits=120)
+            lesson = Lesson(name, STEPS[name], resume, note="An invented currency, drawn by the simulator.")
+            teach_and_score(read_labels(Path(folder)), [name], lesson, output)
+    elif name in STEPS:
+        labels = read_labels(notes)
+        sizes = {label.design: real_size_mm(*label.design) for label in labels if label.currency == name}
+        lesson = Lesson(name, STEPS[name], resume, sizes, "Public photos and scans in visible light.")
+        teach_and_score(labels, [name], lesson, output)
+    else:
+        raise InputError(f"{name}: choose {', '.join(STEPS)} or descriptor")
+
+
+def _rebuild_descriptor(notes: Path, resume: Path) -> None:
+    labels = [x for x in read_labels(notes) if x.split == "train" and x.currency in DESCRIPTOR_CURRENCIES]
+    designs = grouped(labels, lambda label: ((label.currency, label.face), (label.value, label.series)))
+    sources = {key: [to_source(read_picture(label.path)) for label in alike] for key, alike in designs.items()}
+    with progress_bars() as progress:
+        trained = train_descriptor(sources, DESCRIPTOR_STEPS, progress, Checkpoint(resume, str(DESCRIPTOR_STEPS)))
+    trained.save(descriptor.SHIPPED)
+    resume.unlink()
+
+
+if __name__ == "__main__":
+    run_app(app)

@@ -1,0 +1,83 @@
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from counterd.cli import options
+from counterd.cli.evaluate import print_scorecard, score
+from counterd.cli.output import check_writable, json_line, progress_bars, say, write_whole
+from counterd.errors import InputError
+from counterd.verdict.labels import Label, read_labels
+from counterd.verdict.pack import unpack, with_scores
+
+if TYPE_CHECKING:
+    from counterd_models.teach import Lesson
+
+STEPS = 400
+
+
+def require_training_extra() -> None:
+    if not (find_spec("torch") and find_spec("onnx")):
+        raise InputError("this needs PyTorch: install counterd with its train extra (pip install '.[train]')")
+
+
+def teach(
+    folder: Annotated[Path, Argument(help="A training folder.", metavar="DIR")],
+    output: Annotated[Path, Option("-o", "--output", help="The pack to write.", metavar="PACK")],
+    currency: Annotated[str | None, Option(help="Teach only this currency.", metavar="CODE")] = None,
+    steps: Annotated[int, Option(min=10, max=1_000_000, help="Training steps, of 32 notes each.")] = STEPS,
+    json: options.Json = False,
+) -> None:
+    """Make a pack from labelled notes. If interrupted, the same command resumes."""
+    check_writable(output)
+    labels = read_labels(folder)
+    known = sorted({label.currency for label in labels})
+    if currency and currency.upper() not in known:
+        raise InputError(f"{folder}: it has no {currency} notes, only {', '.join(known)}")
+    require_training_extra()
+    from counterd_models.teach import Lesson
+
+    lesson = Lesson(output.stem[:100], steps, output.with_name(f"{output.name}.resume"))
+    if not teach_and_score(labels, [currency.upper()] if currency else known, lesson, output, json=json):
+        raise Exit(1)
+
+
+def teach_and_score(
+    labels: Sequence[Label], currencies: Sequence[str], lesson: "Lesson", output: Path, *, json: bool = False
+) -> bool:
+    """False if a test note was counted wrongly. Other currencies' test notes are scored as foreign."""
+    from counterd_models.examples import split_by_group
+    from counterd_models.teach import teach
+
+    learning, testing = split_by_group([label for label in labels if label.currency in currencies])
+    testing += [label for label in labels if label.currency not in currencies and label.split == "test"]
+    with progress_bars() as progress:
+        taught = teach(learning, lesson, progress)
+        pack = unpack(taught.content, lesson.name)
+        card, _ = score(pack, testing, progress)
+    unlearnt = {label.side_name for label in testing if label.currency in currencies}
+    untrained = sorted({*taught.untrained, *(unlearnt - {label.side_name for label in learning})})
+    scores = card.summary() | {"untrained": untrained, "cross_validation": taught.trials}
+    write_whole(output, with_scores(pack, scores))
+    if lesson.checkpoint:
+        lesson.checkpoint.unlink(missing_ok=True)
+
+    wrong = [f"{label.path}: labelled {label.side_name}, but {doubt}" for label, doubt in taught.wrong_labels.items()]
+    if json:
+        json_line(type="scorecard", pack=str(output), **scores, wrong_labels=wrong, mistakes=card.mistakes)
+        return not card.mistakes
+    if testing:
+        print_scorecard(card, f"{len(testing)} held-out notes")
+    else:
+        say(f"Too few notes to hold any out. Untested: {', '.join(card.untested)}")
+    if untrained:
+        say(f"Untrained, and so rejected: {', '.join(untrained)}", "yellow")
+    passed = ", ".join(f"{kind} {count} of {trials}" for kind, (count, trials) in taught.trials.items())
+    say(f"Passed the print check in cross-validation: {passed}")
+    if wrong:
+        say("\n".join(["These labels look wrong, and were left out:", *wrong]), "yellow")
+    ability = "it authenticates" if pack.manifest.infrared else "visible light only, so it does not authenticate"
+    say(f"Wrote {output}: {len(pack.manifest.designs)} designs; {ability}.", "bold")
+    return not card.mistakes

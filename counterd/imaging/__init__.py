@@ -1,0 +1,1 @@
+"""From sensor lines, or a picture file, to a normalised note."""

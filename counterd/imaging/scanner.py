@@ -1,0 +1,166 @@
+"""Turns blocks of lines into notes. Each block is corrected and shrunk as it arrives, to leave little for the end."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from counterd.arrays import Array
+from counterd.imaging.geometry import Outline, find_outline, straighten
+from counterd.imaging.lines import Calibration, LineBlock, StreamInfo
+from counterd.imaging.normalise import HEIGHT, WIDTH
+from counterd.imaging.shading import Shading
+
+WORKING_DPI = 50
+LONGEST_MM = 260  # more than two of the widest notes, end to end and skewed
+REFLECTS_ABOVE = 30
+SHADES_BELOW = 205
+ROW_PIXELS = 3  # fewer paper pixels than this leave a row empty
+TRIM_MM = 0.4  # keeps the background from bleeding into the outermost pixels
+DROPPED_ABOVE = 1.6  # line spacings between one line and the next
+
+
+@dataclass(frozen=True, slots=True)
+class NoteEntered:
+    lead_tick: int
+
+
+@dataclass(frozen=True, slots=True)
+class SensorBlocked:
+    """Something far longer than a note shades the sensor, or the transmission lamp is dead."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    planes: Array  # uint8 [light, 60, 120]
+    outline: Outline
+    stream: StreamInfo
+    lead_tick: int
+    trail_tick: int
+    lines_dropped: bool
+    last_line_ns: int
+    raw: list[Array]
+    row_mm: float  # between raw lines
+    lags_mm: list[float]
+
+    def full_size(self, calibration: Calibration) -> Array:
+        """The planes at the sensor's own resolution. Slow: not for the gate path."""
+        lines = Shading(calibration, 1).correct(np.concatenate(self.raw))
+        pixel_mm = self.stream.pixel_mm
+        size = (round(self.outline.length_mm / pixel_mm), round(self.outline.width_mm / pixel_mm))
+        return straighten(lines, self.outline, (pixel_mm, self.row_mm), self.lags_mm, size)
+
+
+@dataclass(slots=True)
+class _Passing:
+    first_ticks: Array
+    last_tick: int = 0
+    rows: int = 0
+    dropped: bool = False
+    last_line_ns: int = 0
+    raw: list[Array] = field(default_factory=list)
+
+
+Sighting = NoteEntered | Scan | SensorBlocked
+
+
+class Scanner:
+    def __init__(self, stream: StreamInfo, calibration: Calibration) -> None:
+        self._stream = stream
+        self._binning = max(1, stream.dpi // WORKING_DPI)
+        self._shading = Shading(calibration, self._binning)
+        self._pixel_mm = stream.pixel_mm * self._binning
+        self._line_ticks = stream.pixel_mm * stream.ticks_per_mm
+        rows = int(LONGEST_MM / self._pixel_mm)
+        self._lines = np.empty((rows, stream.channels, self._shading.width), np.uint8)
+        self._paper = np.empty((rows, self._shading.width), np.uint8)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the note under the sensor, as when the path has been opened."""
+        self._note: _Passing | None = None
+        self._blocked = False
+        self._spare: LineBlock | None = None
+        self._last_tick: int | None = None
+
+    def push(self, block: LineBlock) -> list[Sighting]:
+        pixels, ticks = self._whole_bins(block)
+        if not len(pixels):
+            return []
+        lines = self._shading.correct(pixels)
+        paper = cv2.threshold(lines[:, 0], REFLECTS_ABOVE, 1, cv2.THRESH_BINARY)[1]
+        if self._stream.channels == 3:
+            paper |= cv2.threshold(lines[:, 2], SHADES_BELOW, 1, cv2.THRESH_BINARY_INV)[1]
+        covered = (cv2.reduce(paper, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S) >= ROW_PIXELS).tobytes()
+        jumps = self._jumps(ticks[:, 0].tolist())
+
+        sightings: list[Sighting] = []
+        row = 0
+        while row < len(covered):
+            if self._note is None and not self._blocked:
+                row = covered.find(1, row)
+                if row < 0:
+                    break
+                self._note = _Passing(ticks[row * self._binning])
+                sightings.append(NoteEntered(int(self._note.first_ticks[0])))
+            gap = covered.find(0, row)
+            end = len(covered) if gap < 0 else gap
+            note = self._note
+            if note and note.rows + end - row > len(self._lines):
+                self._note, self._blocked = None, True
+                sightings.append(SensorBlocked())
+            elif note:
+                first, last = row * self._binning, end * self._binning
+                note.dropped |= any(first <= jump <= last + self._binning for jump in jumps)
+                if end > row:
+                    place = slice(note.rows, note.rows + end - row)
+                    self._lines[place], self._paper[place] = lines[row:end], paper[row:end]
+                    note.raw.append(pixels[first:last])
+                    note.rows, note.last_tick, note.last_line_ns = place.stop, int(ticks[last - 1, 0]), block.arrived_ns
+            if gap >= 0:
+                if self._note and (scan := self._finish(self._note)):
+                    sightings.append(scan)
+                self._note, self._blocked = None, False
+            row = end + 1
+        return sightings
+
+    def _whole_bins(self, block: LineBlock) -> tuple[Array, Array]:
+        pixels, ticks = block.pixels, block.ticks
+        if self._spare:
+            pixels, ticks = np.concatenate([self._spare.pixels, pixels]), np.concatenate([self._spare.ticks, ticks])
+        whole = len(pixels) - len(pixels) % self._binning
+        self._spare = LineBlock(pixels[whole:], ticks[whole:]) if whole < len(pixels) else None
+        return pixels[:whole], ticks[:whole]
+
+    def _jumps(self, ticks: list[int]) -> list[int]:
+        """The lines before which some are missing, or at which the encoder went back."""
+        before = [ticks[0] if self._last_tick is None else self._last_tick, *ticks]
+        self._last_tick = ticks[-1]
+        limit = DROPPED_ABOVE * self._line_ticks
+        return [line for line, tick in enumerate(ticks) if not 0 <= tick - before[line] <= limit]
+
+    def _finish(self, note: _Passing) -> Scan | None:
+        first_ticks, ticks_per_mm = note.first_ticks.tolist(), self._stream.ticks_per_mm
+        # Lines come by the clock, so their spacing follows the belt's speed; the encoder knows the true distance.
+        line_mm = (note.last_tick - first_ticks[0]) / ticks_per_mm / max(note.rows * self._binning - 1, 1)
+        if note.dropped or line_mm <= 0:
+            line_mm = self._stream.pixel_mm
+        row_mm = line_mm * self._binning
+        outline = find_outline(self._paper[: note.rows], self._pixel_mm, row_mm)
+        if outline is None:
+            return None
+        lags_mm = [(tick - first_ticks[0]) / ticks_per_mm for tick in first_ticks]
+        lines = self._lines[: note.rows]
+        smooth = cv2.blur(lines.reshape(note.rows, -1), (3, 3)).reshape(lines.shape)
+        return Scan(
+            planes=straighten(smooth, outline, (self._pixel_mm, row_mm), lags_mm, (WIDTH, HEIGHT), TRIM_MM),
+            outline=outline,
+            stream=self._stream,
+            lead_tick=first_ticks[0],
+            trail_tick=max(note.last_tick, first_ticks[0]),
+            lines_dropped=note.dropped,
+            last_line_ns=note.last_line_ns,
+            raw=note.raw,
+            row_mm=line_mm,
+            lags_mm=lags_mm,
+        )

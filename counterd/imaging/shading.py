@@ -1,0 +1,59 @@
+"""Shading correction: (raw - dark) / (white - dark) for each pixel and light."""
+
+import cv2
+import numpy as np
+
+from counterd.arrays import Array
+from counterd.imaging.lines import Calibration
+
+DEAD_BELOW = 0.3  # of the light's median response
+
+
+def dead_pixels(calibration: Calibration) -> Array:
+    response = calibration.white - calibration.dark
+    return response <= DEAD_BELOW * np.median(response, axis=1, keepdims=True).clip(min=1)
+
+
+class Shading:
+    """Corrects lines and averages them over squares of `binning` pixels.
+
+    Both steps are linear, so it averages first and corrects a fraction of the pixels. A dead pixel then mends itself:
+    it adds as little to the white reference of its bin as to the note.
+    """
+
+    def __init__(self, calibration: Calibration, binning: int) -> None:
+        self._binning = binning
+        self._lights = len(calibration.dark)
+        self.width = calibration.dark.shape[1] // binning
+        dark, white = (
+            levels[:, : self.width * binning].reshape(self._lights, self.width, binning).mean(axis=2)
+            for levels in (calibration.dark, calibration.white)
+        )
+        dead = dead_pixels(Calibration(dark, white))
+        lights, self._dead = np.nonzero(dead)
+        self._dead_lights = lights
+        self._neighbours = np.array(
+            [_nearest(~dead[light], pixel) for light, pixel in zip(lights, self._dead, strict=True)], np.intp
+        )
+        gain = np.where(dead, 1, 255 / (white - dark).clip(min=1)).reshape(1, -1)
+        self._gain_step = float(gain.max()) / 255
+        self._dark = dark.round().astype(np.uint8).reshape(1, -1)
+        self._gain = (gain / self._gain_step).round().astype(np.uint8)
+
+    def correct(self, pixels: Array) -> Array:
+        """uint8 [row, light, pixel] in and out; the rows must be a multiple of the binning."""
+        rows = len(pixels) // self._binning
+        if rows > len(self._dark):
+            self._dark, self._gain = (np.tile(line[0], (rows, 1)) for line in (self._dark, self._gain))
+        lines = pixels[:, :, : self.width * self._binning].reshape(len(pixels), -1)
+        lines = cv2.resize(lines, (self._lights * self.width, rows), interpolation=cv2.INTER_AREA)
+        lines = cv2.multiply(cv2.subtract(lines, self._dark[:rows]), self._gain[:rows], scale=self._gain_step)
+        corrected = lines.reshape(rows, self._lights, self.width)
+        if len(self._dead):
+            corrected[:, self._dead_lights, self._dead] = corrected[:, self._dead_lights, self._neighbours]
+        return corrected
+
+
+def _nearest(alive: Array, pixel: int) -> int:
+    candidates = np.flatnonzero(alive)
+    return int(candidates[np.abs(candidates - pixel).argmin()]) if len(candidates) else pixel

@@ -1,0 +1,81 @@
+"""The paper path's measurements. Distances run from the line sensor."""
+
+from functools import cached_property
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from counterd.settings import Settings
+from counterd.verdict.reasons import Reason
+
+WIDEST_NOTE_MM = 105  # 160 x 82 mm, skewed by 8 degrees
+
+
+class Pocket(Settings):
+    name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,23}$")
+    kind: Literal["stacker", "reject"]
+    gate_mm: float | None = Field(None, gt=0, le=5000)  # none for the pocket at the path's end
+    sensor_mm: float = Field(gt=0, le=5000)
+
+    @model_validator(mode="after")
+    def _sensor_follows_gate(self) -> Self:
+        if self.gate_mm is not None and self.sensor_mm <= self.gate_mm:
+            raise ValueError("sensor_mm must be greater than gate_mm")
+        return self
+
+
+class Transport(Settings):
+    notes_per_minute: float = Field(1000, ge=1, le=100_000)
+    pitch_mm: float = Field(120, ge=80, le=1000)
+    min_gap_mm: float = Field(10, ge=4, le=100)
+    lead_time_ms: float = Field(2, ge=0, le=1000)
+    pockets: list[Pocket] = Field(
+        [Pocket(name="stacker", kind="stacker", gate_mm=200, sensor_mm=260), Pocket(name="reject", kind="reject", sensor_mm=320)],
+        max_length=32,
+    )
+    routes: dict[Reason, str] = Field({}, strict=False)
+
+    @model_validator(mode="after")
+    def _can_work(self) -> Self:
+        if len(self.by_name) < len(self.pockets):
+            raise ValueError("two pockets have the same name")
+        if [pocket.kind for pocket in self.pockets if pocket.gate_mm is None] != ["reject"]:
+            raise ValueError("exactly one pocket must have no gate_mm, and it must be a reject pocket")
+        if not self.stackers:
+            raise ValueError("there must be a stacker")
+        for reason, name in self.routes.items():
+            if name not in self.by_name or self.by_name[name].kind != "reject":
+                raise ValueError(f"routes.{reason} names {name!r}, which is not a reject pocket")
+        return self
+
+    @cached_property
+    def by_name(self) -> dict[str, Pocket]:
+        return {pocket.name: pocket for pocket in self.pockets}
+
+    @cached_property
+    def stackers(self) -> list[str]:
+        return [pocket.name for pocket in self.pockets if pocket.kind == "stacker"]
+
+    @cached_property
+    def resting(self) -> str:
+        """Where a note goes when no gate moves."""
+        return next(pocket.name for pocket in self.pockets if pocket.gate_mm is None)
+
+    @property
+    def mm_per_second(self) -> float:
+        return self.notes_per_minute * self.pitch_mm / 60
+
+    @property
+    def clearance_mm(self) -> float:
+        """A gate opens this far before its note, and closes this far behind it."""
+        return 0.4 * self.min_gap_mm
+
+    def deadline_mm(self, gate_mm: float) -> float:
+        """How far a note's leading edge may travel before its command must be on the way."""
+        return gate_mm - self.clearance_mm - self.lead_time_ms / 1000 * self.mm_per_second
+
+    @property
+    def verdict_budget_ms(self) -> float:
+        """From the widest note's last line to its deadline at the first gate."""
+        first_gate = min(pocket.gate_mm for pocket in self.pockets if pocket.gate_mm)
+        return (self.deadline_mm(first_gate) - WIDEST_NOTE_MM) / self.mm_per_second * 1000

@@ -1,0 +1,1 @@
+"""Packs, the joint network, the checks around it, and their explanations."""

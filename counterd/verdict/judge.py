@@ -1,0 +1,119 @@
+"""From a scan to a verdict. Every comparison is written so that a NaN fails it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from counterd.arrays import Array
+from counterd.imaging.lines import CHANNEL_NAMES
+from counterd.imaging.normalise import HEIGHT, WIDTH
+from counterd.imaging.scanner import Scan
+from counterd.verdict.feed_faults import FeedCheck, fits_size
+from counterd.verdict.infrared import FINDINGS, Box, Departure, InfraredCheck
+from counterd.verdict.manifest import DIRECTIONS, FACES, Design
+from counterd.verdict.network import Reading
+from counterd.verdict.pack import Pack
+from counterd.verdict.reasons import Reason
+from counterd.verdict.regions import Templates, most_rivalry
+
+Authenticity = Literal["genuine", "suspect", "counterfeit", "unchecked"]
+# The print check is the real guard; this only stops a network that is torn between answers.
+MIN_PROBABILITY = 0.5
+USUAL_TRANSMISSION = 0.45
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A verdict without a reason is good for its design's value."""
+
+    reason: Reason | None = None
+    design: Design | None = None
+    direction: str | None = None
+    authenticity: Authenticity = "unchecked"
+    detail: str | None = None
+    scores: dict[str, float] = field(default_factory=dict)
+
+
+class Judge:
+    def __init__(self, pack: Pack, paper_transmission: float = USUAL_TRANSMISSION) -> None:
+        """`paper_transmission` finds doubles when the pack has not measured its own paper."""
+        self.pack = pack
+        manifest, infrared = pack.manifest, pack.manifest.infrared
+        self._feed = FeedCheck(manifest.designs, infrared.paper_transmission if infrared else paper_transmission)
+        self.templates = Templates(pack.arrays["templates"], manifest.looks, manifest.designs)
+        self._infrared: dict[tuple[int, int], InfraredCheck] = {}
+        if infrared:
+            references = pack.arrays["reference_planes"], pack.arrays["reference_statistics"]
+            for side, planes, statistics in zip(infrared.sides, *references, strict=True):
+                self._infrared[side.design, FACES.index(side.face)] = InfraredCheck(planes, statistics, infrared.limits)
+
+    def judge(self, scan: Scan) -> Verdict:
+        if fault := self._feed.fault(scan):
+            return Verdict(fault)
+        verdict = self.judge_planes(scan.planes)
+        if verdict.design and not fits_size(scan, verdict.design) and verdict.reason in (None, Reason.DAMAGED):
+            measured = f"{scan.outline.length_mm:.0f} x {scan.outline.width_mm:.0f} mm"
+            return Verdict(Reason.WRONG_SIZE, detail=f"{measured} for a {verdict.design.name}", scores=verdict.scores)
+        return verdict
+
+    def judge_planes(self, planes: Array) -> Verdict:
+        reading = self.pack.network.read(planes)
+        scores = {"value": reading.design_probability, "direction": reading.direction_probability}
+        return self._print_fault(planes, reading, scores) or self._authenticate(planes, reading, scores)
+
+    def departure(self, planes: Array, reading: Reading) -> Departure | None:
+        check = self._infrared.get((reading.design, reading.direction // 2))
+        if check is None or len(planes) < 3:
+            return None
+        return check.departure(np.ascontiguousarray(planes[:, ::-1, ::-1]) if reading.direction % 2 else planes)
+
+    def _print_fault(self, planes: Array, reading: Reading, scores: dict[str, float]) -> Verdict | None:
+        limits, named = self.pack.manifest.print_limits, self.pack.manifest.designs[reading.design]
+        match = self.templates.match(reading.cells, planes[0], reading.design, reading.direction)
+        if match is None:
+            return Verdict(Reason.UNRECOGNISED, scores=scores)
+        scores |= {"likeness": match.likeness, "shortfall": match.shortfall}
+        if not match.likeness >= limits.likeness:
+            return Verdict(Reason.UNRECOGNISED, scores=scores)
+        if not most_rivalry(match) <= limits.rivalry:
+            scores["rivalry"], rival = self.templates.rivalry(reading.cells, match, reading.design, reading.direction)
+            if rival and not scores["rivalry"] <= limits.rivalry:
+                detail = f"a {named.money} with parts like a {rival.money}"
+                return Verdict(Reason.COMPOSED, detail=detail, scores=scores)
+        if not match.shortfall <= limits.shortfall:
+            return Verdict(Reason.DEFACED, detail=f"only partly like a {named.money}", scores=scores)
+        if not (reading.design_probability > MIN_PROBABILITY and reading.direction_probability > MIN_PROBABILITY):
+            return Verdict(Reason.UNRECOGNISED, scores=scores)
+        return None
+
+    def _authenticate(self, planes: Array, reading: Reading, scores: dict[str, float]) -> Verdict:
+        manifest = self.pack.manifest
+        design, direction = manifest.designs[reading.design], DIRECTIONS[reading.direction]
+        departure = self.departure(planes, reading)
+        if departure is None or manifest.infrared is None:
+            return Verdict(None, design, direction, "unchecked", scores=scores)
+        scores["departure"] = departure.score
+        if departure.paper_missing:
+            return Verdict(Reason.DAMAGED, design, direction, "unchecked", scores=scores)
+        finding = None if departure.score <= 1 else _describe(departure)
+        if design.counterfeits:
+            scores["counterfeit"] = reading.counterfeit_probability
+            if not reading.counterfeit_probability <= manifest.infrared.counterfeit_above:
+                return Verdict(Reason.COUNTERFEIT, design, direction, "counterfeit", finding, scores)
+        if finding:
+            return Verdict(Reason.SUSPECT, design, direction, "suspect", finding, scores)
+        return Verdict(None, design, direction, "genuine", scores=scores)
+
+
+def _describe(departure: Departure) -> str:
+    return f"{CHANNEL_NAMES[departure.channel]}, {_region(departure.box)}: {FINDINGS[departure.kind]}"
+
+
+def _region(box: Box) -> str:
+    left, top, right, bottom = box
+    if right - left == WIDTH:
+        return "whole note"
+    across = ("far left", "left", "centre", "right", "far right")[(left + right) * 5 // (2 * WIDTH)]
+    down = ("top ", "", "bottom ")[(top + bottom) * 3 // (2 * HEIGHT)]
+    return down + across

@@ -1,0 +1,153 @@
+"""Training folders: a labels.csv, or folders CURRENCY/VALUE/front|back."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+
+from counterd.errors import InputError
+from counterd.imaging.note_files import capture_part, find_notes, sibling
+from counterd.money import amount_text
+from counterd.verdict.manifest import FACES, Face
+
+FILE_NAME = "labels.csv"
+REQUIRED = ("file", "currency", "value", "face")
+COLUMNS = (*REQUIRED, "series", "group", "split", "counterfeit")
+MAX_BYTES = 20_000_000
+HEADER_WITHIN = 20
+YES, NO = ("1", "true", "yes", "y", "x", "counterfeit"), ("", "0", "false", "no", "n", "genuine")
+SPLITS = {"": "", "train": "train", "val": "train", "valid": "train", "validation": "train", "test": "test"}
+
+
+@dataclass(frozen=True)
+class Label:
+    path: Path
+    currency: str
+    value: Decimal
+    face: Face
+    series: str
+    group: str
+    split: str  # train, test, or empty
+    counterfeit: bool
+
+    @property
+    def money(self) -> str:
+        return f"{amount_text(self.value)} {self.currency}"
+
+    @property
+    def design(self) -> tuple[str, Decimal, str]:
+        return self.currency, self.value, self.series
+
+    @property
+    def side_name(self) -> str:
+        return " ".join(filter(None, (self.money, self.series, self.face)))
+
+
+def read_labels(folder: Path) -> list[Label]:
+    """A folder without labels of its own may be a part of a training folder, one or two levels up."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder")
+    if table := find_table(folder):
+        labels = _from_table(table)
+    else:
+        inside = folder.resolve()
+        tables = [table for parent in inside.parents[:2] if (table := find_table(parent))]
+        labels = [label for table in tables for label in _from_table(table) if label.path.is_relative_to(inside)]
+        labels = labels or _from_folders(folder)
+    if not labels:
+        raise InputError(f"{folder}: {FILE_NAME} lists no notes")
+    return labels
+
+
+def find_table(folder: Path) -> Path | None:
+    return next(folder.glob("".join(f"[{letter}{letter.upper()}]" for letter in FILE_NAME)), None)
+
+
+def parse_label(path: Path, cells: dict[str, str]) -> Label:
+    """Raises ValueError, naming the cell."""
+    currency, face = cells["currency"].upper(), cells["face"].lower()
+    split, counterfeit = cells.get("split", "").lower(), cells.get("counterfeit", "").lower()
+    if not re.fullmatch("[A-Z]{3}", currency):
+        raise ValueError(f"currency {cells['currency']!r} is not a code of three letters, such as USD")
+    if face not in FACES:
+        raise ValueError(f"face {cells['face']!r} is neither front nor back")
+    if split not in SPLITS:
+        raise ValueError(f"split {cells['split']!r} is neither train nor test")
+    if counterfeit not in YES + NO:
+        raise ValueError(f"counterfeit {cells['counterfeit']!r} is neither yes nor no")
+    series = cells.get("series", "").lower()
+    if len(series) > 60:
+        raise ValueError("the series is longer than 60 characters")
+    group = cells.get("group") or str(path)
+    return Label(path, currency, _amount(cells["value"]), face, series, group, SPLITS[split], counterfeit in YES)
+
+
+def _amount(text: str) -> Decimal:
+    if re.fullmatch(r"\d{1,3}[.,]\d{3}", text):
+        raise ValueError(f"value {text!r} is ambiguous; write it without a thousands separator")
+    if not re.fullmatch(r"[0-9]{1,15}([.,][0-9]{1,2})?", text) or not Decimal(text.replace(",", ".")):
+        raise ValueError(f"value {text!r} is not a plain positive number, such as 20 or 0.50")
+    return Decimal(amount_text(Decimal(text.replace(",", "."))))
+
+
+def _from_table(table: Path) -> list[Label]:
+    try:
+        if table.stat().st_size > MAX_BYTES:
+            raise InputError(f"{table}: too large (the limit is {MAX_BYTES // 10**6} MB)")
+        return parse_table(table.read_text("utf-8-sig"), table)
+    except UnicodeDecodeError:
+        raise InputError(f'{table}: not UTF-8 text; in a spreadsheet, save it as "CSV UTF-8"') from None
+    except OSError as error:
+        raise InputError(f"{table}: {error.strerror}") from None
+
+
+def parse_table(text: str, table: Path) -> list[Label]:
+    labels: dict[Path, Label] = {}
+    lines = io.StringIO(text, newline=None).readlines()
+    header_line, delimiter, header = _find_header(lines, table)
+    rows = csv.reader(lines[header_line + 1 :], delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in rows:
+            cells = dict.fromkeys(header, "") | dict(zip(header, map(str.strip, row), strict=False))
+            if not any(cells.values()) or [cell.strip().lower() for cell in row] == header:
+                continue
+            if any(cell.strip() for cell in row[len(header) :]):
+                raise ValueError("the row has more cells than the header")
+            if not cells["file"] or "\0" in cells["file"]:
+                raise ValueError("the row names no file")
+            path = table.parent / cells["file"].replace("\\", "/")
+            label = parse_label(sibling(path, "vis") if capture_part(path) else path, cells)
+            if labels.setdefault(label.path, label) != label:
+                raise ValueError(f"{cells['file']} is listed twice, with different labels")
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"{table}, line {header_line + 1 + rows.line_num}: {error}") from None
+    return list(labels.values())
+
+
+def _find_header(lines: list[str], table: Path) -> tuple[int, str, list[str]]:
+    nearest: list[str] = []
+    for number, line in enumerate(lines[:HEADER_WITHIN]):
+        for delimiter in ",;\t|":
+            row = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+            header = [cell.strip().lower() for cell in row]
+            if set(REQUIRED) <= set(header):
+                if twice := [name for name in COLUMNS if header.count(name) > 1]:
+                    raise InputError(f"{table}, line {number + 1}: the column {twice[0]} appears twice")
+                return number, delimiter, header
+            nearest = max(nearest, header, key=lambda names: len(set(names) & set(REQUIRED)))
+    raise InputError(f"{table}: the header lacks {', '.join(name for name in REQUIRED if name not in nearest)}")
+
+
+def _from_folders(folder: Path) -> list[Label]:
+    labels = []
+    for path in find_notes([folder]):
+        if isinstance(path, InputError):
+            raise path
+        currency, value, face = ("", "", "", *(folder.resolve() / path.relative_to(folder)).parent.parts)[-3:]
+        try:
+            labels.append(parse_label(path, {"currency": currency, "value": value, "face": face}))
+        except ValueError as error:
+            raise InputError(f"{path}: with no {FILE_NAME}, notes go in CURRENCY/VALUE/front|back/ ({error})") from None
+    return labels

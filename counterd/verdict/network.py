@@ -1,0 +1,66 @@
+"""The joint network, served by ONNX Runtime."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import onnxruntime
+
+from counterd.arrays import Array
+from counterd.imaging.normalise import HEIGHT, WIDTH, network_input
+from counterd.verdict.manifest import DIRECTIONS, Manifest
+from counterd.verdict.regions import CELLS_SHAPE
+
+MAPS_SHAPE = (32, 13, 28)
+HIDDEN = 32
+
+
+def logit_count(designs: int) -> int:
+    return designs + len(DIRECTIONS) + 2
+
+
+def heads(designs: int) -> dict[str, slice]:
+    """Where each head lies among the logits. Authenticity is genuine, then counterfeit."""
+    return {"value": slice(0, designs), "direction": slice(designs, -2), "authenticity": slice(-2, None)}
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    design: int
+    design_probability: float
+    direction: int
+    direction_probability: float
+    counterfeit_probability: float
+    cells: Array
+
+
+class Network:
+    def __init__(self, onnx: bytes, manifest: Manifest) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.log_severity_level = 4
+        self._channels = manifest.channels
+        self._heads = heads(len(manifest.designs))
+        try:
+            self._session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
+            outputs = self.run(np.zeros((1, HEIGHT, WIDTH), np.uint8), ["logits", "cells", "maps", "hidden"])
+        except Exception as error:  # ONNX Runtime's errors have no common base
+            raise ValueError("its network does not run") from error
+        wanted = [(logit_count(len(manifest.designs)),), CELLS_SHAPE, MAPS_SHAPE, (HIDDEN,)]
+        if [output.shape for output in outputs] != wanted or not np.isfinite(outputs[0]).all():
+            raise ValueError("its network does not fit the manifest")
+
+    def run(self, planes: Array, outputs: list[str]) -> list[Array]:
+        note = network_input(planes, self._channels)[None]
+        return [output[0] for output in self._session.run(outputs, {"note": note})]
+
+    def read(self, planes: Array) -> Reading:
+        logits, cells = self.run(planes, ["logits", "cells"])
+        design, direction, authenticity = (_softmax(logits[head]) for head in self._heads.values())
+        best, way = int(design.argmax()), int(direction.argmax())
+        return Reading(best, float(design[best]), way, float(direction[way]), float(authenticity[1]), cells)
+
+
+def _softmax(logits: Array) -> Array:
+    odds = np.exp(logits - logits.max())
+    return odds / odds.sum()

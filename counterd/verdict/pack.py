@@ -1,0 +1,113 @@
+"""A pack is a ZIP file: manifest.json, network.onnx and some .npy arrays. It holds no pickle."""
+
+import hashlib
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from counterd.arrays import Array
+from counterd.errors import InputError, first_problem
+from counterd.verdict import infrared, network, regions
+from counterd.verdict.manifest import FORMAT_VERSION, Manifest
+
+SHIPPED = Path(__file__).parent.parent / "packs"
+MAX_BYTES = 200_000_000
+
+
+@dataclass(frozen=True)
+class Pack:
+    manifest: Manifest
+    network: network.Network
+    arrays: dict[str, Array]
+    content: bytes
+    sha256: str
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.pack"))
+
+
+def load_pack(name: str | Path) -> Pack:
+    """A shipped name, in any letter case, or a file."""
+    shipped = str(name).upper() in shipped_names()
+    path = SHIPPED / f"{str(name).upper()}.pack" if shipped else Path(name)
+    try:
+        if not path.is_file():
+            raise InputError(f"{name}: no such pack file, and not a shipped pack ({', '.join(shipped_names())})")
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{name}: too large for a pack (the limit is {MAX_BYTES // 10**6} MB)")
+        return unpack(path.read_bytes(), str(name))
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
+
+
+def unpack(content: bytes, name: str) -> Pack:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise ValueError(f"it unpacks to more than {MAX_BYTES // 10**6} MB")
+            declared = json.loads(archive.read("manifest.json"))
+            if declared["version"] != FORMAT_VERSION:
+                raise InputError(f"{name}: pack format {declared['version']!r} is not known; upgrade counterd")
+            manifest = Manifest.model_validate(declared)
+            arrays = {key: _read_array(archive, key, shape) for key, shape in _shapes(manifest).items()}
+            model = network.Network(archive.read("network.onnx"), manifest)
+    except ValidationError as error:
+        raise InputError(f"{name}: the pack is damaged (manifest: {first_problem(error)})") from None
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, RuntimeError, OSError) as error:
+        raise InputError(f"{name}: the pack is damaged, or is not a pack ({error})") from None
+    return Pack(manifest, model, arrays, content, hashlib.sha256(content).hexdigest())
+
+
+def pack_up(manifest: Manifest, onnx: bytes, arrays: dict[str, Array]) -> bytes:
+    """The same parts give the same bytes, and so the same hash."""
+    members = {"manifest.json": manifest.model_dump_json(indent=1).encode(), "network.onnx": onnx}
+    for key, array in arrays.items():
+        np.save(stored := io.BytesIO(), array, allow_pickle=False)
+        members[f"{key}.npy"] = stored.getvalue()
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for member, data in members.items():
+            archive.writestr(zipfile.ZipInfo(member), data, zipfile.ZIP_DEFLATED)
+    return content.getvalue()
+
+
+def with_scores(pack: Pack, scores: dict[str, object]) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(pack.content)) as archive:
+        onnx = archive.read("network.onnx")
+    return pack_up(pack.manifest.model_copy(update={"scores": scores}), onnx, pack.arrays)
+
+
+def _shapes(manifest: Manifest) -> dict[str, tuple[int, ...]]:
+    shapes: dict[str, tuple[int, ...]] = {
+        "templates": (len(manifest.looks), 2, *regions.TEMPLATE_SHAPE),
+        "hidden_weight": (network.HIDDEN, int(np.prod(network.MAPS_SHAPE))),
+        "head_weight": (network.logit_count(len(manifest.designs)), network.HIDDEN),
+    }
+    if manifest.infrared:
+        if set(manifest.infrared.limits) != set(infrared.KINDS):
+            raise ValueError("the infrared limits are incomplete")
+        sides = len(manifest.infrared.sides)
+        shapes["reference_planes"] = (sides, *infrared.PLANES_SHAPE)
+        shapes["reference_statistics"] = (sides, 2, infrared.STATISTICS)
+    return shapes
+
+
+def _read_array(archive: zipfile.ZipFile, key: str, shape: tuple[int, ...]) -> Array:
+    stored = io.BytesIO(archive.read(f"{key}.npy"))
+    # The header is checked first, or it could ask for any amount of memory.
+    np.lib.format.read_magic(stored)
+    found, _, dtype = np.lib.format.read_array_header_1_0(stored)
+    if found != shape or dtype.kind not in "iuf":
+        raise ValueError(f"{key} does not fit the manifest")
+    stored.seek(0)
+    array = np.load(stored, allow_pickle=False)
+    if not np.isfinite(array).all():
+        raise ValueError(f"{key} holds numbers that are not finite")
+    return array

@@ -1,0 +1,33 @@
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    """Why a note was not counted. `advice` is what an operator reads."""
+
+    advice: str
+
+    def __new__(cls, name: str, advice: str = "") -> "Reason":
+        reason = str.__new__(cls, name)
+        reason._value_, reason.advice = name, advice
+        return reason
+
+    DOUBLE = "double", "Two notes went through together. Separate them and feed them again."
+    CHAINED = "chained", "Notes overlapped. Fan the stack and feed them again."
+    TOO_CLOSE = "too_close", "Notes followed each other too closely. Feed them again."
+    HALF = "half", "Only part of a note. Unfold it, or deal with it by hand."
+    SKEWED = "skewed", "The note ran crooked or off the sensor's edge. Feed it again."
+    DROPPED_LINES = "dropped_lines", "Part of the picture was lost. Feed the note again."
+    UNSEEN = "unseen", "The sensor missed this piece. Feed it again."
+    LAMP = "lamp", "A sensor lamp was dark. Feed the note again once it is mended."
+    LATE = "late", "The verdict came too late. Feed the note again."
+    ERROR = "error", "The note could not be judged. Feed it again."
+    UNRECOGNISED = "unrecognised", "Not a note that this pack knows."
+    COMPOSED = "composed", "Part of the note belongs to another value. Examine it."
+    DEFACED = "defaced", "Part of the print is missing or wrong. Examine it."
+    WRONG_SIZE = "wrong_size", "The size does not fit the design. Examine it."
+    DAMAGED = "damaged", "Too much paper is missing to authenticate the note."
+    SUSPECT = "suspect", "Under infrared it differs from genuine notes. Do not give it back."
+    COUNTERFEIT = "counterfeit", "It matches known counterfeits. Do not give it back."
+    UNAUTHENTICATED = "unauthenticated", "The note could not be authenticated."
+    JAM = "jam", "It did not reach a pocket. Take it out of the path and feed it again."
+    MISROUTED = "misrouted", "It landed in the wrong pocket. Recount that pocket."

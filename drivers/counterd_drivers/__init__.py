@@ -1,0 +1,1 @@
+"""Sources of sensor lines and boards that move notes."""

@@ -1,0 +1,62 @@
+"""What circulation does to a note: soil, stains, creases, writing, pinholes and lost corners."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from counterd.arrays import Array
+from counterd.imaging.lines import BACKGROUND
+
+# How strongly each mark shows in visible light, infrared reflection and infrared transmission.
+DIRT = (1.0, 0.6, 0.7)
+PEN = (1.0, 0.05, 0.05)
+PENCIL = (1.0, 0.9, 0.8)
+
+
+def wear_out(planes: Array, amount: float, pixel_mm: float, rng: Generator) -> None:
+    """In place, on uint8 planes; `amount` runs from 0 for a new note to 1."""
+    _, rows, columns = planes.shape
+    corner = np.array([columns, rows])
+    per_mm = 1 / pixel_mm
+
+    soil = cv2.resize(rng.random((6, 12), np.float32), (columns // 4, rows // 4), interpolation=cv2.INTER_CUBIC)
+    soil = amount * (0.08 + 0.14 * soil)
+    for _ in range(rng.poisson(1.2 * amount)):
+        stain = np.zeros_like(soil)
+        axes = (rng.uniform(1.5, 7, 2) * per_mm / 4).astype(int).tolist()
+        centre = (rng.random(2) * corner / 4).astype(int).tolist()
+        cv2.ellipse(stain, centre, axes, rng.uniform(0, 180), 0, 360, (rng.uniform(0.08, 0.3),), -1)
+        soil += cv2.blur(stain, (4, 4))
+    _darken(planes, cv2.resize((soil * 255).clip(0, 255).astype(np.uint8), (columns, rows)), DIRT)
+
+    creases = np.zeros((rows, columns), np.uint8)
+    folds = [((x, 0), (x, 1)) for x in (0.5, 0.25, 0.75)] + [((0, 0.5), (1, 0.5))]
+    ends = [np.array(fold) + rng.normal(0, 0.012, (2, 2)) for fold in folds if rng.random() < 0.8 * amount]
+    ends += [rng.random(2) + rng.normal(0, 0.2, (2, 2)) for _ in range(rng.poisson(10 * amount))]
+    for line in ends:
+        points = (line * corner).astype(np.int32)
+        cv2.polylines(creases, [points], False, (rng.uniform(20, 30 + 50 * amount),), round(0.5 * per_mm))
+    # Broken fibres let more light through; dirt lodged in the fold lets less.
+    _darken(planes, cv2.blur(creases, (3, 3)), (1.0, 0.8, rng.uniform(-0.6, 1.0)))
+
+    if rng.random() < 0.15 * amount:
+        writing = np.zeros((rows, columns), np.uint8)
+        stroke = rng.random(2) * corner + (rng.normal((0.8, 0), 2, (14, 2)) * per_mm).cumsum(axis=0)
+        cv2.polylines(writing, [stroke.astype(np.int32)], False, (rng.uniform(70, 150),), round(0.4 * per_mm))
+        _darken(planes, writing, PEN if rng.random() < 0.7 else PENCIL)
+
+    if rng.random() < 0.1 * amount:
+        centre, radius = (rng.random(2) * corner).astype(int).tolist(), round(rng.uniform(0.4, 1.6) * per_mm)
+        for plane, level in zip(planes, BACKGROUND, strict=True):
+            cv2.circle(plane, centre, radius, (level,), -1)
+    if rng.random() < 0.15 * amount:
+        side = rng.integers(0, 2, 2)
+        legs = np.diag(rng.uniform(2, 8, 2) * per_mm * (1 - 2 * side))
+        triangle = (side * corner + np.vstack([(0, 0), legs])).astype(np.int32)
+        for plane, level in zip(planes, BACKGROUND, strict=True):
+            cv2.fillConvexPoly(plane, triangle, (level,))
+
+
+def _darken(planes: Array, mark: Array, strengths: tuple[float, float, float]) -> None:
+    for plane, strength in zip(planes, strengths, strict=True):
+        cv2.addWeighted(plane, 1, cv2.multiply(plane, mark, scale=1 / 255), -strength, 0, plane)

@@ -1,0 +1,1 @@
+"""XTS, an invented currency drawn in code."""

@@ -1,0 +1,90 @@
+"""Learns how genuine notes look under infrared, and how far they stray."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from counterd.arrays import Array
+from counterd.verdict.infrared import KIND_OF, KINDS, LAYOUT, Reference, missing_paper
+from counterd.verdict.manifest import Side
+from counterd_models.examples import FOLDS, Example, assign_folds
+
+# In spreads. However alike the taught notes are, no limit is tighter than this.
+LEAST_LIMIT = 5.0
+LIMIT_MARGIN = 1.15
+LIMIT_QUANTILE = 0.997
+LEAST_SPREAD = {"missing": 0.02, "print": 0.02, "line": 0.004, "patch": 0.03, "level": 0.05}
+ODD_BEYOND = 2.0  # times the limit that the other notes set
+_FAMILY = np.unique([f"{kind} {channel} {box[3] - box[1]}" for kind, channel, box in LAYOUT], return_inverse=True)[1]
+
+
+@dataclass(frozen=True)
+class InfraredModel:
+    planes: Array  # [side, 3, 60, 120]
+    statistics: Array  # [side, mean or spread, statistic]
+    limits: dict[str, float]
+
+
+def learn_infrared(sides: Mapping[Side, Sequence[Example]]) -> InfraredModel:
+    """Each note is measured against a mean that it had no part in, so the limits hold for new notes."""
+    planes, statistics, worst = [], [], []
+    for examples in sides.values():
+        measured, folds = _measure_out_of_fold(examples)
+        for fold in np.unique(folds):
+            mean, spread = _mean_and_spread(measured[folds != fold])
+            worst.append(_worst_by_kind((measured[folds == fold] - mean) / spread).reshape(-1, len(KINDS)))
+        planes.append(_mean_planes(examples))
+        statistics.append(_mean_and_spread(measured))
+    limits = np.maximum(LIMIT_MARGIN * np.quantile(np.concatenate(worst), LIMIT_QUANTILE, axis=0), LEAST_LIMIT)
+    return InfraredModel(np.array(planes), np.array(statistics, "f4"), dict(zip(KINDS, limits.tolist(), strict=True)))
+
+
+def unlike_the_rest(examples: Sequence[Example]) -> list[Example]:
+    """Forgeries among notes labelled genuine. Medians, because a mean and a spread would stretch to cover them."""
+    measured, _ = _measure_out_of_fold(examples)
+    every = measured.reshape(-1, measured.shape[-1])
+    middle = np.median(every, axis=0)
+    spread = _floored(1.48 * np.median(np.abs(every - middle), axis=0))
+    worst = _worst_by_kind((measured[:, 0] - middle) / spread)
+    usual = np.maximum(np.quantile(worst, 0.75, axis=0), LEAST_LIMIT)
+    return [example for example, scores in zip(examples, worst, strict=True) if (scores > ODD_BEYOND * usual).any()]
+
+
+def _measure_out_of_fold(examples: Sequence[Example]) -> tuple[Array, Array]:
+    """[note, scan, statistic], and each note's fold."""
+    folds = np.array(list(assign_folds(examples).values()))
+    if np.bincount(folds).max() > 0.6 * len(folds):  # such as one bundle labelled as one group
+        folds = np.arange(len(examples)) % FOLDS
+    references = {
+        fold: Reference(_mean_planes([x for x, other in zip(examples, folds, strict=True) if other != fold]))
+        for fold in set(folds)
+    }
+    measured = [
+        [references[fold].measure(scan, missing_paper(scan)) for scan in example.scans]
+        for example, fold in zip(examples, folds, strict=True)
+    ]
+    return np.array(measured), folds
+
+
+def _mean_planes(examples: Sequence[Example]) -> Array:
+    """The middle half of each pixel's values, which leaves out one note's crease or hole."""
+    ordered = np.sort([example.scans[0] for example in examples], axis=0)
+    quarter = len(ordered) // 4
+    return ordered[quarter : len(ordered) - quarter].mean(axis=0).round().astype(np.uint8)
+
+
+def _mean_and_spread(measured: Array) -> tuple[Array, Array]:
+    every = measured.reshape(-1, measured.shape[-1])
+    return every.mean(axis=0), _floored(every.std(axis=0, ddof=1))
+
+
+def _floored(spread: Array) -> Array:
+    """A crease may fall anywhere, so a place that a few dozen notes happened to spare borrows from places like it."""
+    typical = np.array([np.sqrt(np.mean(spread[family == _FAMILY] ** 2)) for family in range(_FAMILY.max() + 1)])
+    least = np.array([LEAST_SPREAD[kind] for kind in KINDS])[KIND_OF]
+    return np.maximum(np.sqrt((spread**2 + typical[_FAMILY] ** 2) / 2), least)
+
+
+def _worst_by_kind(scores: Array) -> Array:
+    return np.stack([scores[..., kind == KIND_OF].max(axis=-1) for kind in range(len(KINDS))], axis=-1)

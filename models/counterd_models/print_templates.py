@@ -1,0 +1,83 @@
+"""Makes the templates of the print check."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from counterd.arrays import Array
+from counterd.imaging.normalise import HEIGHT, WIDTH, flatten_contrast
+from counterd.verdict.manifest import Design, Side
+from counterd.verdict.regions import SHIFTS_X, SHIFTS_Y, TEMPLATE_SCALE, TEMPLATE_SHAPE, Templates
+from counterd_models.augment import HALF_TURN, grey, restyle, shift, view
+from counterd_models.descriptor import Descriptor
+from counterd_models.examples import Example, grouped
+from counterd_models.fitting import Progress, as_batch
+from counterd_models.registration import find_looks
+
+MOST_PICTURES = 40  # a mean gains nothing from more
+FEWEST_VIEWS = 12  # a look with fewer pictures is filled up with restyled ones
+RIM_X, RIM_Y = SHIFTS_X - 1, SHIFTS_Y - 1
+
+
+@dataclass(frozen=True)
+class LookOfSide:
+    side: Side
+    members: list[Example]
+    described: dict[Example, Array]  # [upright or turned, *TEMPLATE_SHAPE], for the members that make the mean
+
+
+@torch.no_grad()
+def describe(descriptor: Descriptor, planes: Sequence[Array]) -> Array:
+    """[picture, row, column, dimension]"""
+    cells = descriptor(as_batch([flatten_contrast(plane)[None] for plane in planes]))
+    return cells.permute(0, 2, 3, 1).contiguous().numpy()
+
+
+def gather_looks(
+    examples: Sequence[Example], side_of: Callable[[Example], Side], descriptor: Descriptor, progress: Progress
+) -> list[LookOfSide]:
+    rng = np.random.default_rng(0)
+    sides = grouped(examples, side_of)
+    looks = []
+    for done, (side, alike) in enumerate(sides.items(), 1):
+        for look in find_looks([example.source for example in alike]):
+            described = {}
+            for index in rng.permutation(list(look.frames))[:MOST_PICTURES]:
+                source, frame = alike[index].source, look.frames[index]
+                fine = _describe_finely(descriptor, grey(source), frame)
+                if extra := FEWEST_VIEWS // len(look.frames):
+                    styles = [_describe_finely(descriptor, restyle(source, rng), frame) for _ in range(extra)]
+                    fine = 0.4 * fine + 0.6 * np.mean(styles, axis=0)
+                described[alike[index]] = fine.astype(np.float16)
+            looks.append(LookOfSide(side, [alike[index] for index in look.frames], described))
+        progress("Learning the print", done, len(sides))
+    return looks
+
+
+def _describe_finely(descriptor: Descriptor, source: Array, frame: Array) -> Array:
+    size = (WIDTH + 2 * RIM_X, HEIGHT + 2 * RIM_Y)
+    phases = [(turn, y, x) for turn in (0, 1) for y in (0, 1) for x in (0, 1)]
+    upright_or_turned = (frame, frame @ HALF_TURN)
+    frames = [upright_or_turned[turn] @ shift(2 * x - RIM_X, 2 * y - RIM_Y) for turn, y, x in phases]
+    fine = np.empty((2, *TEMPLATE_SHAPE), np.float32)
+    for (turn, y, x), cells in zip(phases, describe(descriptor, [view(source, f, size=size) for f in frames]), strict=True):
+        fine[turn, y::2, x::2] = cells
+    return fine
+
+
+def mean_templates(
+    looks: Sequence[LookOfSide], keep: Callable[[Example], bool] = lambda _: True
+) -> tuple[Array, list[Side]]:
+    """A look none of whose pictures are kept is left out."""
+    templates, sides = [], []
+    for look in looks:
+        if kept := [fine for example, fine in look.described.items() if keep(example)]:
+            templates.append((np.mean(kept, axis=0, dtype=np.float32) * TEMPLATE_SCALE).round().astype(np.int8))
+            sides.append(look.side)
+    return np.array(templates, np.int8).reshape(-1, 2, *TEMPLATE_SHAPE), sides
+
+
+def templates_without(looks: Sequence[LookOfSide], left_out: set[Example], designs: Sequence[Design]) -> Templates:
+    return Templates(*mean_templates(looks, lambda example: example not in left_out), designs)
