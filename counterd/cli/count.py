@@ -69,4 +69,6 @@ def print_tally(tally: Tally, unreadable: int = 0) -> None:
         out.print("", value_table(tally), "")
     counts = f"{tally.notes.total():,} counted, {tally.rejects.total():,} rejected"
     counts += f", {unreadable} not read" if unreadable else ""
-    say(f"Total: {totals_text(tally.totals)} ({counts})" + (", not authenticated" * bool(tally.unauthenticated)), "bold")
+    say(
+        f"Total: {totals_text(tally.totals)} ({counts})" + (", not authenticated" * bool(tally.unauthenticated)), "bold"
+    )

@@ -2,7 +2,7 @@ import sys
 
 import typer
 
-from counterd.cli import count, evaluate, teach
+from counterd.cli import bench, capture, count, demo, evaluate, explain, teach
 from counterd.cli.output import complain, configure_logging
 from counterd.errors import InputError
 
@@ -13,7 +13,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (count.count, teach.teach, evaluate.evaluate):
+for command in (demo.demo, count.count, capture.capture, teach.teach, evaluate.evaluate, explain.explain, bench.bench):
     app.command()(command)
 
 

@@ -27,7 +27,8 @@ def teach(
     folder: Annotated[Path, Argument(help="A training folder.", metavar="DIR")],
     output: Annotated[Path, Option("-o", "--output", help="The pack to write.", metavar="PACK")],
     currency: Annotated[str | None, Option(help="Teach only this currency.", metavar="CODE")] = None,
-    steps: Annotated[int, Option(min=10, max=1_000_000, help="Training steps, of 32 notes each.")] = STEPS,
+    steps: Annotated[int, Option(min=10, max=1_000_000, help="Training steps.")] = STEPS,
+    paper_recipe: Annotated[bool, Option("--paper-recipe", help="Train as the paper did; far slower.")] = False,
     json: options.Json = False,
 ) -> None:
     """Make a pack from labelled notes. If interrupted, the same command resumes."""
@@ -39,7 +40,7 @@ def teach(
     require_training_extra()
     from counterd_models.teach import Lesson
 
-    lesson = Lesson(output.stem[:100], steps, output.with_name(f"{output.name}.resume"))
+    lesson = Lesson(output.stem[:100], steps, output.with_name(f"{output.name}.resume"), paper_recipe=paper_recipe)
     if not teach_and_score(labels, [currency.upper()] if currency else known, lesson, output, json=json):
         raise Exit(1)
 
@@ -48,10 +49,12 @@ def teach_and_score(
     labels: Sequence[Label], currencies: Sequence[str], lesson: "Lesson", output: Path, *, json: bool = False
 ) -> bool:
     """False if a test note was counted wrongly. Other currencies' test notes are scored as foreign."""
-    from counterd_models.examples import split_by_group
+    from counterd_models.examples import HELD_OUT_SHARE, split_by_group
+    from counterd_models.paper_recipe import TEST_SHARE
     from counterd_models.teach import teach
 
-    learning, testing = split_by_group([label for label in labels if label.currency in currencies])
+    share = TEST_SHARE if lesson.paper_recipe else HELD_OUT_SHARE
+    learning, testing = split_by_group([label for label in labels if label.currency in currencies], share)
     testing += [label for label in labels if label.currency not in currencies and label.split == "test"]
     with progress_bars() as progress:
         taught = teach(learning, lesson, progress)

@@ -1,11 +1,17 @@
 """Puts a daemon together."""
 
+import asyncio
+import json
+import os
+import signal
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from itertools import islice
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from counterd.audit.log import AuditLog
 from counterd.config import Config
@@ -15,8 +21,11 @@ from counterd.machine.interfaces import Board, Device
 from counterd.verdict.judge import Judge
 from counterd.verdict.pack import Pack
 from counterd_drivers.simulator.driver import Simulator
+from counterd_drivers.simulator.feeder import Feeder
+from counterd_drivers.simulator.looping import Loop
 from counterd_drivers.simulator.mechanism import Landing, Mechanism
 from counterd_drivers.simulator.optics import Optics
+from counterd_drivers.simulator.xts.mint import Mint
 
 
 @contextmanager
@@ -47,3 +56,27 @@ async def feed_all(daemon: Daemon, mechanism: Mechanism) -> None:
         daemon.controller.start()
         await daemon.at_rest()
     daemon.controller.clear_faults()
+
+
+def draw_xts(config: Config, optics: Optics, seed: int, at_most: int | None = None) -> Loop:
+    simulation, rng = config.simulation, np.random.default_rng(seed)
+    count = min(simulation.distinct_notes, at_most or simulation.distinct_notes)
+    sheets = islice(Mint(rng, optics.dpi).stack(simulation.forgeries), count)
+    return Loop(sheets, Feeder(optics, rng), rng, simulation.misfeeds)
+
+
+@contextmanager
+def truth_file(path: Path | None) -> Iterator[Callable[[Landing], None]]:
+    with (path or Path(os.devnull)).open("w", buffering=1) as file:
+
+        def write(landing: Landing) -> None:
+            truth = landing.truth
+            line = {"currency": truth.currency, "value": truth.value, "kind": truth.kind, "landed": landing.pocket}
+            file.write(json.dumps(line) + "\n")
+
+        yield write
+
+
+def on_interrupt(callback: Callable[[], object]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, callback)

@@ -17,7 +17,8 @@ def cut_out(picture: Array) -> Array:
     if picture.shape[0] * scale < 32:
         return picture
     small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    corners = _find_note(small)
+    # Stretched, or all of a dark picture would pass for plain background.
+    corners = _find_note(cv2.normalize(small, small, 0, 255, cv2.NORM_MINMAX))
     if corners is None:
         return picture
     corners = (corners + 0.5) / scale - 0.5

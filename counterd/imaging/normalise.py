@@ -8,11 +8,16 @@ from counterd.arrays import Array
 HEIGHT, WIDTH = 60, 120
 
 
+def turn(planes: Array) -> Array:
+    """By half a circle."""
+    return cv2.flip(planes.reshape(len(planes), -1), 1).reshape(planes.shape)
+
+
 def flatten_contrast(visible: Array) -> Array:
     """Keep the print and lose the lighting: subtract the local mean, divide by the local contrast."""
     plane = visible.astype(np.float32)
     plane -= cv2.blur(plane, (13, 13))
-    contrast = cv2.blur(np.abs(plane), (21, 21))
+    contrast: Array = cv2.blur(np.abs(plane), (21, 21))
     # The floor stops blank paper's noise from being stretched into print.
     contrast += 0.6 * cv2.mean(contrast)[0] + 0.5
     plane /= contrast

@@ -73,6 +73,7 @@ class Scanner:
         self._line_ticks = stream.pixel_mm * stream.ticks_per_mm
         rows = int(LONGEST_MM / self._pixel_mm)
         self._lines = np.empty((rows, stream.channels, self._shading.width), np.uint8)
+        self._smooth = np.empty_like(self._lines)
         self._paper = np.empty((rows, self._shading.width), np.uint8)
         self.reset()
 
@@ -88,7 +89,7 @@ class Scanner:
         if not len(pixels):
             return []
         lines = self._shading.correct(pixels)
-        paper = cv2.threshold(lines[:, 0], REFLECTS_ABOVE, 1, cv2.THRESH_BINARY)[1]
+        paper: Array = cv2.threshold(lines[:, 0], REFLECTS_ABOVE, 1, cv2.THRESH_BINARY)[1]
         if self._stream.channels == 3:
             paper |= cv2.threshold(lines[:, 2], SHADES_BELOW, 1, cv2.THRESH_BINARY_INV)[1]
         covered = (cv2.reduce(paper, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S) >= ROW_PIXELS).tobytes()
@@ -114,7 +115,7 @@ class Scanner:
                 note.dropped |= any(first <= jump <= last + self._binning for jump in jumps)
                 if end > row:
                     place = slice(note.rows, note.rows + end - row)
-                    self._lines[place], self._paper[place] = lines[row:end], paper[row:end]
+                    self._keep(place, lines[row:end], paper[row:end])
                     note.raw.append(pixels[first:last])
                     note.rows, note.last_tick, note.last_line_ns = place.stop, int(ticks[last - 1, 0]), block.arrived_ns
             if gap >= 0:
@@ -123,6 +124,14 @@ class Scanner:
                 self._note, self._blocked = None, False
             row = end + 1
         return sightings
+
+    def _keep(self, place: slice, lines: Array, paper: Array) -> None:
+        self._lines[place], self._paper[place] = lines, paper
+        # Smoothed now, against aliasing when the note is shrunk. The row before is redone, as it now has a neighbour.
+        first, redone = max(place.start - 2, 0), max(place.start - 1, 0)
+        recent = self._lines[first : place.stop]
+        smooth = cv2.blur(recent.reshape(len(recent), -1), (3, 3)).reshape(recent.shape)
+        self._smooth[redone : place.stop] = smooth[redone - first :]
 
     def _whole_bins(self, block: LineBlock) -> tuple[Array, Array]:
         pixels, ticks = block.pixels, block.ticks
@@ -150,8 +159,7 @@ class Scanner:
         if outline is None:
             return None
         lags_mm = [(tick - first_ticks[0]) / ticks_per_mm for tick in first_ticks]
-        lines = self._lines[: note.rows]
-        smooth = cv2.blur(lines.reshape(note.rows, -1), (3, 3)).reshape(lines.shape)
+        smooth = self._smooth[: note.rows]
         return Scan(
             planes=straighten(smooth, outline, (self._pixel_mm, row_mm), lags_mm, (WIDTH, HEIGHT), TRIM_MM),
             outline=outline,

@@ -33,7 +33,7 @@ class Shading:
         lights, self._dead = np.nonzero(dead)
         self._dead_lights = lights
         self._neighbours = np.array(
-            [_nearest(~dead[light], pixel) for light, pixel in zip(lights, self._dead, strict=True)], np.intp
+            [_nearest(~dead[light], int(pixel)) for light, pixel in zip(lights, self._dead, strict=True)], np.intp
         )
         gain = np.where(dead, 1, 255 / (white - dark).clip(min=1)).reshape(1, -1)
         self._gain_step = float(gain.max()) / 255

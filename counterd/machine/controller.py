@@ -154,7 +154,9 @@ class Controller:
         if passage.landed is None:
             passage.reject(Reason.JAM)
             # It may have landed past a blind pocket sensor.
-            fault = Fault("lost_note", (passage.sent_to,) if passage.sent_to in stackers else ()) if belt_ran_on else None
+            fault = (
+                Fault("lost_note", (passage.sent_to,) if passage.sent_to in stackers else ()) if belt_ran_on else None
+            )
         elif passage.landed != passage.sent_to:
             passage.reject(Reason.MISROUTED)
             detail = f"sent to {passage.sent_to}, seen in {passage.landed}"

@@ -9,14 +9,14 @@ from contextlib import asynccontextmanager
 
 import structlog
 
-from counterd.imaging.lines import LineBlock
+from counterd.imaging.lines import Calibration, LineBlock
 from counterd.imaging.scanner import NoteEntered, Scan, Scanner, SensorBlocked
 from counterd.machine.controller import Controller
 from counterd.machine.faults import Fault
 from counterd.machine.interfaces import Board, Device, Event, Jammed, StreamStarted
 from counterd.machine.records import Entry, Journal, Record
 from counterd.machine.tracker import Passage
-from counterd.verdict.judge import Judge, Verdict
+from counterd.verdict.judge import Judge, Photographer, Verdict
 from counterd.verdict.reasons import Reason
 
 log = structlog.get_logger()
@@ -28,6 +28,8 @@ class Daemon:
     ) -> None:
         self.controller, self.judge = controller, judge
         self.books = copy.deepcopy(controller.opening_books)  # only what is on disk
+        self.photographer: Photographer | None = None
+        self.calibration: Calibration | None = None
         self.on_entry: list[Callable[[Entry], None]] = []
         self.on_scan: list[Callable[[Scan, Verdict], None]] = []
         self._journal, self._board, self._devices = journal, board, [board, *devices]
@@ -64,8 +66,12 @@ class Daemon:
         await self.until(lambda: self.controller.state == "idle")
         await self._journal.drained()
 
-    async def finish(self) -> None:
+    def stop(self) -> None:
         self.controller.stop()
+        self.flush()
+
+    async def finish(self) -> None:
+        self.stop()
         await self.at_rest()
         if self.controller.books.batch_open:
             self.controller.close_batch()
@@ -80,7 +86,7 @@ class Daemon:
         if isinstance(event, LineBlock):
             self._on_lines(event)
         elif isinstance(event, StreamStarted):
-            self._scanner = Scanner(event.stream, event.calibration)
+            self._scanner, self.calibration = Scanner(event.stream, event.calibration), event.calibration
             self.controller.on_stream(event.stream)
         else:
             if isinstance(event, Jammed) and self._scanner:
@@ -112,7 +118,7 @@ class Daemon:
 
     def _on_scan(self, scan: Scan) -> None:
         try:
-            verdict = self.judge.judge(scan)
+            verdict = (self.photographer or self.judge).judge(scan)
         except Exception as error:  # whatever went wrong, the note must still be followed into the reject pocket
             log.exception("judging failed")
             verdict = Verdict(Reason.ERROR)

@@ -4,7 +4,7 @@ ADVICE = {
     "jam": "Open the path, take out every note in it, and feed those again: none of them was counted.",
     "lost_note": "A note did not reach its pocket. Take out any note left in the path.",
     "misrouted": "A note landed in a pocket that it was not sent to. Check that gate.",
-    "sensor_blocked": "Something covers the sensor, or its transmission lamp is dead. Clear the path and clean the glass.",
+    "sensor_blocked": "The sensor is covered, or its transmission lamp is dead. Clear the path and clean it.",
     "lamp": "A lamp of the sensor is dark. Check the sensor's supply and cable.",
     "interrupted": "The daemon stopped while notes were moving. Take out any note left in the path.",
     "log": "Records cannot be written. Check the disk and make room on it.",

@@ -30,7 +30,10 @@ class Transport(Settings):
     min_gap_mm: float = Field(10, ge=4, le=100)
     lead_time_ms: float = Field(2, ge=0, le=1000)
     pockets: list[Pocket] = Field(
-        [Pocket(name="stacker", kind="stacker", gate_mm=200, sensor_mm=260), Pocket(name="reject", kind="reject", sensor_mm=320)],
+        [
+            Pocket(name="stacker", kind="stacker", gate_mm=200, sensor_mm=260),
+            Pocket(name="reject", kind="reject", sensor_mm=320),
+        ],
         max_length=32,
     )
     routes: dict[Reason, str] = Field({}, strict=False)

@@ -16,15 +16,16 @@ LAMP_DARK_BELOW = 24
 
 
 def paper_transmission(planes: Array) -> float:
-    sample = planes[2, 2::4, 2::4].flatten()
-    sample.sort()
+    sample = planes[2, 3::6, 3::6].flatten()
+    sample.sort(kind="stable")  # a radix sort, for bytes
     return int(sample[len(sample) // 2]) / 255
 
 
 class FeedCheck:
     def __init__(self, designs: Sequence[Design], single_sheet: float) -> None:
         """`single_sheet` is the share of infrared that one note lets through."""
-        sizes = np.array([size for design in designs for size in ([design.size_mm] if design.size_mm else ANY_NOTE_MM)])
+        known = [design.size_mm for design in designs if design.size_mm]
+        sizes = np.array(known if known and len(known) == len(designs) else [*known, *ANY_NOTE_MM])
         self._smallest, self._largest = (0.8 * sizes.min(axis=0)).tolist(), (sizes.max(axis=0) + 18).tolist()
         # Two sheets pass the square of one sheet's share; the limit lies halfway, in density.
         self._double_below = single_sheet**1.5

@@ -9,7 +9,7 @@ or shows print that should vanish. So each statistic looks one way only, where w
 - patch: brightness that differs from the reference by more than visible light explains;
 - level: the brightness of the whole paper.
 
-All are taken on logarithms, where a coat of dirt or a weaker lamp is a constant.
+All are taken on logarithms, where a coat of dirt or a weaker lamp is a constant. kernels/infrared.c measures them.
 """
 
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ import numpy as np
 from counterd.arrays import Array
 from counterd.imaging.lines import CHANNELS
 from counterd.imaging.normalise import HEIGHT, WIDTH
+from counterd.verdict import _kernels
 
 PLANES_SHAPE = (3, HEIGHT, WIDTH)
 KINDS = ("missing", "print", "line", "patch", "level")
@@ -34,26 +35,18 @@ TILE = 10
 PATCH = 5
 LINE_REACHES = (2, 5)
 LINE_BANDS = ((2, 30), (30, 58), (2, 58))
-VISIBLE_EXPLAINS = 1.2
+HOLE_ABOVE = 190
 MAX_MISSING_PAPER = 0.05
-_LOG = np.log(np.arange(256, dtype=np.float32) + 12)
-_NUDGES = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1)]
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 
 
 def _boxes(size: int, step: int) -> list[Box]:
-    return [(x, y, x + size, y + size) for y in range(0, HEIGHT - size + 1, step) for x in range(0, WIDTH - size + 1, step)]
-
-
-def _membership(windows: list[Box], parts: list[Box]) -> Array:
-    return np.array(
-        [[left <= x < right and top <= y < bottom for x, y, _, _ in parts] for left, top, right, bottom in windows], "f4"
-    )
+    return [
+        (x, y, x + size, y + size) for y in range(0, HEIGHT - size + 1, step) for x in range(0, WIDTH - size + 1, step)
+    ]
 
 
 _WINDOWS = _boxes(TILE, TILE) + _boxes(2 * TILE, TILE)
-_TILES_IN_WINDOWS = _membership(_WINDOWS, _boxes(TILE, TILE))
-_BANDS = np.array([[(top <= y < bottom) / (bottom - top) for y in range(HEIGHT)] for top, bottom in LINE_BANDS], "f4")
 _LINES = [
     (max(x - reach, 0), top, min(x + reach + 1, WIDTH), bottom)
     for reach in LINE_REACHES
@@ -79,72 +72,22 @@ class Departure:
 
 def missing_paper(planes: Array) -> Array | None:
     """Where the lamp shines straight through and nothing reflects, with a rim for the blur."""
-    hole = (planes[2] > 190) & (planes[1] < 110)
+    if planes[2].max() <= HOLE_ABOVE:
+        return None
+    hole = (planes[2] > HOLE_ABOVE) & (planes[1] < 110)
     hole &= planes[2] > cv2.mean(planes[2])[0] + 25
     return cv2.dilate(hole.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool) if hole.any() else None
-
-
-def _detail(logs: Array) -> Array:
-    detail = np.empty_like(logs)
-    for plane, result in zip(logs, detail, strict=True):
-        cv2.subtract(plane, cv2.blur(plane, (15, 15)), result)
-    return detail
-
-
-def _tiled(planes: Array) -> Array:
-    """[..., y, x] to [..., tile, pixel]."""
-    tiles = planes.reshape(*planes.shape[:-2], HEIGHT // TILE, TILE, WIDTH // TILE, TILE).swapaxes(-3, -2)
-    return tiles.reshape(*planes.shape[:-2], -1, TILE * TILE)
-
-
-def _patches(logs: Array) -> Array:
-    size = (WIDTH // PATCH, len(logs) * HEIGHT // PATCH)
-    return cv2.resize(logs.reshape(-1, WIDTH), size, interpolation=cv2.INTER_AREA).reshape(len(logs), -1)
 
 
 class Reference:
     """The mean picture of genuine notes of one design and face, prepared for measuring against."""
 
     def __init__(self, mean_planes: Array) -> None:
-        self._logs = np.log(mean_planes.astype(np.float32) + 12)
-        self._patches = _patches(self._logs)
-        detail = _detail(self._logs)
-        padded = np.pad(detail[1:], ((0, 0), (1, 1), (1, 1)), mode="edge")
-        probes = [padded[:, 1 + y : 1 + y + HEIGHT, 1 + x : 1 + x + WIDTH] for y, x in _NUDGES]
-        self._probes = np.stack([_tiled(probe) for probe in [*probes, detail[[0, 0]]]], axis=2)
-        pattern, ink = self._probes[:, :, len(_NUDGES) // 2], self._probes[:, :, -1]
-        energies = _TILES_IN_WINDOWS @ (self._probes**2).sum(axis=3) + 1e-4
-        self._strengths = np.sqrt(energies[:, :, :-1]).transpose(2, 0, 1)
-        shared = (pattern * ink).sum(axis=2) @ _TILES_IN_WINDOWS.T
-        # Only the visible print that the infrared pattern does not account for should vanish.
-        self._accounted = shared / energies[:, :, len(_NUDGES) // 2]
-        self._vanishing = np.sqrt((energies[:, :, -1] - self._accounted * shared).clip(min=0) + 0.05)
+        self._prepared = _kernels.infrared_reference(np.ascontiguousarray(mean_planes, np.uint8))
 
     def measure(self, planes: Array, hole: Array | None) -> Array:
         """Every statistic of LAYOUT for an upright note; larger is more suspect."""
-        logs = cv2.LUT(planes.reshape(-1, WIDTH), _LOG).reshape(PLANES_SHAPE)
-        if hole is not None:
-            # Plain paper in its place: a hole must not pass for the feature that belongs there.
-            logs[:, hole] = logs.mean(axis=(1, 2))[:, None]
-        detail = _detail(logs[1:])
-        if hole is not None:
-            detail[:, hole] = 0
-        products = _TILES_IN_WINDOWS @ (self._probes @ _tiled(detail)[..., None])[..., 0]
-        present = (products[:, :, :-1].transpose(2, 0, 1) / self._strengths).max(axis=0)
-        showing = (products[:, :, -1] - self._accounted * products[:, :, len(_NUDGES) // 2]) / self._vanishing
-
-        profiles = (_BANDS @ detail).reshape(-1, WIDTH)
-        profiles = profiles - cv2.blur(profiles, (7, 1))
-        darkest = [cv2.erode(profiles, np.ones((1, 2 * reach + 1), np.uint8)).reshape(2, -1) for reach in LINE_REACHES]
-
-        change = _patches(logs) - self._patches
-        level = np.sort(change, axis=1)[:, change.shape[1] // 2]
-        change = np.abs(change - level[:, None])
-        unexplained = np.maximum(change[1:] - VISIBLE_EXPLAINS * change[0], 0).reshape(2, HEIGHT // PATCH, -1)
-        pairs = unexplained[:, 1:] + unexplained[:, :-1]
-        patches = pairs[:, :, 1:] + pairs[:, :, :-1]
-        parts = (-present, showing, np.hstack(darkest), patches, np.abs(level[1:]))
-        return np.concatenate([part.ravel() for part in parts])
+        return np.frombuffer(_kernels.infrared_statistics(planes, b"" if hole is None else hole, self._prepared), "f4")
 
 
 class InfraredCheck:
@@ -152,7 +95,9 @@ class InfraredCheck:
         """`statistics` holds the mean and the spread of each statistic over genuine notes."""
         self._reference = Reference(mean_planes)
         self._mean = statistics[0].astype(np.float32)
-        self._allowed = (statistics[1].clip(min=1e-6) * np.array([limits[kind] for kind in KINDS])[KIND_OF]).astype("f4")
+        self._allowed = (statistics[1].clip(min=1e-6) * np.array([limits[kind] for kind in KINDS])[KIND_OF]).astype(
+            "f4"
+        )
 
     def departure(self, planes: Array) -> Departure:
         hole = missing_paper(planes)

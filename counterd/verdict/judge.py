@@ -3,11 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-import numpy as np
-
 from counterd.arrays import Array
 from counterd.imaging.lines import CHANNEL_NAMES
-from counterd.imaging.normalise import HEIGHT, WIDTH
+from counterd.imaging.normalise import HEIGHT, WIDTH, turn
 from counterd.imaging.scanner import Scan
 from counterd.verdict.feed_faults import FeedCheck, fits_size
 from counterd.verdict.infrared import FINDINGS, Box, Departure, InfraredCheck
@@ -15,7 +13,7 @@ from counterd.verdict.manifest import DIRECTIONS, FACES, Design
 from counterd.verdict.network import Reading
 from counterd.verdict.pack import Pack
 from counterd.verdict.reasons import Reason
-from counterd.verdict.regions import Templates, most_rivalry
+from counterd.verdict.regions import Templates
 
 Authenticity = Literal["genuine", "suspect", "counterfeit", "unchecked"]
 # The print check is the real guard; this only stops a network that is torn between answers.
@@ -66,7 +64,7 @@ class Judge:
         check = self._infrared.get((reading.design, reading.direction // 2))
         if check is None or len(planes) < 3:
             return None
-        return check.departure(np.ascontiguousarray(planes[:, ::-1, ::-1]) if reading.direction % 2 else planes)
+        return check.departure(turn(planes) if reading.direction % 2 else planes)
 
     def _print_fault(self, planes: Array, reading: Reading, scores: dict[str, float]) -> Verdict | None:
         limits, named = self.pack.manifest.print_limits, self.pack.manifest.designs[reading.design]
@@ -76,11 +74,9 @@ class Judge:
         scores |= {"likeness": match.likeness, "shortfall": match.shortfall}
         if not match.likeness >= limits.likeness:
             return Verdict(Reason.UNRECOGNISED, scores=scores)
-        if not most_rivalry(match) <= limits.rivalry:
-            scores["rivalry"], rival = self.templates.rivalry(reading.cells, match, reading.design, reading.direction)
-            if rival and not scores["rivalry"] <= limits.rivalry:
-                detail = f"a {named.money} with parts like a {rival.money}"
-                return Verdict(Reason.COMPOSED, detail=detail, scores=scores)
+        scores["rivalry"], rival = self.templates.rivalry(reading.cells, match, reading.design, reading.direction)
+        if rival and not scores["rivalry"] <= limits.rivalry:
+            return Verdict(Reason.COMPOSED, detail=f"a {named.money} with parts like a {rival.money}", scores=scores)
         if not match.shortfall <= limits.shortfall:
             return Verdict(Reason.DEFACED, detail=f"only partly like a {named.money}", scores=scores)
         if not (reading.design_probability > MIN_PROBABILITY and reading.direction_probability > MIN_PROBABILITY):
@@ -104,6 +100,16 @@ class Judge:
         if finding:
             return Verdict(Reason.SUSPECT, design, direction, "suspect", finding, scores)
         return Verdict(None, design, direction, "genuine", scores=scores)
+
+
+class Photographer:
+    """Stands in for the judge while notes are captured: it finds misfeeds, and values nothing."""
+
+    def __init__(self, paper_transmission: float) -> None:
+        self._feed = FeedCheck([], paper_transmission)
+
+    def judge(self, scan: Scan) -> Verdict:
+        return Verdict(self._feed.fault(scan) or Reason.CAPTURED)
 
 
 def _describe(departure: Departure) -> str:

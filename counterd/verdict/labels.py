@@ -93,10 +93,14 @@ def _amount(text: str) -> Decimal:
 
 
 def _from_table(table: Path) -> list[Label]:
+    return parse_table(read_table(table), table)
+
+
+def read_table(table: Path) -> str:
     try:
         if table.stat().st_size > MAX_BYTES:
             raise InputError(f"{table}: too large (the limit is {MAX_BYTES // 10**6} MB)")
-        return parse_table(table.read_text("utf-8-sig"), table)
+        return table.read_text("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f'{table}: not UTF-8 text; in a spreadsheet, save it as "CSV UTF-8"') from None
     except OSError as error:
@@ -106,7 +110,7 @@ def _from_table(table: Path) -> list[Label]:
 def parse_table(text: str, table: Path) -> list[Label]:
     labels: dict[Path, Label] = {}
     lines = io.StringIO(text, newline=None).readlines()
-    header_line, delimiter, header = _find_header(lines, table)
+    header_line, delimiter, header = find_header(lines, table)
     rows = csv.reader(lines[header_line + 1 :], delimiter=delimiter, skipinitialspace=True)
     try:
         for row in rows:
@@ -126,7 +130,7 @@ def parse_table(text: str, table: Path) -> list[Label]:
     return list(labels.values())
 
 
-def _find_header(lines: list[str], table: Path) -> tuple[int, str, list[str]]:
+def find_header(lines: list[str], table: Path) -> tuple[int, str, list[str]]:
     nearest: list[str] = []
     for number, line in enumerate(lines[:HEADER_WITHIN]):
         for delimiter in ",;\t|":

@@ -1,5 +1,6 @@
 """The joint network, served by ONNX Runtime."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,11 +57,15 @@ class Network:
 
     def read(self, planes: Array) -> Reading:
         logits, cells = self.run(planes, ["logits", "cells"])
-        design, direction, authenticity = (_softmax(logits[head]) for head in self._heads.values())
-        best, way = int(design.argmax()), int(direction.argmax())
-        return Reading(best, float(design[best]), way, float(direction[way]), float(authenticity[1]), cells)
+        scores = logits.tolist()
+        design, direction, authenticity = (_softmax(scores[head]) for head in self._heads.values())
+        best, way = design.index(max(design)), direction.index(max(direction))
+        return Reading(best, design[best], way, direction[way], authenticity[1], cells)
 
 
-def _softmax(logits: Array) -> Array:
-    odds = np.exp(logits - logits.max())
-    return odds / odds.sum()
+def _softmax(logits: list[float]) -> list[float]:
+    # For a dozen numbers, plain Python is quicker than numpy.
+    top = max(logits)
+    odds = [math.exp(logit - top) for logit in logits]
+    total = sum(odds)
+    return [each / total for each in odds]

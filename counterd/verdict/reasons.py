@@ -29,5 +29,6 @@ class Reason(StrEnum):
     SUSPECT = "suspect", "Under infrared it differs from genuine notes. Do not give it back."
     COUNTERFEIT = "counterfeit", "It matches known counterfeits. Do not give it back."
     UNAUTHENTICATED = "unauthenticated", "The note could not be authenticated."
+    CAPTURED = "captured", "Photographed for teaching, and not counted."
     JAM = "jam", "It did not reach a pocket. Take it out of the path and feed it again."
     MISROUTED = "misrouted", "It landed in the wrong pocket. Recount that pocket."

@@ -1,7 +1,8 @@
 """Trains the shared descriptor on pairs of lined-up pictures of one design."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,7 +24,7 @@ Family = list[list[list[tuple[Array, Array]]]]  # designs, their looks, their pi
 
 
 def train_descriptor(
-    designs: dict[tuple[Hashable, Hashable], Sequence[Array]], steps: int, progress: Progress, checkpoint: Checkpoint
+    designs: Mapping[tuple[Any, Any], Sequence[Array]], steps: int, progress: Progress, checkpoint: Checkpoint
 ) -> Descriptor:
     """`designs` maps (family, design) to sources. A family, such as dollar fronts, holds the look-alikes."""
     families: dict[Hashable, Family] = defaultdict(list)
@@ -49,7 +50,9 @@ def train_descriptor(
 
 def _pairs(families: list[Family], aside: Array, rng: Generator) -> tuple[list[Array], list[Array]]:
     queries, references = [], []
-    sizes = np.array([len(family) * sum(len(look) for looks in family for look in looks) ** 0.25 for family in families])
+    sizes = np.array(
+        [len(family) * sum(len(look) for looks in family for look in looks) ** 0.25 for family in families]
+    )
     chosen = [families[index] for index in rng.choice(len(families), 2, replace=False, p=sizes / sizes.sum())]
     if rng.random() < 0.4:
         background = chosen[1][rng.integers(len(chosen[1]))][0][0][0]

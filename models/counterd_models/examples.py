@@ -79,12 +79,12 @@ def _shuffled(groups: Iterable[str]) -> list[str]:
     return sorted(set(groups), key=lambda group: (hashlib.sha256(group.rsplit("/")[-1].encode()).digest(), group))
 
 
-def split_by_group(labels: Sequence[Label]) -> tuple[list[Label], list[Label]]:
-    """Notes to learn from and notes to test on. Without a `test` split, about a fifth of each face is held out."""
+def split_by_group(labels: Sequence[Label], share: float = HELD_OUT_SHARE) -> tuple[list[Label], list[Label]]:
+    """Notes to learn from and notes to test on. Without a `test` split, this share of each face is held out."""
     held_out = {label.group for label in labels if label.split == "test"}
     if not held_out:
         sizes = Counter((label.side_name, label.counterfeit) for label in labels)
-        room = {side: int(size * HELD_OUT_SHARE) for side, size in sizes.items()}
+        room = {side: int(size * share) for side, size in sizes.items()}
         groups = grouped(labels, lambda label: label.group)
         for group in _shuffled(groups):
             needs = Counter((label.side_name, label.counterfeit) for label in groups[group])

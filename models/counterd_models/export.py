@@ -43,6 +43,7 @@ def export(model: JointNetwork) -> tuple[bytes, dict[str, Array]]:
     """The graph, and the two weight matrices from which heat maps take their gradients."""
     descriptor, norm = model.descriptor, model.hidden_normalisation
     assert descriptor is not None
+    assert isinstance(norm, torch.nn.BatchNorm1d)
     assert norm.running_mean is not None
     assert norm.running_var is not None
     scale = norm.weight / (norm.running_var + norm.eps).sqrt()
@@ -58,7 +59,7 @@ def export(model: JointNetwork) -> tuple[bytes, dict[str, Array]]:
     hidden = graph.add("Relu", summed, output="hidden")
     graph.add("Gemm", hidden, head_weight, model.head.bias.detach(), transB=1, output="logits")
     context = graph.add("Relu", graph.add("Conv", shared, *descriptor.context.folded(), pads=[1, 1, 1, 1]))
-    cells = graph.add("Conv", context, descriptor.projection.weight.detach(), descriptor.projection.bias.detach())
+    cells = graph.add("Conv", context, *descriptor.projection.parameters())
     graph.add("LpNormalization", graph.add("Transpose", cells, perm=[0, 2, 3, 1]), axis=-1, output="cells")
 
     outputs = {"logits": (logit_count(model.designs),), "cells": CELLS_SHAPE, "maps": MAPS_SHAPE, "hidden": (HIDDEN,)}

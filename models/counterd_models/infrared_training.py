@@ -11,11 +11,15 @@ from counterd.verdict.manifest import Side
 from counterd_models.examples import FOLDS, Example, assign_folds
 
 # In spreads. However alike the taught notes are, no limit is tighter than this.
-LEAST_LIMIT = 5.0
+LEAST_LIMIT = 4.5
 LIMIT_MARGIN = 1.15
 LIMIT_QUANTILE = 0.997
-LEAST_SPREAD = {"missing": 0.02, "print": 0.02, "line": 0.004, "patch": 0.03, "level": 0.05}
+LEAST_SPREAD = {"missing": 0.06, "print": 0.08, "line": 0.012, "patch": 0.03, "level": 0.05}
+CLEAR_FEATURE = 5  # spreads
+FEATURE_SPREAD = 0.09  # of the feature's strength
+UNTESTED = 1e3
 ODD_BEYOND = 2.0  # times the limit that the other notes set
+_IS_FEATURE = np.array([kind in ("missing", "line") for kind, _, _ in LAYOUT])
 _FAMILY = np.unique([f"{kind} {channel} {box[3] - box[1]}" for kind, channel, box in LAYOUT], return_inverse=True)[1]
 
 
@@ -45,7 +49,7 @@ def unlike_the_rest(examples: Sequence[Example]) -> list[Example]:
     measured, _ = _measure_out_of_fold(examples)
     every = measured.reshape(-1, measured.shape[-1])
     middle = np.median(every, axis=0)
-    spread = _floored(1.48 * np.median(np.abs(every - middle), axis=0))
+    spread = _floored(middle, 1.48 * np.median(np.abs(every - middle), axis=0))
     worst = _worst_by_kind((measured[:, 0] - middle) / spread)
     usual = np.maximum(np.quantile(worst, 0.75, axis=0), LEAST_LIMIT)
     return [example for example, scores in zip(examples, worst, strict=True) if (scores > ODD_BEYOND * usual).any()]
@@ -76,14 +80,18 @@ def _mean_planes(examples: Sequence[Example]) -> Array:
 
 def _mean_and_spread(measured: Array) -> tuple[Array, Array]:
     every = measured.reshape(-1, measured.shape[-1])
-    return every.mean(axis=0), _floored(every.std(axis=0, ddof=1))
+    mean = every.mean(axis=0)
+    return mean, _floored(mean, every.std(axis=0, ddof=1))
 
 
-def _floored(spread: Array) -> Array:
+def _floored(mean: Array, spread: Array) -> Array:
     """A crease may fall anywhere, so a place that a few dozen notes happened to spare borrows from places like it."""
-    typical = np.array([np.sqrt(np.mean(spread[family == _FAMILY] ** 2)) for family in range(_FAMILY.max() + 1)])
+    typical = np.array([np.median(spread[family == _FAMILY]) for family in range(_FAMILY.max() + 1)])
     least = np.array([LEAST_SPREAD[kind] for kind in KINDS])[KIND_OF]
-    return np.maximum(np.sqrt((spread**2 + typical[_FAMILY] ** 2) / 2), least)
+    spread = np.maximum(np.sqrt((spread**2 + typical[_FAMILY] ** 2) / 2), least)
+    # Only a feature that every genuine note shows clearly can be missing, and then a good share of it must be.
+    feature = np.where(-mean > CLEAR_FEATURE * spread, np.maximum(spread, -mean * FEATURE_SPREAD), UNTESTED)
+    return np.where(_IS_FEATURE, feature, spread)
 
 
 def _worst_by_kind(scores: Array) -> Array:

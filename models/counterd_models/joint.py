@@ -13,7 +13,7 @@ NO_LABEL = -100
 
 
 class JointNetwork(nn.Module):
-    """With a descriptor, 24 maps of each convolution are its frozen ones and 8 learn; without, all 32 learn."""
+    """With a descriptor, 24 maps of each convolution are its frozen ones and 8 learn; without, it is the paper's."""
 
     def __init__(self, channels: int, designs: int, descriptor: Descriptor | None = None) -> None:
         super().__init__()
@@ -22,9 +22,9 @@ class JointNetwork(nn.Module):
         self.channels, self.designs, self.descriptor = channels, designs, descriptor
         self.first, self.second = Stage(channels, own), Stage(own, own)
         self.dropout = nn.Dropout(0.5)
-        self.hidden = nn.Linear(maps * rows * columns, HIDDEN, bias=False)
+        self.hidden = nn.Linear(maps * rows * columns, HIDDEN, bias=descriptor is None)
         # Keeps 32 units with 11,648 inputs each from dying; export folds it into the layer before.
-        self.hidden_normalisation = nn.BatchNorm1d(HIDDEN)
+        self.hidden_normalisation = nn.BatchNorm1d(HIDDEN) if descriptor else nn.Identity()
         self.head = nn.Linear(HIDDEN, logit_count(designs))
 
     def train(self, mode: bool = True) -> "JointNetwork":

@@ -46,7 +46,9 @@ def train_joint(
             authenticity = int(example.label.counterfeit) if forged and len(planes) == 3 else NO_LABEL
             targets.append((side.design, 2 * FACES.index(side.face) + turned, authenticity))
         columns = torch.tensor(targets).T
-        return model.loss(model(as_batch(notes)), dict(zip(("value", "direction", "authenticity"), columns, strict=True)))
+        return model.loss(
+            model(as_batch(notes)), dict(zip(("value", "direction", "authenticity"), columns, strict=True))
+        )
 
     fit(model, batch_loss, steps=steps, rate=3e-3, progress=progress, checkpoint=checkpoint)
 

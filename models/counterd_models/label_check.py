@@ -63,7 +63,7 @@ def _doubt(
         return None
     ways = [(side, turned) for side in sides for turned in (0, 1)]
     scores = [likeness(*way) for way in ways]
-    side, turned = ways[int(np.argmax(scores))]
+    side, _ = ways[int(np.argmax(scores))]
     if max(scores) < max(SAME_DESIGN, as_labelled + CLEARLY_BETTER):
         return None
     return "looks upside down" if side == own else f"looks like {designs[side.design].name} {side.face}"

@@ -52,8 +52,8 @@ def set_print_limits(
     scores = defaultdict(lambda: np.empty((0, 3)), {kind: np.array(found) for kind, found in trials.items()})
     limits = PrintLimits(
         likeness=float(np.clip(np.quantile(scores["unknown"][:, 0], 0.95) + 0.05, *LIKENESS)),
-        shortfall=_between(*(scores[kind][:, 1] for kind in ("genuine", "half unknown", "half blank")), SHORTFALL),
-        rivalry=_between(*(scores[kind][:, 2] for kind in ("genuine", "composed", "raised")), RIVALRY),
+        shortfall=_between([scores[kind][:, 1] for kind in ("genuine", "half unknown", "half blank")], SHORTFALL),
+        rivalry=_between([scores[kind][:, 2] for kind in ("genuine", "composed", "raised")], RIVALRY),
     )
     passed = {
         kind: (found[:, 0] >= limits.likeness) & (found[:, 1] <= limits.shortfall) & (found[:, 2] <= limits.rivalry)
@@ -62,7 +62,8 @@ def set_print_limits(
     return limits, {kind: [int(each.sum()), len(each)] for kind, each in passed.items() if len(each)}
 
 
-def _between(genuine: Array, must_catch: Array, should_catch: Array, bounds: tuple[float, float, float]) -> float:
+def _between(scores: list[Array], bounds: tuple[float, float, float]) -> float:
+    genuine, must_catch, should_catch = scores
     least, limit, most = bounds
     if len(genuine) >= FEWEST_GENUINE and len(should_catch):
         halfway = (np.quantile(genuine, 0.98) + np.quantile(should_catch, 0.01)) / 2

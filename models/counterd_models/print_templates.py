@@ -62,7 +62,9 @@ def _describe_finely(descriptor: Descriptor, source: Array, frame: Array) -> Arr
     upright_or_turned = (frame, frame @ HALF_TURN)
     frames = [upright_or_turned[turn] @ shift(2 * x - RIM_X, 2 * y - RIM_Y) for turn, y, x in phases]
     fine = np.empty((2, *TEMPLATE_SHAPE), np.float32)
-    for (turn, y, x), cells in zip(phases, describe(descriptor, [view(source, f, size=size) for f in frames]), strict=True):
+    for (turn, y, x), cells in zip(
+        phases, describe(descriptor, [view(source, f, size=size) for f in frames]), strict=True
+    ):
         fine[turn, y::2, x::2] = cells
     return fine
 

@@ -27,7 +27,7 @@ def find_looks(sources: Sequence[Array]) -> list[Look]:
     waiting = list(range(len(sources)))
     looks = []
     while waiting:
-        coarse = np.array([cv2.GaussianBlur(prints[index], (0, 0), 1.5).ravel() for index in waiting])
+        coarse: Array = np.array([cv2.GaussianBlur(prints[index], (0, 0), 1.5).ravel() for index in waiting])
         coarse /= np.linalg.norm(coarse, axis=1, keepdims=True) + 1e-6
         typical = waiting[int(np.argmax(coarse @ coarse.mean(axis=0)))]
         reference = prints[typical]

@@ -25,6 +25,7 @@ from counterd_models.infrared_training import learn_infrared, unlike_the_rest
 from counterd_models.joint import JointNetwork
 from counterd_models.joint_training import train_joint
 from counterd_models.label_check import doubt_labels
+from counterd_models.paper_recipe import train_by_paper
 from counterd_models.print_limits import set_print_limits
 from counterd_models.print_templates import LookOfSide, gather_looks, mean_templates
 
@@ -41,6 +42,7 @@ class Lesson:
     checkpoint: Path | None = None
     sizes_mm: Mapping[DesignKey, tuple[float, float]] = field(default_factory=dict)  # where captures do not give them
     note: str = ""
+    paper_recipe: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,8 @@ def teach(labels: Sequence[Label], lesson: Lesson, progress: Progress) -> Taught
     torch.manual_seed(0)
     model = JointNetwork(3 if has_infrared else 1, len(designs), descriptor)
     checkpoint = Checkpoint(lesson.checkpoint, _fingerprint(genuine + forged, lesson)) if lesson.checkpoint else None
-    train_joint(model, genuine + forged, side_of, lesson.steps, progress, checkpoint)
+    train = train_by_paper if lesson.paper_recipe else train_joint
+    train(model, genuine + forged, side_of, lesson.steps, progress, checkpoint)
     onnx, arrays = export(model)
     arrays["templates"], sides = mean_templates(looks)
     limits, trials = set_print_limits(looks, designs, side_of, descriptor, progress)
@@ -178,7 +181,7 @@ def _with_infrared(
 
 
 def _fingerprint(examples: Sequence[Example], lesson: Lesson) -> str:
-    digest = hashlib.sha256(str(lesson.steps).encode())
+    digest = hashlib.sha256(f"{lesson.steps} {lesson.paper_recipe}".encode())
     for example in examples:
         digest.update(f"{example.label.side_name} {example.label.counterfeit}".encode())
         digest.update(example.scans[0].tobytes() if example.scans else example.source.tobytes())

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from counterd.arrays import Array
-from counterd.imaging.lines import BACKGROUND, StreamInfo
+from counterd.imaging.lines import BACKGROUND, LineBlock, StreamInfo
 from counterd.imaging.scanner import Scan, Scanner
-from counterd.imaging.lines import LineBlock
 from counterd_drivers.simulator.optics import Optics, Placed, line_ticks
 from counterd_drivers.simulator.sheets import Sheet, Truth
 
@@ -94,7 +93,7 @@ class Feeder:
 
     def _torn(self, sheet: Sheet) -> Sheet:
         lights, rows, columns = sheet.planes.shape
-        tear = columns * self._rng.uniform(0.4, 0.6) + self._rng.normal(0, 0.7, rows).cumsum()
+        tear = columns * self._rng.uniform(0.4, 0.6) + np.cumsum(self._rng.normal(0, 0.7, rows))
         gone = np.arange(columns) > tear[:, None]
         background = np.array(BACKGROUND[:lights], np.uint8)[:, None, None]
         planes = np.where(gone, background, sheet.planes)[:, :, : int(tear.max()) + 1]

@@ -202,4 +202,6 @@ class Mechanism:
                 self._lines.appendleft((lines[room:], ticks[room:]))
             parts.append((lines[:room], ticks[:room]))
             room -= len(parts[-1][1])
-        return LineBlock(*parts[0]) if len(parts) == 1 else LineBlock(*map(np.concatenate, zip(*parts, strict=True)))
+        if len(parts) == 1:
+            return LineBlock(*parts[0])
+        return LineBlock(np.concatenate([lines for lines, _ in parts]), np.concatenate([ticks for _, ticks in parts]))

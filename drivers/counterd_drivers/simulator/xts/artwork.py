@@ -46,20 +46,20 @@ class _Plate:
     def __init__(self, size_mm: tuple[int, int]) -> None:
         self.length, self.width = size_mm
         self.ink = np.zeros((self.width * DRAWN_PER_MM, self.length * DRAWN_PER_MM), np.float32)
-        self.y, self.x = np.mgrid[: self.ink.shape[0], : self.ink.shape[1]].astype(np.float32) / DRAWN_PER_MM
+        self.y, self.x = (axis.astype(np.float32) / DRAWN_PER_MM for axis in np.indices(self.ink.shape, sparse=True))
 
     def oval(self, x: float, y: float, across: float, down: float) -> Array:
         """Below 1 inside the oval."""
         return np.sqrt(((self.x - x) / across) ** 2 + ((self.y - y) / down) ** 2)
 
     def box(self, left: float, top: float, right: float, bottom: float) -> Array:
-        return (self.x >= left) & (self.x < right) & (self.y >= top) & (self.y < bottom)
+        return ((self.x >= left) & (self.x < right)) & ((self.y >= top) & (self.y < bottom))
 
     def engrave(self, area: Array, tone: Array | float, slope: float = 0.3) -> None:
         """Tone as the thickness of wavy lines."""
-        x, y = self.x[area], self.y[area]
+        x, y, tones = (np.broadcast_to(each, area.shape)[area] for each in (self.x, self.y, tone))
         wave = 0.5 + 0.5 * np.sin(7 * (y + slope * x + 0.25 * np.sin(x)))
-        self.ink[area] = 0.9 * (((tone if isinstance(tone, float) else tone[area]) - wave) * 3 + 0.5).clip(0, 1)
+        self.ink[area] = 0.9 * ((tones - wave) * 3 + 0.5).clip(0, 1)
 
     def rosette(self, x: float, y: float, radius: float, lobes: int, tone: float) -> None:
         turn = np.linspace(0, 2 * np.pi, 400)

@@ -11,8 +11,8 @@ from counterd.imaging.lines import MM_PER_INCH
 from counterd.imaging.note_files import Origin
 from counterd_drivers.simulator.optics import MODEL
 from counterd_drivers.simulator.sheets import Sheet, Truth
-from counterd_drivers.simulator.xts.artwork import DENOMINATIONS, Plates, glyph, plates, watermark
 from counterd_drivers.simulator.wear import wear_out
+from counterd_drivers.simulator.xts.artwork import DENOMINATIONS, Plates, glyph, plates, watermark
 
 CURRENCY = "XTS"
 VALUES = tuple(DENOMINATIONS)
@@ -37,6 +37,11 @@ class Mint:
             values = [value for value in VALUES if possible(kind, value)]
             sheet = self.note(str(rng.choice(values)), front=rng.random() < 0.5, kind=kind)
             yield sheet.turned() if rng.random() < 0.5 else sheet
+
+    def bundle(self, value: str, count: int, *, front: bool, forged: bool = False) -> Iterator[Sheet]:
+        """Upright notes of one face; forged ones take turns among the kinds of counterfeit."""
+        kinds = [kind for kind in COUNTERFEITS if possible(kind, value)] if forged else ["genuine"]
+        return (self.note(value, front=front, kind=kinds[number % len(kinds)]) for number in range(count))
 
     def note(self, value: str, *, front: bool = True, kind: str = "genuine", wear: float | None = None) -> Sheet:
         """Upright. `value` is the one that the note claims."""

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# pip otherwise picks the newest PyTorch, which on Linux is a CUDA build of several GB.
+TORCH ?= torch==2.13.0
+BUILD_INPUTS := pyproject.toml $(wildcard counterd/verdict/kernels/*)
+
+.PHONY: demo test descriptor
+
+demo: .venv/runtime-installed
+	$(BIN)/counterd demo $(ARGS)
+
+test: .venv/test-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest $(ARGS)
+
+# pack-USD, pack-EUR, pack-KRW, pack-XTS
+pack-%: .venv/test-installed
+	$(BIN)/python -m counterd.cli.rebuild $* $(ARGS)
+
+descriptor: .venv/test-installed
+	$(BIN)/python -m counterd.cli.rebuild descriptor $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/runtime-installed: $(BUILD_INPUTS) | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/test-installed: $(BUILD_INPUTS) | $(BIN)/python
+	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[train,test]'
+	touch $@ .venv/runtime-installed

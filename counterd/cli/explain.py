@@ -1,0 +1,80 @@
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import Argument, Option
+
+from counterd.cli import options
+from counterd.cli.output import check_writable, say, write_whole
+from counterd.errors import InputError
+from counterd.imaging.note_files import read_note
+from counterd.imaging.scanner import Scan
+from counterd.verdict.drawing import draw
+from counterd.verdict.explanation import Explanation, average, explain_note
+from counterd.verdict.judge import Judge, Verdict
+from counterd.verdict.labels import read_labels
+from counterd.verdict.pack import load_pack
+from counterd_drivers.simulator.feeder import Feeder
+from counterd_drivers.simulator.optics import Optics
+from counterd_drivers.simulator.sheets import Truth, sheet_from_file
+
+MOST_AVERAGED = 200
+
+
+def explain(
+    path: Annotated[Path, Argument(help="A picture or capture; or a training folder, to average over a class.")],
+    pack: options.Pack,
+    output: Annotated[Path, Option("-o", "--output", help="The PNG to write.")] = Path("explanation.png"),
+    value: Annotated[str | None, Option(help="With a folder: the class's value.", metavar="AMOUNT")] = None,
+    face: Annotated[str, Option(help="With a folder: its face.", metavar="front|back")] = "front",
+    series: Annotated[str | None, Option(help="With a folder: its series, if it has several.")] = None,
+) -> None:
+    """Draw why a note got its verdict: its channels, where it departs from genuine notes, and the heat maps."""
+    check_writable(output)
+    if output.resolve() == path.resolve():
+        raise InputError(f"{output}: this would overwrite the note")
+    judge, feeder = Judge(load_pack(pack)), Feeder(Optics(), np.random.default_rng(0))
+    if path.is_dir():
+        explanation, headlines = _explain_class(path, judge, feeder, value, face, series)
+    else:
+        scan = _scan(path, feeder)
+        explanation, headlines = explain_note(judge, scan.planes), describe_verdict(judge.judge(scan))
+    write_whole(output, draw(explanation, headlines))
+    say("\n".join([*headlines, f"Wrote {output}"]))
+
+
+def describe_verdict(verdict: Verdict) -> list[str]:
+    note = f"{verdict.design.name}, direction {verdict.direction}, " if verdict.design else ""
+    if verdict.reason is None:
+        outcome = f"Counted: {note}{verdict.authenticity}"
+    else:
+        outcome = f"Rejected: {note}{verdict.reason}" + (f" ({verdict.detail})" if verdict.detail else "")
+    return [outcome, "   ".join(f"{name} {score:.2f}" for name, score in verdict.scores.items())]
+
+
+def _scan(path: Path, feeder: Feeder) -> Scan:
+    scan = feeder.scan(sheet_from_file(read_note(path), Truth()))
+    if scan is None:
+        raise InputError(f"{path}: no note can be seen in it")
+    return scan
+
+
+def _explain_class(
+    folder: Path, judge: Judge, feeder: Feeder, value: str | None, face: str, series: str | None
+) -> tuple[Explanation, list[str]]:
+    currencies = {design.currency for design in judge.pack.manifest.designs}
+    labels = [label for label in read_labels(folder) if label.currency in currencies and not label.counterfeit]
+    chosen = [
+        label
+        for label in labels
+        if label.money.split()[0] == value
+        and label.face == face.lower()
+        and (series or label.series).lower() == label.series
+    ]
+    classes = sorted({label.side_name for label in chosen or labels})
+    if not chosen or len(classes) > 1:
+        known = "; ".join(classes) or "it has none of this pack's"
+        raise InputError(f"{folder}: choose one class with --value, --face and --series ({known})")
+    scans = (_scan(label.path, feeder) for label in chosen[:MOST_AVERAGED])
+    explanations = [explain_note(judge, scan.planes) for scan in scans]
+    return average(explanations), [f"Mean of {len(explanations)} notes: {classes[0]}"]

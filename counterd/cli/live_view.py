@@ -1,0 +1,78 @@
+"""The count as it happens, in the terminal."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Group, RenderableType
+from rich.live import Live
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from counterd.cli.count import describe_note, value_table
+from counterd.cli.output import out, say
+from counterd.machine.books import Tally
+from counterd.machine.records import Entry
+from counterd.money import totals_text
+
+
+class LiveView:
+    """Draws from a thread of its own, so that a paused terminal cannot make a verdict late."""
+
+    def __init__(self, title: str) -> None:
+        self.tally = Tally()
+        self._title = title
+        self._lock = threading.Lock()
+        self._recent: deque[Text] = deque(maxlen=7)
+        self._troubles: deque[Text] = deque(maxlen=4)
+
+    def on_entry(self, entry: Entry) -> None:
+        with self._lock:
+            if entry.kind == "note":
+                self.tally.add(entry.body)
+                lines = self._recent if entry.body["counted"] else self._troubles
+                lines.append(
+                    Text(f"{self.tally.notes.total() + self.tally.rejects.total():>6}  {describe_note(entry.body)}")
+                )
+            elif entry.kind == "fault":
+                self._troubles.append(Text(f" fault  {entry.body['name']}: {entry.body['advice']}", "red"))
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        if out.is_terminal:
+            with Live(get_renderable=self._panel, console=out, refresh_per_second=5, transient=True):
+                yield
+            return
+        done = threading.Event()
+
+        def report() -> None:
+            say(self._title)
+            while not done.wait(1):
+                say(self._headline(self._snapshot()[0]))
+
+        reporter = threading.Thread(target=report, daemon=True)
+        reporter.start()
+        try:
+            yield
+        finally:
+            done.set()
+            reporter.join()
+
+    def _snapshot(self) -> tuple[Tally, list[Text], list[Text]]:
+        with self._lock:
+            return Tally(self.tally.notes.copy(), self.tally.rejects.copy()), list(self._recent), list(self._troubles)
+
+    @staticmethod
+    def _headline(tally: Tally) -> str:
+        return f"{totals_text(tally.totals)}   {tally.notes.total():,} counted   {tally.rejects.total():,} rejected"
+
+    def _panel(self) -> RenderableType:
+        tally, recent, troubles = self._snapshot()
+        columns = Table.grid(padding=(0, 6))
+        columns.add_row(value_table(tally), Group(Text("  Last counted", "bold"), *recent))
+        body = Group(
+            Text(self._headline(tally), "bold green"), "", columns, "", Text("Last rejected", "bold"), *troubles
+        )
+        return Panel(body, title=Text(self._title), subtitle="Ctrl-C stops the feed and closes the batch")

@@ -1,0 +1,38 @@
+"""One run of the feed in which notes are photographed for teaching."""
+
+import asyncio
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+from counterd.imaging.scanner import Scan
+from counterd.machine.daemon import Daemon
+from counterd.verdict.collecting import Collector
+from counterd.verdict.judge import Photographer, Verdict
+from counterd.verdict.reasons import Reason
+
+MOST_UNSAVED = 300  # about 300 MB of raw lines
+
+
+async def capture_notes(daemon: Daemon, collector: Collector, paper_transmission: float) -> Counter[Reason]:
+    """Until the hopper is empty or the feed is stopped. Counts saved notes under CAPTURED, and misfeeds by name."""
+    outcomes: Counter[Reason] = Counter()
+    saving: list[asyncio.Future[object]] = []
+
+    def on_scan(scan: Scan, verdict: Verdict) -> None:
+        outcomes[verdict.reason or Reason.ERROR] += 1
+        if verdict.reason is Reason.CAPTURED and daemon.calibration:
+            saving.append(asyncio.wrap_future(saver.submit(collector.add, scan, daemon.calibration)))
+            if len(saving) > MOST_UNSAVED and not saving[-MOST_UNSAVED].done():
+                daemon.stop()
+
+    daemon.controller.start()
+    daemon.photographer = Photographer(paper_transmission)
+    daemon.on_scan.append(on_scan)
+    try:
+        with ThreadPoolExecutor(1) as saver:
+            await daemon.at_rest()
+            await asyncio.gather(*saving)
+    finally:
+        daemon.photographer = None
+        daemon.on_scan.remove(on_scan)
+    return outcomes

@@ -1,0 +1,49 @@
+/* The inner loops of the print and infrared checks. As dozens of small numpy calls they took longer than the network.
+ * They only measure: every limit and decision is in Python. tests/test_kernels.py says the same in plain numpy. */
+#include <stdint.h>
+
+enum { HEIGHT = 60, WIDTH = 120 };
+
+/* regions.py */
+enum { ROWS = 13, COLUMNS = 28, DIMENSIONS = 16, SHIFTS_Y = 7, SHIFTS_X = 9, UNIT = 4096 };
+enum { WINDOWS = (ROWS - 1) * (COLUMNS - 1) };
+/* The fine grid is stored by parity of row and column, so that a window's cells lie side by side at every shift. */
+typedef int16_t Template[2][2][16][32][DIMENSIONS];
+
+void window_fits(const float cells[ROWS][COLUMNS][DIMENSIONS], const Template *templates, const int64_t *chosen,
+                 int templates_chosen, const int64_t *windows, int window_count, float *fits);
+
+/* infrared.py */
+enum { TILE = 10, TILES_Y = HEIGHT / TILE, TILES_X = WIDTH / TILE, NUDGES = 9 };
+enum { TILE_WINDOWS = TILES_Y * TILES_X + (TILES_Y - 1) * (TILES_X - 1) };
+enum { PATCH = 5, PATCHES_Y = HEIGHT / PATCH, PATCHES_X = WIDTH / PATCH, REACHES = 2, BANDS = 3 };
+typedef float Plane[HEIGHT][WIDTH];
+typedef float Patches[PATCHES_Y][PATCHES_X];
+
+typedef struct {
+    Patches patches[3];
+    float pattern[2][HEIGHT + 2][WIDTH + 2]; /* with a rim, for nudging */
+    Plane ink;
+    float strength[2][NUDGES][TILE_WINDOWS];
+    float accounted[2][TILE_WINDOWS];
+    float vanishing[2][TILE_WINDOWS];
+} Reference;
+
+typedef struct {
+    float missing[2][TILE_WINDOWS];
+    float print[2][TILE_WINDOWS];
+    float line[2][REACHES][BANDS][WIDTH];
+    float patch[2][PATCHES_Y - 1][PATCHES_X - 1];
+    float level[2];
+} Statistics;
+
+void prepare_infrared(void);
+void infrared_reference(const uint8_t planes[3][HEIGHT][WIDTH], Reference *reference);
+void infrared_statistics(const uint8_t planes[3][HEIGHT][WIDTH], const uint8_t hole[HEIGHT][WIDTH],
+                         const Reference *reference, Statistics *statistics);
+
+#if defined(__x86_64__) && defined(__GLIBC__)
+#define WIDEST_VECTORS __attribute__((target_clones("avx2", "default"), flatten))
+#else
+#define WIDEST_VECTORS
+#endif

@@ -1,0 +1,84 @@
+"""The C loops against the same sums in plain numpy."""
+
+import cv2
+import numpy as np
+import pytest
+
+from counterd.verdict import _kernels
+from counterd.verdict.infrared import KIND_OF, KINDS, LAYOUT, Reference
+from counterd.verdict.regions import UNIT
+
+EDGE = {"borderType": cv2.BORDER_REPLICATE}
+
+
+def unit_vectors(rng, *shape):
+    vectors = rng.normal(size=(*shape, 16)).astype(np.float32)
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def test_window_fits_are_the_best_mean_match_over_every_shift(rng):
+    cells, fine = unit_vectors(rng, 13, 28), unit_vectors(rng, 2, 32, 64)
+    stored = (fine * UNIT).reshape(2, 16, 2, 32, 2, 16).transpose(0, 2, 4, 1, 3, 5).astype(np.int16, order="C")
+    fits = np.frombuffer(_kernels.window_fits(cells, stored, np.array([1]), np.arange(324)), "f4")
+    matches = np.array([(cells * fine[1, y::2, x::2][:13, :28]).sum(axis=2) for y in range(7) for x in range(9)])
+    windows = (matches[:, 1:, 1:] + matches[:, :-1, 1:] + matches[:, 1:, :-1] + matches[:, :-1, :-1]) / 4
+    assert fits == pytest.approx(windows.max(axis=0).ravel(), abs=2e-3)
+
+
+@pytest.mark.parametrize(("chosen", "windows"), [([1], [0]), ([-1], [0]), ([0], [324])])
+def test_an_index_out_of_range_is_refused(rng, chosen, windows):
+    with pytest.raises(ValueError, match="index"):
+        _kernels.window_fits(
+            unit_vectors(rng, 13, 28), np.zeros(32 * 64 * 16, "i2"), np.array(chosen), np.array(windows)
+        )
+
+
+def test_a_wrong_size_is_refused():
+    with pytest.raises(ValueError, match="size"):
+        Reference(np.zeros((3, 60, 120))).measure(np.zeros((1, 60, 120), np.uint8), None)
+
+
+def detail(plane):
+    return plane - cv2.blur(plane, (15, 15), **EDGE)
+
+
+def closed(rows):
+    return cv2.morphologyEx(rows, cv2.MORPH_CLOSE, np.ones((1, 5)))
+
+
+def patches(plane):
+    return closed(plane.reshape(12, 5, 120).mean(axis=1)).reshape(12, 24, 5).mean(axis=2)
+
+
+def test_infrared_statistics_are_what_the_layout_says(mint, feeder):
+    mean, note = (feeder.scan(mint.note("20", kind=kind, wear=0.8)).planes for kind in ("genuine", "wrong_ink"))
+    expected_logs, logs = np.log(mean + 12.0), np.log(note + 12.0)
+    change = np.array([patches(seen) - patches(usual) for seen, usual in zip(logs, expected_logs, strict=True)])
+    levels = np.sort(change.reshape(3, -1))[:, 144]
+    change -= levels[:, None, None]
+    stains = 0.5 * cv2.resize(change[0].clip(max=0), (120, 60))
+    seen = {light: detail(logs[light] - stains) for light in (1, 2)}
+    patterns = {light: np.pad(detail(expected_logs[light]), 1, mode="edge") for light in (1, 2)}
+    ink = detail(expected_logs[0])
+
+    def statistic(kind, light, left, top, right, bottom):
+        area = seen[light][top:bottom, left:right]
+        nudged = [patterns[light][top + y : bottom + y, left + x : right + x] for y in range(3) for x in range(3)]
+        if kind == "missing":
+            return -max((area * pattern).sum() / np.sqrt((pattern**2).sum() + 1e-4) for pattern in nudged)
+        if kind == "print":
+            pattern, printed = nudged[4], ink[top:bottom, left:right]
+            vanishing = printed - pattern * (pattern * printed).sum() / ((pattern**2).sum() + 1e-4)
+            return (area * vanishing).sum() / np.sqrt((vanishing * printed).sum() + 0.05)
+        if kind == "line":
+            profile = seen[light][top:bottom].mean(axis=0)[None]
+            return cv2.blur(profile - closed(profile), (3, 1), **EDGE)[0, left:right].min()
+        if kind == "patch":
+            over = (np.abs(change[light]) - 1.2 * np.abs(change[0])).clip(min=0)
+            return over[top // 5 : bottom // 5, left // 5 : right // 5].sum()
+        return abs(levels[light])
+
+    expected = np.array([statistic(kind, 1 + (channel == "irt"), *box) for kind, channel, box in LAYOUT])
+    measured = Reference(mean).measure(note, None)
+    for number, kind in enumerate(KINDS):
+        assert measured[number == KIND_OF] == pytest.approx(expected[number == KIND_OF], abs=2e-3), kind
