@@ -31,5 +31,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/test-installed: $(BUILD_INPUTS) | $(BIN)/python
-	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[train,test]'
+	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[train,genicam,test]'
 	touch $@ .venv/runtime-installed

@@ -8,39 +8,42 @@ from typing import Any
 import numpy as np
 import typer
 
-from counterd.cli.output import configure_logging, json_line
-from counterd.cli.wiring import feed_all, make_simulator, open_daemon
+from counterd.cli.output import json_line
+from counterd.cli.simulating import feed_all, make_simulator
+from counterd.cli.wiring import open_desk
 from counterd.config import Config
 from counterd.verdict.pack import load_pack
 from counterd_drivers.simulator.feeder import Feeder
-from counterd_drivers.simulator.mechanism import Landing
+from counterd_drivers.simulator.sheets import Truth
 from counterd_drivers.simulator.xts.mint import Mint
 
 
 async def count_mixed(notes: int, seed: int, jams: float = 0.002) -> dict[str, Any]:
-    landings: list[Landing] = []
+    landings: list[tuple[Truth, str]] = []
     config, rng = Config(), np.random.default_rng(seed)
-    simulator = make_simulator(config, paced=False, seed=seed, on_landing=landings.append)
+    simulator = make_simulator(
+        config, paced=False, seed=seed, on_landing=lambda x: landings.append((x.truth, x.pocket))
+    )
     sheets = islice(Mint(rng).stack(forgeries=0.1), notes)
     simulator.mechanism.load(Feeder(simulator.mechanism.optics, rng).pick_all(sheets, misfeeds=0.05, jams=jams))
-    with open_daemon(config, load_pack("XTS"), None, "simulation", simulator) as daemon:
+    with open_desk(config, load_pack("XTS"), None, "simulation", simulator) as desk:
+        daemon = desk.daemon
         async with daemon.running():
             await feed_all(daemon, simulator.mechanism)
             await daemon.finish()
-    stacked = [landing.truth for landing in landings if landing.pocket == "stacker"]
+    stacked = [truth for truth, pocket in landings if pocket == "stacker"]
     return {
-        "landed": dict(Counter(landing.pocket for landing in landings)),
-        "forgeries_fed": sum(landing.truth.kind != "genuine" for landing in landings),
+        "landed": dict(Counter(pocket for _, pocket in landings)),
+        "forgeries_fed": sum(truth.kind != "genuine" for truth, _ in landings),
         "forgeries_stacked": sum(truth.kind != "genuine" for truth in stacked),
         "true_total": sum(int(truth.value or 0) for truth in stacked),
         "daemon_total": int(daemon.books.tally.totals["XTS"]),
-        "counted": daemon.books.tally.notes.total(),
+        "counted": daemon.books.tally.counted,
         "reasons": dict(daemon.books.tally.rejects),
     }
 
 
 def main(notes: int = 10_000, seed: int = 7) -> None:
-    configure_logging(50)
     json_line(**asyncio.run(count_mixed(notes, seed)))
 
 

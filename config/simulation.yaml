@@ -18,4 +18,4 @@ simulation:
   forgeries: 0.05          # chances for each note
   misfeeds: 0.03
   jams: 0
-  distinct_notes: 240      # drawn beforehand, then looped
+  distinct_notes: 200      # drawn beforehand, then looped

@@ -1,12 +1,22 @@
 """The configuration file. `config/` holds commented examples."""
 
+from importlib.metadata import entry_points
 from pathlib import Path
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator
 
+from counterd.audit.checkpoints import MACHINE_PATTERN
+from counterd.audit.store import Retention
+from counterd.host.control_port import ControlSettings
+from counterd.host.ssp.service import SspSettings
 from counterd.machine.transport import Transport
-from counterd.settings import Settings, read_settings
+from counterd.panel.settings import PanelSettings
+from counterd.settings import ConfigPath, DriverSettings, Settings, parse_settings, read_file
 from counterd.verdict.judge import USUAL_TRANSMISSION
+from counterd.verdict.pack import shipped_names
+
+DRIVERS = "counterd.drivers"
 
 
 class Simulation(Settings):
@@ -14,15 +24,45 @@ class Simulation(Settings):
     forgeries: float = Field(0.05, ge=0, le=1)
     misfeeds: float = Field(0.03, ge=0, le=1)
     jams: float = Field(0, ge=0, le=1)
-    distinct_notes: int = Field(240, ge=1, le=2000)
+    distinct_notes: int = Field(200, ge=1, le=2000)
+
+
+def find_driver(name: object, role: str) -> Any:
+    for point in entry_points(group=DRIVERS):
+        if point.name == name and (driver := point.load()).role == role:
+            return driver
+    known = sorted(point.name for point in entry_points(group=DRIVERS) if point.load().role == role)
+    raise ValueError(f"driver must be one of {', '.join(known)}")
 
 
 class Config(Settings):
+    machine: str = Field("counterd", pattern=f"^{MACHINE_PATTERN}$")
+    state: ConfigPath | None = None
     pack: str = "XTS"
     authenticate: bool = True
+    simulated: bool = False
     paper_transmission: float = Field(USUAL_TRANSMISSION, gt=0, lt=1)
     transport: Transport = Transport()
+    sensor: SerializeAsAny[DriverSettings] | None = None
+    board: SerializeAsAny[DriverSettings] | None = None
+    ssp: SspSettings | None = None
+    control: ControlSettings | None = None
+    panel: PanelSettings | None = None
+    audit: Retention = Retention()
     simulation: Simulation = Simulation()
+
+    @field_validator("sensor", "board", mode="before")
+    @classmethod
+    def _as_the_driver_wants(cls, section: Any, info: ValidationInfo) -> Any:
+        if not isinstance(section, dict):
+            return section
+        driver = find_driver(section.get("driver"), str(info.field_name))
+        return driver.Settings.model_validate(section, context=info.context)
+
+    @field_validator("pack")
+    @classmethod
+    def _file_beside_this_one(cls, pack: str, info: ValidationInfo) -> str:
+        return pack if pack.upper() in shipped_names() or not info.context else str(info.context["folder"] / pack)
 
     def at_rate(self, notes_per_minute: float | None) -> "Config":
         if notes_per_minute is None:
@@ -30,6 +70,10 @@ class Config(Settings):
         transport = self.transport.model_copy(update={"notes_per_minute": notes_per_minute})
         return self.model_copy(update={"transport": transport})
 
+    def for_the_record(self) -> bytes:
+        """Every setting in force, defaults included, without the host's key."""
+        return self.model_dump_json(indent=1, exclude={"ssp": {"fixed_key"}}).encode()
+
 
 def read_config(path: Path | None) -> Config:
-    return read_settings(path, Config) if path else Config()
+    return parse_settings(read_file(path), Config, str(path.absolute())) if path else Config()

@@ -1,3 +1,6 @@
+from collections.abc import Mapping
+from typing import Any
+
 from pydantic import ValidationError
 
 
@@ -6,7 +9,12 @@ class InputError(Exception):
 
 
 def first_problem(error: ValidationError) -> str:
-    problem = error.errors()[0]
+    return word_problem(error.errors()[0])
+
+
+def word_problem(problem: Mapping[str, Any]) -> str:
     place = ".".join(map(str, problem["loc"]))
     message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "string_pattern_mismatch":
+        message = f"{problem['input']!r} is not in the right form"
     return f"{place}: {message}" if place else message

@@ -3,10 +3,10 @@
 import difflib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Strict, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
 from counterd.errors import InputError
@@ -19,10 +19,20 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
+class DriverSettings(Settings):
+    driver: str
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return info.context["folder"] / path.expanduser() if info.context else path
+
+
+# A relative path starts at the configuration file, so that it means the same from any working folder.
+ConfigPath = Annotated[Path, Strict(False), AfterValidator(_beside_the_file)]
 Model = TypeVar("Model", bound=Settings)
 
 
-def read_settings(path: Path, model: type[Model]) -> Model:
+def read_file(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -30,7 +40,7 @@ def read_settings(path: Path, model: type[Model]) -> Model:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: too large for a configuration (the limit is {MAX_BYTES // 1000} kB)")
-    return parse_settings(content, model, str(path))
+    return content
 
 
 def parse_settings(content: bytes, model: type[Model], name: str) -> Model:
@@ -45,7 +55,7 @@ def parse_settings(content: bytes, model: type[Model], name: str) -> Model:
     except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:  # the last three from tags such as !!int
         raise InputError(f"{name}: not valid YAML ({' '.join(str(error).split())})") from None
     try:
-        return model.model_validate({} if values is None else values)
+        return model.model_validate({} if values is None else values, context={"folder": Path(name).parent})
     except ValidationError as error:
         problems = [f"{name}, line {_line(tree, each['loc'])}: {_explain(each, model)}" for each in error.errors()]
         raise InputError("\n".join(problems)) from None

@@ -1,13 +1,15 @@
 import json
 import os
 import subprocess
-import sys
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
 
+from benchmarks.rig import COUNTERD
 from counterd.cli.output import configure_logging
 from counterd.verdict.judge import Judge
 from counterd.verdict.pack import load_pack
@@ -16,7 +18,6 @@ from counterd_drivers.simulator.optics import Optics
 from counterd_drivers.simulator.xts.mint import Mint
 
 ROOT = Path(__file__).parent.parent
-COUNTERD = [sys.executable, "-m", "counterd"]
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=100, database=None, suppress_health_check=list(HealthCheck)
@@ -35,6 +36,11 @@ def counterd(*arguments, status=0, **options):
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     return done
+
+
+def chunked(content, data):
+    cuts = sorted(data.draw(st.lists(st.integers(0, len(content)), max_size=20)))
+    return [content[start:end] for start, end in pairwise([0, *cuts, len(content)])]
 
 
 def json_lines(text):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +12,16 @@ from tests.conftest import ROOT
 
 def test_the_simulation_example_shows_the_defaults():
     assert read_config(ROOT / "config" / "simulation.yaml").model_dump() == Config().model_dump()
+
+
+def test_the_machine_example_is_valid_with_every_default_spelled_out():
+    text = (ROOT / "config" / "machine.yaml").read_text()
+    defaults, examples = text.split("  # For example:")
+    spelled_out = re.sub(r"(?m)^( *)# ([a-z_]+: )", r"\1\2", defaults) + examples
+    assert (
+        parse_settings(spelled_out.encode(), Config, "a").model_dump()
+        == parse_settings(text.encode(), Config, "a").model_dump()
+    )
 
 
 @pytest.mark.parametrize(
@@ -28,8 +40,10 @@ def test_the_simulation_example_shows_the_defaults():
         ("a: &x [1]\nb: *x", "line 2: aliases"),
         ("[" * 5000, "nested too deeply"),
         ("pack: [", "line 1"),
+        ("sensor:\n  driver: usb", "driver must be one of genicam, stream"),
+        ("board:\n  driver: serial\n  port: a\n  baud: 3", "line 4: board.baud"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_wrong_key_or_value_is_named_with_its_place(text, message):
     with pytest.raises(InputError, match=f"my.yaml, .*{message}"):

@@ -31,6 +31,11 @@ def test_no_forgery_is_genuine_even_without_the_counterfeit_head(without_head, m
         assert verdict.authenticity == ("suspect" if kind in COUNTERFEITS else "unchecked")
 
 
+def test_composed_and_raised_notes_are_named_so_that_they_reach_the_review_queue(judge, mint, feeder):
+    reasons = [judge.judge(feeder.scan(sheet)).reason for sheet in islice(mint.stack(1, ["composed", "raised"]), 40)]
+    assert reasons.count(Reason.COMPOSED) >= 36
+
+
 def test_the_counterfeit_head_names_what_it_was_taught(judge, mint, feeder):
     verdicts = [judge.judge(feeder.scan(sheet)) for sheet in islice(mint.stack(1, ["toner", "inkjet"]), 20)]
     assert sum(verdict.authenticity == "counterfeit" for verdict in verdicts) >= 18

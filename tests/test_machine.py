@@ -6,7 +6,8 @@ from itertools import islice
 import pytest
 
 from benchmarks.conservation import count_mixed
-from counterd.cli.wiring import feed_all, make_simulator, open_daemon
+from counterd.cli.simulating import feed_all, make_simulator
+from counterd.cli.wiring import open_desk
 from counterd.config import Config
 from counterd.machine.controller import RefusedError
 from counterd.verdict.judge import Judge
@@ -16,14 +17,15 @@ from counterd.verdict.pack import load_pack
 class Rig:
     def __init__(self, pack, strips, config=None):
         self.pack, self.config = pack, config or Config()
-        self.landings, self.entries = [], []
+        self.landings, self.entries, self.devices = [], [], []
         self.simulator = make_simulator(self.config, paced=False, on_landing=self.landings.append)
         self.mechanism = self.simulator.mechanism
         self.mechanism.load(strips)
 
     def run(self, script=None, state=None):
         async def main():
-            with open_daemon(self.config, self.pack, state, "simulation", self.simulator) as self.daemon:
+            with open_desk(self.config, self.pack, state, "simulation", self.simulator, self.devices) as self.desk:
+                self.daemon = self.desk.daemon
                 self.daemon.on_entry.append(self.entries.append)
                 async with self.daemon.running():
                     await (script(self.daemon) if script else feed_all(self.daemon, self.mechanism))
@@ -73,10 +75,10 @@ def test_a_verdict_made_late_rejects_that_note_only(xts, good):
     rig, turn = Rig(xts, good), iter(range(6))
 
     class Dawdling(Judge):
-        def judge(self, scan):
+        def judge(self, scan, **options):
             if next(turn) == 2:
                 rig.simulator.stall(0.07)
-            return super().judge(scan)
+            return super().judge(scan, **options)
 
     async def script(daemon):
         daemon.judge = Dawdling(xts)
@@ -102,7 +104,7 @@ def test_a_command_that_the_board_refuses_is_late_too(xts, good):
 
 def test_a_judge_that_crashes_rejects_the_note_and_stops_the_feed(xts, good):
     async def script(daemon):
-        daemon.judge = None
+        daemon.judge.judge = None
         daemon.controller.start()
 
     rig = Rig(xts, good).run(script)
@@ -112,7 +114,7 @@ def test_a_judge_that_crashes_rejects_the_note_and_stops_the_feed(xts, good):
 
 def test_a_gate_stuck_open_earns_the_forgery_no_credit_and_names_the_stacker(xts, mint, feeder, good):
     rig = Rig(xts, [good[0], feeder.pick(mint.note("100", kind="toner")), *good * 3])
-    rig.mechanism.stuck["stacker"] = True
+    rig.mechanism.path.stuck["stacker"] = True
     rig.run(one_run)
     assert [(fault["name"], fault["recount"]) for fault in rig.bodies("fault")] == [("misrouted", ["stacker"])]
     assert rig.daemon.books.tally.totals["XTS"] == 10 * (len(rig.landings) - 1) and not rig.mechanism.hopper_empty
@@ -122,7 +124,7 @@ def test_a_gate_stuck_open_earns_the_forgery_no_credit_and_names_the_stacker(xts
 
 def test_a_gate_stuck_shut_counts_nothing(xts, good):
     rig = Rig(xts, good)
-    rig.mechanism.stuck["stacker"] = False
+    rig.mechanism.path.stuck["stacker"] = False
     assert set(rig.run(one_run).reasons) == {"misrouted"} and rig.daemon.books.tally.totals == {}
 
 

@@ -62,13 +62,13 @@ def test_heat_maps_agree_with_autograd_captum_and_the_equations(model, pack, pla
     tap = torch.nn.Identity()
     cam = LayerGradCam(lambda note: model.logits(tap(model.maps(note))), tap).attribute(as_input(planes), target)
     cam = cam[0, 0].detach().numpy()
-    assert explained.grad_cam == pytest.approx(cam.clip(min=0), abs=0.01 * np.abs(cam).max())
+    assert explained.grad_cam == pytest.approx(cam.clip(min=0), abs=0.01 * float(np.abs(cam).max()))
 
     bell = torch.exp(-(torch.arange(-4.0, 5) ** 2) / 2)
     kernel = (bell[:, None] * bell / (2 * np.pi)).expand(32, 1, 9, 9)
     weights = functional.conv2d(functional.pad(gradient, (4,) * 4, "reflect"), kernel, groups=32).relu()
     expected = (weights * maps).sum(dim=1)[0].detach().numpy()
-    assert explained.pgrad_cam == pytest.approx(expected, abs=0.005 * expected.max())
+    assert explained.pgrad_cam == pytest.approx(expected, abs=0.005 * float(expected.max()))
 
 
 def test_pgrad_cam_keeps_what_grad_cam_averages_away():

@@ -44,7 +44,7 @@ def test_the_three_lights_are_aligned_although_they_take_turns(mint):
     optics, sheet = Optics(50), mint.note("10", wear=0)
     sheet.planes[:] = sheet.planes[0] // 2 + 40
     (scan,) = scans(optics, *lines_of(optics, [Placed(sheet, 2, 0, 3)], optics.pixel_mm))
-    first, _, last = scan.full_size(optics.calibration(3))[:, 6:-6, 6:-6].astype(np.float32)
+    first, _, last = scan.full_size()[:, 6:-6, 6:-6].astype(np.float32)
     slope = np.gradient((first + last) / 2, axis=0)
     assert abs(((last - first) * slope).sum() / (slope**2).sum()) < 0.15  # rows; two thirds if left alone
 

@@ -1,6 +1,7 @@
 """An owner's way: capture, teach, evaluate, explain."""
 
 import shutil
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -10,9 +11,13 @@ from PIL import Image
 from counterd.imaging.note_files import read_note
 from counterd.verdict.judge import Judge
 from counterd.verdict.labels import read_labels
+from counterd.verdict.manifest import Side
 from counterd.verdict.pack import load_pack
 from counterd.verdict.reasons import Reason
 from counterd_drivers.simulator.xts.mint import COUNTERFEITS
+from counterd_models.examples import load_examples
+from counterd_models.joint import JointNetwork
+from counterd_models.paper_recipe import as_tensors, train_by_paper
 from tests.conftest import counterd, json_lines
 
 
@@ -104,15 +109,28 @@ def test_capture_will_not_hide_a_folder_of_labelled_pictures(taught, tmp_path):
     assert "would hide" in done.stderr
 
 
-@pytest.mark.parametrize("recipe", [[], ["--paper-recipe"]])
-def test_one_picture_a_design_makes_a_visible_pack(tmp_path, mint, feeder, recipe):
+def test_one_picture_a_design_makes_a_visible_pack(tmp_path, mint, feeder):
     for value in ("1", "2", "50"):
         (folder := tmp_path / "XTS" / value / "front").mkdir(parents=True)
         Image.fromarray(mint.note(value, wear=0).planes[0]).save(folder / "only.jpg")
     assert read_note(folder / "only.jpg").infrared is None
-    done = counterd("teach", tmp_path, "-o", tmp_path / "my.pack", "--steps", 50, *recipe)
+    done = counterd("teach", tmp_path, "-o", tmp_path / "my.pack", "--steps", 50)
     assert "Untested: 1 XTS front" in done.stdout and "does not authenticate" in done.stdout
     judge = Judge(load_pack(tmp_path / "my.pack"))
     verdict = judge.judge(feeder.scan(mint.note("2", wear=0.3).turned()))
     assert (verdict.design.money, verdict.direction, verdict.authenticity) == ("2 XTS", "B", "unchecked")
     assert judge.judge(feeder.scan(mint.note("5"))).reason in (Reason.UNRECOGNISED, Reason.DEFACED, Reason.COMPOSED)
+
+
+def test_the_papers_recipe_flips_counterfeits_only_and_learns(taught):
+    labels = read_labels(taught[0])[:60:6]
+    labels[0] = replace(labels[0], counterfeit=True)
+    examples, model = load_examples(labels, lambda *_: None), JointNetwork(3, 1)
+
+    def side_of(example):
+        return Side(design=0, face=example.label.face)
+
+    notes, targets = as_tensors(examples, side_of, 3, flip_counterfeits=True)
+    assert len(notes) == 2 * len(labels) + 2 and targets["authenticity"].sum() == 4
+    train_by_paper(model, examples, side_of, 25, lambda *_: None, None)
+    assert (model(notes[4:])[:, 1:5].argmax(dim=1) == targets["direction"][4:]).all()

@@ -1,63 +1,87 @@
-"""The log: one SQLite row a record, written in groups on a thread of its own."""
+"""The daemon's journal: records go to the store in groups, on a thread, and a failing disk becomes a fault."""
 
 import asyncio
-import json
+import contextlib
 import sqlite3
+import time
 from collections.abc import Callable
-from datetime import datetime
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
-from counterd.errors import InputError
-from counterd.machine.books import Books
+from counterd.audit.store import Retention, Store
 from counterd.machine.records import Entry, Record
+
+SLOW_S = 2
+RETRY_S = 0.5
+GATHER_S = 0.03  # between commits of notes, to spare flash memory
+UPKEEP_EVERY_S = 5
+# The feed stops at this backlog or at SLOW_S, so only the notes in flight can add to it.
+MOST_WAITING = 2000
 
 
 class AuditLog:
-    def __init__(self, state: Path, source: str) -> None:
-        try:
-            state.mkdir(parents=True, exist_ok=True)
-            self._database = sqlite3.connect(state / "audit.db", check_same_thread=False)
-            self._database.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                "CREATE TABLE IF NOT EXISTS records (seq INTEGER PRIMARY KEY, time TEXT, kind TEXT, body TEXT)"
-            )
-        except (OSError, sqlite3.Error) as error:
-            raise InputError(f"{state}: cannot open the log ({error})") from None
-        self._waiting: list[Record] = []
-        self._work, self._idle = asyncio.Event(), asyncio.Event()
-        self._idle.set()
-
-    def books(self) -> Books:
-        books = Books()
-        for seq, time, kind, body in self._database.execute("SELECT * FROM records ORDER BY seq"):
-            books.apply(Entry(seq, time, kind, json.loads(body)))
-        return books
+    def __init__(self, store: Store, retention: Retention) -> None:
+        self.store, self._retention = store, retention
+        self._thread = ThreadPoolExecutor(1, "audit-log")
+        self._waiting: list[tuple[float, Record]] = []
+        self._appended = self._written = 0
+        self._work, self._progress = asyncio.Event(), asyncio.Event()
+        self._upkeep_due_s = 0.0
+        self._short_of_room: str | None = None
 
     def append(self, record: Record) -> None:
-        self._waiting.append(record)
-        self._idle.clear()
+        self._waiting.append((time.time(), record))
+        self._appended += 1
         self._work.set()
 
-    async def drained(self) -> None:
-        await self._idle.wait()
+    async def synced(self) -> None:
+        wanted = self._appended
+        while self._written < wanted:
+            self._progress.clear()
+            await self._progress.wait()
 
-    async def run(self, on_disk: Callable[[list[Entry]], None], on_trouble: Callable[[str], None]) -> None:
+    async def run(
+        self, on_disk: Callable[[list[Entry]], None], on_condition: Callable[[str, str | None], None]
+    ) -> None:
         while True:
-            await self._work.wait()
+            group = self._waiting.copy()
             self._work.clear()
-            group, self._waiting = self._waiting, []
-            on_disk(await asyncio.to_thread(self._write, group))
-            if not self._waiting:
-                self._idle.set()
+            writing = asyncio.wrap_future(self._thread.submit(self._write, group))
+            if not (await asyncio.wait([writing], timeout=SLOW_S))[0] or len(group) > MOST_WAITING:
+                on_condition("disk_slow", f"{len(self._waiting)} records are waiting")
+            try:
+                entries = await writing
+            except (sqlite3.Error, OSError) as error:
+                on_condition("disk_full", str(error))
+                await asyncio.sleep(RETRY_S)
+                continue
+            del self._waiting[: len(group)]
+            self._written += len(group)
+            on_disk(entries)
+            on_condition("disk_slow", None)
+            on_condition("disk_full", self._short_of_room)
+            self._progress.set()
+            if group and group[-1][1].kind == "note":
+                await asyncio.sleep(GATHER_S)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(UPKEEP_EVERY_S):
+                    await self._work.wait()
 
     def close(self) -> None:
-        self._database.close()
+        self._thread.shutdown()
+        self.store.close()
 
-    def _write(self, group: list[Record]) -> list[Entry]:
-        time, entries = datetime.now().astimezone().isoformat(), []
-        with self._database:
-            for record in group:
-                row = (time, record.kind, json.dumps(record.body))
-                seq = self._database.execute("INSERT INTO records VALUES (NULL, ?, ?, ?)", row).lastrowid
-                entries.append(Entry(seq or 0, time, record.kind, record.body))
+    def _write(self, group: list[tuple[float, Record]]) -> list[Entry]:
+        try:
+            entries = self.store.write(group) if group else []
+        except (sqlite3.Error, OSError):
+            self.store.drop_ballast()
+            raise
+        # The group is on disk: nothing that fails from here on may have it written twice.
+        with contextlib.suppress(sqlite3.Error, OSError):
+            free_mb = self.store.free_bytes() / 1e6
+            self._short_of_room = f"{free_mb:.0f} MB are free" if free_mb < self._retention.min_free_mb else None
+            if time.monotonic() > self._upkeep_due_s:
+                self._upkeep_due_s = time.monotonic() + UPKEEP_EVERY_S
+                entries += self.store.expire(self._retention, time.time())
+                self.store.lay_ballast()
         return entries

@@ -14,7 +14,8 @@ from counterd.arrays import Array
 from counterd.cli import options
 from counterd.cli.feeding import read_sheets
 from counterd.cli.output import complain, err, json_line, out, say
-from counterd.cli.wiring import feed_all, make_simulator, open_daemon
+from counterd.cli.simulating import feed_all, make_simulator
+from counterd.cli.wiring import open_desk
 from counterd.config import Config, read_config
 from counterd.errors import InputError
 from counterd.imaging.note_files import find_notes
@@ -48,7 +49,7 @@ def bench(
         feeder = Feeder(optics, rng)
         loop = Loop(sheets, feeder, rng)
         scans = filter(None, map(feeder.scan, sheets[:40]))
-        cut_outs = [scan.full_size(optics.calibration(len(scan.planes))) for scan in scans]
+        cut_outs = [scan.full_size() for scan in scans]
     with err.status("Measuring"):
         result = _measure(settings, loaded, loop, [np.resize(note, (3, *note.shape[1:])) for note in cut_outs], notes)
     result |= {"pack": loaded.manifest.name, "notes": notes, "data": "files" if paths else "simulated XTS"}
@@ -100,7 +101,8 @@ def _feed(config: Config, pack: Pack, loop: Loop, notes: int, rate: int | None) 
     simulator.mechanism.load(loop.take(notes))
 
     async def run() -> float:
-        with open_daemon(config, pack, None, "simulation", simulator) as daemon:
+        with open_desk(config, pack, None, "simulation", simulator) as desk:
+            daemon = desk.daemon
             daemon.on_entry.append(lambda entry: fed.append(entry.body) if entry.kind == "note" else None)
             async with daemon.running():
                 started = time.perf_counter()

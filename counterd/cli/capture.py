@@ -1,5 +1,6 @@
 import asyncio
 from collections import Counter
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated
 
@@ -8,18 +9,17 @@ from typer import Argument, Option
 
 from counterd.cli import options
 from counterd.cli.output import say
-from counterd.cli.wiring import make_simulator, on_interrupt, open_daemon
-from counterd.config import read_config
+from counterd.cli.simulating import make_simulator
+from counterd.cli.wiring import devices_answered, on_interrupt, open_desk, open_machine, state_of
+from counterd.config import Config, read_config
 from counterd.errors import InputError
 from counterd.machine.capturing import capture_notes
-from counterd.machine.daemon import Daemon
+from counterd.machine.commands import Desk
 from counterd.verdict.collecting import Collector
 from counterd.verdict.pack import load_pack
 from counterd.verdict.reasons import Reason
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.xts.mint import CURRENCY, VALUES, Mint
-
-SIMULATED_NOTES = 30
 
 
 def capture(
@@ -29,31 +29,52 @@ def capture(
     face: Annotated[str, Option(metavar="front|back", help="The face towards the sensor. Feed notes upright.")],
     series: Annotated[str, Option(help="Tells apart designs of one value.")] = "",
     counterfeit: Annotated[bool, Option("--counterfeit", help="These notes are known counterfeits.")] = False,
-    notes: Annotated[int, Option(min=1, max=10_000, help="How many notes the simulator feeds.")] = SIMULATED_NOTES,
-    config: options.OptionalConfig = None,
-    seed: Annotated[int | None, Option(min=0, help="For the simulator; by default new notes each time.")] = None,
+    config: Annotated[Path | None, Option(help="The machine; without it, a simulated one.", metavar="FILE")] = None,
+    state: options.MachineState = None,
+    notes: Annotated[int, Option(min=1, max=10_000, help="How many notes the simulated machine feeds.")] = 30,
+    seed: Annotated[
+        int | None, Option(min=0, help="For the simulated machine; by default new notes each time.")
+    ] = None,
 ) -> None:
-    """Save and label notes as they are fed, for teach. They go to the reject pocket and are not counted."""
-    settings = read_config(config)
-    if currency.upper() != CURRENCY or value not in VALUES:
-        raise InputError(f"the simulator holds only {CURRENCY} notes of {', '.join(VALUES)}")
+    """Save and label the notes in the hopper, for teach. They go to the reject pocket and are not counted."""
+    settings = read_config(config).model_copy(update={"authenticate": False})
+    if not settings.sensor and (currency.upper() != CURRENCY or value not in VALUES):
+        raise InputError(f"the simulator holds only {CURRENCY} {', '.join(VALUES)}; name a machine with --config")
     collector = Collector(folder, currency, value, face, series, counterfeit=counterfeit)
-    simulator, rng = make_simulator(settings, paced=False), np.random.default_rng(seed)
-    optics = simulator.mechanism.optics
-    sheets = Mint(rng, optics.dpi).bundle(value, notes, front=collector.label.face == "front", forged=counterfeit)
-    simulator.mechanism.load(Feeder(optics, rng).pick_all(sheets))
-    with open_daemon(settings, load_pack(CURRENCY), None, "simulation", simulator) as daemon:
-        outcomes = asyncio.run(_capture(daemon, collector, settings.paper_transmission))
+    machine: AbstractContextManager[Desk]
+    if settings.sensor:
+        # The pack to be taught may be the very one that the configuration names.
+        machine = open_machine(settings, load_pack(CURRENCY), state_of(settings, state))
+    else:
+        machine = _simulated(settings, collector, notes, seed)
+    with machine as desk:
+        outcomes = asyncio.run(_capture(desk, collector))
     say(f"Saved {outcomes.pop(Reason.CAPTURED, 0)} notes as {collector.label.side_name} in {folder}.", "bold")
     for reason, count in outcomes.items():
         say(f"{count} not saved ({reason}). {reason.advice}", "yellow")
 
 
-async def _capture(daemon: Daemon, collector: Collector, paper_transmission: float) -> Counter[Reason]:
+def _simulated(config: Config, collector: Collector, notes: int, seed: int | None) -> AbstractContextManager[Desk]:
+    simulator, rng, label = make_simulator(config, paced=False), np.random.default_rng(seed), collector.label
+    optics = simulator.mechanism.optics
+    sheets = Mint(rng, optics.dpi).bundle(
+        str(label.value), notes, front=label.face == "front", forged=label.counterfeit
+    )
+    simulator.mechanism.load(Feeder(optics, rng).pick_all(sheets))
+    return open_desk(config, load_pack(CURRENCY), None, "simulation", simulator)
+
+
+async def _capture(desk: Desk, collector: Collector) -> Counter[Reason]:
+    daemon = desk.daemon
     async with daemon.running():
         on_interrupt(daemon.stop)
-        outcomes = await capture_notes(daemon, collector, paper_transmission)
-        await daemon.finish()
-    for fault in daemon.controller.faults.values():
-        say(f"Stopped by a fault ({fault.name}). {fault.advice}", "red")
+        await devices_answered(daemon)
+        # Running this again is how its user says that the last jam has been cleared.
+        daemon.controller.clear_faults()
+        if daemon.controller.books.faults:
+            raise daemon.controller.stopped_by_faults()
+        outcomes = await capture_notes(daemon, collector, desk.paper_transmission)
+        await daemon.at_rest()
+    for fault in daemon.controller.books.faults.values():
+        say(f"Stopped by a fault ({fault['name']}). {fault['advice']}", "red")
     return outcomes

@@ -5,42 +5,53 @@ from rich.table import Table
 from typer import Argument, Exit
 
 from counterd.cli import options
-from counterd.cli.feeding import feed_sheets, read_sheets
+from counterd.cli.feeding import feed_sheets, read_sheets, replay
 from counterd.cli.output import complain, json_line, out, say
 from counterd.config import read_config
 from counterd.errors import InputError
 from counterd.imaging.note_files import find_notes
-from counterd.machine.books import Tally
+from counterd.machine.tally import Tally
 from counterd.money import totals_text
 from counterd.verdict.pack import load_pack
 from counterd_drivers.simulator.sheets import Truth
+from counterd_drivers.stream.recording import SUFFIX, is_recording
 
 NOTE_KEYS = ("currency", "value", "direction", "authenticity", "fitness", "serial", "pocket", "reason", "latency_ms")
 
 
 def count(
-    paths: Annotated[list[Path], Argument(help="Pictures, captures, or folders of them.", readable=False)],
+    paths: Annotated[list[Path], Argument(help="Pictures, captures, recordings, or folders of them.", readable=False)],
     pack: options.Pack,
     json: options.Json = False,
     state: options.ScratchState = None,
     config: options.OptionalConfig = None,
 ) -> None:
     """Count pictures of notes through the simulated transport."""
-    loaded, errors = load_pack(pack), []
+    loaded, errors, tally = load_pack(pack), [], Tally()
 
     def on_error(error: InputError) -> None:
         errors.append(error)
         complain(error)
 
     def on_note(truth: Truth, note: dict[str, Any]) -> None:
+        tally.apply("note", note)
         if json:
             fields = {key: note[key] for key in (*NOTE_KEYS, "series", "detail")}
             json_line(type="note", source=truth.source, **fields)
         else:
             say(f"{truth.source}  {describe_note(note)}", None if note["counted"] else "yellow")
 
-    sheets = read_sheets(find_notes(paths), loaded, on_error)
-    tally = feed_sheets(sheets, loaded, on_note, config=read_config(config), state=state)
+    found, settings = list(find_notes(paths, also=[SUFFIX])), read_config(config)
+    recordings = [path for path in found if isinstance(path, Path) and is_recording(path)]
+    others = [path for path in found if path not in recordings]
+    if state and recordings and any(isinstance(path, Path) for path in others):
+        raise InputError("a log holds pictures or replays, not both; count them with different --state folders")
+    if others:
+        sheets = read_sheets(others, loaded, on_error)
+        feed_sheets(sheets, loaded, on_note, config=settings, state=None if recordings else state)
+    for path in recordings:
+        if problem := replay(path, loaded, on_note, settings, state):
+            on_error(problem)
     if json:
         json_line(type="total", **tally.summary(), unreadable=len(errors))
     else:
@@ -51,7 +62,11 @@ def count(
 
 def describe_note(note: dict[str, Any]) -> str:
     if note["counted"]:
-        return f"{note['value']} {note['currency']}  {note['direction']}  {note['authenticity']}"
+        return (
+            f"{note['value']} {note['currency']}  {note['direction']}  {note['authenticity']}"
+            if note["value"]
+            else "a piece"
+        )
     return f"rejected: {note['reason']}" + (f" ({note['detail']})" if note["detail"] else "")
 
 
@@ -67,8 +82,10 @@ def value_table(tally: Tally) -> Table:
 def print_tally(tally: Tally, unreadable: int = 0) -> None:
     if tally.notes:
         out.print("", value_table(tally), "")
-    counts = f"{tally.notes.total():,} counted, {tally.rejects.total():,} rejected"
+    counts = f"{tally.counted:,} counted, {tally.rejected:,} rejected"
     counts += f", {unreadable} not read" if unreadable else ""
     say(
-        f"Total: {totals_text(tally.totals)} ({counts})" + (", not authenticated" * bool(tally.unauthenticated)), "bold"
+        f"Total: {totals_text(tally.totals)} ({counts})"
+        + (", not authenticated" * (tally.counted > 0 and not tally.authenticated)),
+        "bold",
     )

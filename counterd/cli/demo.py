@@ -1,18 +1,37 @@
 import asyncio
+import os
+import threading
+import webbrowser
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import numpy as np
 from typer import Option
 
 from counterd.cli import options
 from counterd.cli.count import print_tally
 from counterd.cli.live_view import LiveView
 from counterd.cli.output import err, json_line
-from counterd.cli.wiring import draw_xts, feed_all, make_simulator, on_interrupt, open_daemon, truth_file
-from counterd.config import read_config
+from counterd.cli.simulating import attend, draw_xts, feed_all, make_simulator, truth_file
+from counterd.cli.wiring import attach_hosts, on_interrupt, open_desk, shut_down
+from counterd.config import Config, read_config
+from counterd.errors import InputError
+from counterd.host.ssp.service import SspService, SspSettings
+from counterd.imaging.note_files import read_note
+from counterd.machine.commands import Desk
 from counterd.machine.daemon import Daemon
+from counterd.machine.transport import Transport
+from counterd.panel.settings import DEFAULT_PORT, PanelSettings
+from counterd.panel.supervisor import Panel
 from counterd.verdict.pack import load_pack
+from counterd_drivers.simulator.hands import Hands
 from counterd_drivers.simulator.mechanism import Mechanism
+from counterd_drivers.simulator.sheets import Truth, sheet_from_file
+
+FIRST_LOAD = 150
+CAPACITY = {"stacker": 200, "reject": 100}
 
 
 def demo(
@@ -20,35 +39,91 @@ def demo(
     rate: options.Rate = None,
     seed: options.Seed = 0,
     state: options.ScratchState = None,
-    truth: Annotated[Path | None, Option(help="Write what the simulator really fed, and where it landed.")] = None,
+    truth: options.TruthFile = None,
+    port: Annotated[
+        int | None, Option(min=0, max=65535, help=f"The panel's; by default {DEFAULT_PORT} if free.")
+    ] = None,
+    no_browser: Annotated[bool, Option("--no-browser", help="Do not open the panel.")] = False,
+    ssp_link: Annotated[Path | None, Option(help="Make PATH an SSP port, and feed once a host enables it.")] = None,
     config: options.OptionalConfig = None,
     json: options.Json = False,
 ) -> None:
     """Run the daemon on a simulated machine loaded with XTS, an invented currency."""
-    settings = read_config(config).at_rate(rate)
-    pack = load_pack(settings.pack)
-    view = LiveView(f"counterd: simulated machine, {settings.transport.notes_per_minute:,.0f} notes a minute")
-    with truth_file(truth) as on_landing:
-        simulator = make_simulator(settings, paced=True, seed=seed, on_landing=on_landing)
-        with open_daemon(settings, pack, state, "simulation", simulator) as daemon:
-            with err.status("Drawing notes"):
-                loop = draw_xts(settings, simulator.mechanism.optics, seed, notes)
-            simulator.mechanism.load(loop.take(notes, settings.simulation.jams))
-            daemon.on_entry.append(view.on_entry)
-            if json:
-                asyncio.run(_run(daemon, simulator.mechanism))
-                json_line(type="total", **view.tally.summary())
-            else:
-                with view.shown():
-                    asyncio.run(_run(daemon, simulator.mechanism))
-                print_tally(view.tally)
+    settings = _settings(config, ssp_link, attended=notes is None).at_rate(rate)
+    pack, simulator = load_pack(settings.pack), make_simulator(settings, paced=True, seed=seed)
+    mechanism = simulator.mechanism
+    with open_desk(settings, pack, state, "simulation", simulator) as desk, truth_file(truth) as on_landing:
+        mechanism.path.on_landing.append(on_landing)
+        with err.status("Drawing notes"):
+            loop = draw_xts(settings, mechanism.optics, seed, notes)
+        mechanism.load(loop.take(notes or (None if settings.ssp else FIRST_LOAD), settings.simulation.jams))
+        hands = Hands(simulator, loop, np.random.default_rng([seed, 2]), settings.simulation.jams)
+        panel, ssp = _panel(port, desk, hands), attach_hosts(settings, desk)
+        view = LiveView(f"counterd on a simulated machine; the panel is at {panel.url}")
+        desk.daemon.devices.append(panel)
+        desk.daemon.on_entry += [
+            view.on_entry,
+            lambda entry: hands.new_batch() if entry.kind == "batch_opened" else None,
+        ]
+        if not (no_browser or notes):
+            threading.Thread(target=_open_browser, args=[panel.url], daemon=True).start()
+        with nullcontext() if json else view.shown():
+            asyncio.run(_run(desk.daemon, mechanism, ssp, unattended=notes is not None))
+    json_line(type="total", **view.tally.summary()) if json else print_tally(view.tally)
 
 
-async def _run(daemon: Daemon, mechanism: Mechanism) -> None:
+def _settings(path: Path | None, ssp_link: Path | None, *, attended: bool) -> Config:
+    config = read_config(path)
+    if attended and path is None and ssp_link is None:
+        pockets = [pocket.model_copy(update={"capacity": CAPACITY[pocket.name]}) for pocket in config.transport.pockets]
+        config = config.model_copy(update={"transport": Transport(pockets=pockets)})
+    # A configuration's own ports lead to real hosts, which must never be credited for simulated notes.
+    ssp = (
+        (config.ssp or SspSettings(port=ssp_link)).model_copy(update={"port": ssp_link, "pty": True})
+        if ssp_link
+        else None
+    )
+    # With no host to credit, pictures are counted too, as not authenticated.
+    return config.model_copy(update={"ssp": ssp, "control": None, "authenticate": config.authenticate and bool(ssp)})
+
+
+def _panel(port: int | None, desk: Desk, hands: Hands) -> Panel:
+    async def act(request: dict[str, Any]) -> None:
+        if "action" in request:
+            hands.do(request["action"])
+        else:
+            note = await asyncio.to_thread(read_note, Path(request["picture"]))
+            hands.put_in([sheet_from_file(note, Truth(kind="picture"))])
+
+    try:
+        return Panel(PanelSettings(port=DEFAULT_PORT if port is None else port), desk, act)
+    except InputError:
+        if port is not None:
+            raise
+        return Panel(PanelSettings(port=0), desk, act)
+
+
+def _open_browser(url: str) -> None:
+    # Without a screen, webbrowser would start a text browser in this very terminal.
+    if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY") or os.environ.get("BROWSER"):
+        webbrowser.open(url)
+
+
+async def _run(daemon: Daemon, mechanism: Mechanism, ssp: SspService | None, *, unattended: bool) -> None:
+    async def work() -> None:
+        if unattended and not ssp:
+            await feed_all(daemon, mechanism)
+            return
+        if unattended:
+            daemon.on_tick.append(partial(attend, daemon))
+        elif not (ssp or daemon.controller.books.faults):
+            daemon.controller.start()
+        await asyncio.Event().wait()
+
     async with daemon.running():
-        operator = asyncio.create_task(feed_all(daemon, mechanism))
-        on_interrupt(operator.cancel)
-        await asyncio.wait([operator])
-        await daemon.finish()
-        if not operator.cancelled():
-            operator.result()
+        working = asyncio.create_task(work())
+        on_interrupt(working.cancel)
+        await asyncio.wait([working])
+        await shut_down(daemon, ssp, force=unattended)
+        if not working.cancelled():
+            working.result()

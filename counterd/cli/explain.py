@@ -2,11 +2,13 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from counterd.cli import options
-from counterd.cli.output import check_writable, say, write_whole
+from counterd.audit.reader import read_log
+from counterd.audit.rejudging import rejected_note, rejudge
+from counterd.cli.output import say
 from counterd.errors import InputError
+from counterd.files import check_writable, write_whole
 from counterd.imaging.note_files import read_note
 from counterd.imaging.scanner import Scan
 from counterd.verdict.drawing import draw
@@ -22,8 +24,11 @@ MOST_AVERAGED = 200
 
 
 def explain(
-    path: Annotated[Path, Argument(help="A picture or capture; or a training folder, to average over a class.")],
-    pack: options.Pack,
+    subject: Annotated[
+        str, Argument(help="A picture or capture; a training folder, to average over a class; or a record's number.")
+    ],
+    pack: Annotated[str | None, Option(help="For a picture or folder: a shipped pack, or a pack file.")] = None,
+    state: Annotated[Path | None, Option(help="For a record: the state folder, or a backup.", metavar="DIR")] = None,
     output: Annotated[Path, Option("-o", "--output", help="The PNG to write.")] = Path("explanation.png"),
     value: Annotated[str | None, Option(help="With a folder: the class's value.", metavar="AMOUNT")] = None,
     face: Annotated[str, Option(help="With a folder: its face.", metavar="front|back")] = "front",
@@ -31,6 +36,12 @@ def explain(
 ) -> None:
     """Draw why a note got its verdict: its channels, where it departs from genuine notes, and the heat maps."""
     check_writable(output)
+    if state:
+        _explain_record(subject, state, output)
+        return
+    if pack is None:
+        raise InputError("give --pack to explain a picture, or --state to explain a record")
+    path = Path(subject)
     if output.resolve() == path.resolve():
         raise InputError(f"{output}: this would overwrite the note")
     judge, feeder = Judge(load_pack(pack)), Feeder(Optics(), np.random.default_rng(0))
@@ -41,6 +52,25 @@ def explain(
         explanation, headlines = explain_note(judge, scan.planes), describe_verdict(judge.judge(scan))
     write_whole(output, draw(explanation, headlines))
     say("\n".join([*headlines, f"Wrote {output}"]))
+
+
+def _explain_record(number: str, state: Path, output: Path) -> None:
+    if not number.isdecimal():
+        raise InputError(f"with --state, give a record's number, not {number!r}")
+    with read_log(state) as log:
+        note = rejected_note(log, int(number))
+        again, body = rejudge(log, note), note.body
+        where = f"machine {log.identity['machine']}, source {log.identity['source']}, pack {body['pack'][:12]}"
+    headlines = [
+        f"Record {note.seq}, {note.time}, operator {body['operator'] or 'not named'}, {where}",
+        f"Rejected: {body['reason']}" + (f" ({body['detail']})" if body["detail"] else ""),
+        again.conclusion if again else "It has no pictures, or they have expired.",
+    ]
+    say("\n".join(headlines))
+    if again:
+        write_whole(output, draw(again.explanation, [*headlines, describe_verdict(again.verdict)[1]]))
+        say(f"Wrote {output}")
+        raise Exit(int(not again.agrees))
 
 
 def describe_verdict(verdict: Verdict) -> list[str]:

@@ -7,16 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from counterd.cli.wiring import feed_all, make_simulator, open_daemon
+from counterd.cli.simulating import feed_all, make_simulator
+from counterd.cli.wiring import open_desk
 from counterd.config import Config
 from counterd.errors import InputError
 from counterd.imaging.note_files import read_note
-from counterd.machine.books import Tally
+from counterd.machine.daemon import Daemon
 from counterd.machine.records import Entry
+from counterd.machine.transport import Transport
 from counterd.verdict.pack import Pack
 from counterd_drivers.simulator.feeder import Feeder
-from counterd_drivers.simulator.mechanism import Landing
+from counterd_drivers.simulator.paper_path import Landing
 from counterd_drivers.simulator.sheets import Sheet, Truth, sheet_from_file
+from counterd_drivers.simulator.virtual_board import VirtualBoard
+from counterd_drivers.stream.recording import Recording
 
 
 def read_sheets(
@@ -44,28 +48,54 @@ def feed_sheets(
     config: Config | None = None,
     state: Path | None = None,
     seed: int = 0,
-) -> Tally:
-    config = (config or Config()).model_copy(update={"authenticate": False})
+) -> None:
+    config = _unattended(config or Config())
     landings: list[Landing] = []
     simulator = make_simulator(config, paced=False, on_landing=landings.append)
     mechanism = simulator.mechanism
     mechanism.load(Feeder(mechanism.optics, np.random.default_rng(seed)).pick_all(sheets))
-    tally = Tally()
 
     def on_entry(entry: Entry) -> None:
         # The daemon never learns a file's name: only the place on the belt joins a record to its sheet.
         if entry.kind == "note" and landings:
             nearest = min(range(len(landings)), key=lambda index: abs(landings[index].lead_tick - entry.body["tick"]))
-            tally.add(entry.body)
             on_note(landings.pop(nearest).truth, entry.body)
 
-    async def feed() -> None:
-        with open_daemon(config, pack, state, "pictures", simulator) as daemon:
-            async with daemon.running():
-                await daemon.finish()
-                daemon.on_entry.append(on_entry)
-                await feed_all(daemon, mechanism)
-                await daemon.finish()
+    async def feed(daemon: Daemon) -> None:
+        async with daemon.running():
+            await daemon.finish(force=True)
+            daemon.on_entry.append(on_entry)
+            await feed_all(daemon, mechanism)
+            await daemon.finish(force=True)
 
-    asyncio.run(feed())
-    return tally
+    with open_desk(config, pack, state, "pictures", simulator) as desk:
+        asyncio.run(feed(desk.daemon))
+
+
+def replay(
+    path: Path, pack: Pack, on_note: Callable[[Truth, dict[str, Any]], None], config: Config, state: Path | None
+) -> InputError | None:
+    """Returns what was wrong with the recording, once all that could be read of it has been counted."""
+    recording, config = Recording(path), _unattended(config)
+    board = VirtualBoard(recording, config.transport)
+
+    async def play(daemon: Daemon) -> None:
+        async with daemon.running():
+            await daemon.finish(force=True)
+            daemon.controller.clear_faults()
+            daemon.on_scan.append(board.carry)
+            daemon.on_entry.append(lambda x: on_note(Truth(source=str(path)), x.body) if x.kind == "note" else None)
+            daemon.controller.start()
+            await daemon.at_rest()
+            await daemon.finish(force=True)
+
+    with open_desk(config, pack, state, "replay", board) as desk:
+        asyncio.run(play(desk.daemon))
+    return recording.problem
+
+
+def _unattended(config: Config) -> Config:
+    """Pockets never fill, and what has no infrared is counted as not authenticated."""
+    pockets = [pocket.model_copy(update={"capacity": None}) for pocket in config.transport.pockets]
+    transport = Transport.model_validate(config.transport.model_dump() | {"pockets": pockets, "stop_on_suspect": False})
+    return config.model_copy(update={"authenticate": False, "transport": transport})

@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 
 from rich.console import Group, RenderableType
 from rich.live import Live
@@ -13,8 +14,8 @@ from rich.text import Text
 
 from counterd.cli.count import describe_note, value_table
 from counterd.cli.output import out, say
-from counterd.machine.books import Tally
 from counterd.machine.records import Entry
+from counterd.machine.tally import Tally
 from counterd.money import totals_text
 
 
@@ -30,12 +31,11 @@ class LiveView:
 
     def on_entry(self, entry: Entry) -> None:
         with self._lock:
+            if entry.body["batch"]:
+                self.tally.apply(entry.kind, entry.body)
             if entry.kind == "note":
-                self.tally.add(entry.body)
                 lines = self._recent if entry.body["counted"] else self._troubles
-                lines.append(
-                    Text(f"{self.tally.notes.total() + self.tally.rejects.total():>6}  {describe_note(entry.body)}")
-                )
+                lines.append(Text(f"{self.tally.counted + self.tally.rejected:>6}  {describe_note(entry.body)}"))
             elif entry.kind == "fault":
                 self._troubles.append(Text(f" fault  {entry.body['name']}: {entry.body['advice']}", "red"))
 
@@ -49,8 +49,10 @@ class LiveView:
 
         def report() -> None:
             say(self._title)
+            shown = None
             while not done.wait(1):
-                say(self._headline(self._snapshot()[0]))
+                if (headline := self._headline(self._snapshot()[0])) != shown:
+                    say(shown := headline)
 
         reporter = threading.Thread(target=report, daemon=True)
         reporter.start()
@@ -62,11 +64,11 @@ class LiveView:
 
     def _snapshot(self) -> tuple[Tally, list[Text], list[Text]]:
         with self._lock:
-            return Tally(self.tally.notes.copy(), self.tally.rejects.copy()), list(self._recent), list(self._troubles)
+            return deepcopy(self.tally), list(self._recent), list(self._troubles)
 
     @staticmethod
     def _headline(tally: Tally) -> str:
-        return f"{totals_text(tally.totals)}   {tally.notes.total():,} counted   {tally.rejects.total():,} rejected"
+        return f"{totals_text(tally.totals)}   {tally.counted:,} counted   {tally.rejected:,} rejected"
 
     def _panel(self) -> RenderableType:
         tally, recent, troubles = self._snapshot()

@@ -2,7 +2,21 @@ import sys
 
 import typer
 
-from counterd.cli import bench, capture, count, demo, evaluate, explain, teach
+from counterd.cli import (
+    audit,
+    bench,
+    calibrate,
+    capture,
+    check,
+    count,
+    demo,
+    evaluate,
+    explain,
+    run,
+    simulate,
+    teach,
+    user,
+)
 from counterd.cli.output import complain, configure_logging
 from counterd.errors import InputError
 
@@ -13,8 +27,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, count.count, capture.capture, teach.teach, evaluate.evaluate, explain.explain, bench.bench):
+for command in (
+    *(demo.demo, run.run, simulate.simulate, count.count),
+    *(calibrate.calibrate, capture.capture, teach.teach, evaluate.evaluate, explain.explain),
+    *(check.check, bench.bench),
+):
     app.command()(command)
+app.add_typer(audit.app, name="audit")
+app.add_typer(user.app, name="user")
 
 
 def run_app(commands: typer.Typer) -> None:

@@ -11,3 +11,8 @@ ScratchState = Annotated[Path | None, Option("--state", help="Keep the audit log
 OptionalConfig = Annotated[Path | None, Option("--config", help="A configuration file.", metavar="FILE")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same simulated notes.")]
 Rate = Annotated[float | None, Option(min=1, max=100_000, help="Notes a minute.", metavar="NPM")]
+Config = Annotated[Path, Option("--config", help="The machine's configuration file.", metavar="FILE")]
+MachineState = Annotated[Path | None, Option("--state", help="In place of the configuration's state.", metavar="DIR")]
+TruthFile = Annotated[
+    Path | None, Option(help="Write what the simulator really fed, and where it landed.", metavar="FILE")
+]

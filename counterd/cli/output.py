@@ -1,18 +1,20 @@
 """The terminal. Results go to standard output; progress, logs and errors to standard error."""
 
+import atexit
+import io
 import json
 import logging
+import os
+import queue
 import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import structlog
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
-
-from counterd.errors import InputError
 
 # Markup is off: file names and labels are text, whatever brackets they hold.
 out = Console(markup=False, highlight=False, emoji=False)
@@ -36,12 +38,41 @@ def json_line(**fields: Any) -> None:
     print(json.dumps(fields), flush=True)
 
 
-def configure_logging(level: int = logging.WARNING) -> None:
-    renderer = structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback)
+class _QueuedStderr(io.StringIO):
+    """A stalled journal or terminal must not hold up the event loop. Lines that do not fit are dropped."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: queue.Queue[str] = queue.Queue(10_000)
+        threading.Thread(target=self._pass_on, daemon=True).start()
+        atexit.register(self._drain)
+
+    def write(self, text: str) -> int:
+        with suppress(queue.Full):
+            self._lines.put_nowait(text)
+        return len(text)
+
+    def _pass_on(self) -> None:
+        while True:
+            line = self._lines.get()
+            with suppress(OSError):
+                os.write(2, line.encode(errors="replace"))
+            self._lines.task_done()
+
+    def _drain(self) -> None:
+        (waiter := threading.Thread(target=self._lines.join, daemon=True)).start()
+        waiter.join(1)
+
+
+def configure_logging(level: int = logging.WARNING, *, queued: bool = False) -> None:
+    stream = _QueuedStderr() if queued else None
+    renderer = structlog.dev.ConsoleRenderer(
+        colors=False, repr_native_str=True, exception_formatter=structlog.dev.plain_traceback
+    )
     structlog.configure(
         processors=[structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), renderer],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=lambda *_: structlog.PrintLogger(sys.stderr),
+        logger_factory=lambda *_: structlog.WriteLogger(stream or sys.stderr),
     )
 
 
@@ -60,17 +91,3 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
                 err.print(f"{stage}: {done}/{total}")
 
         yield report
-
-
-def check_writable(path: Path) -> None:
-    """Before long work, so that it is not lost at the end."""
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"{path}: " + ("this is a folder; name a file" if path.is_dir() else "no such folder"))
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """An earlier file of that name stays until the new one is complete."""
-    check_writable(path)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)

@@ -7,8 +7,9 @@ from typer import Argument, Exit, Option
 
 from counterd.cli import options
 from counterd.cli.evaluate import print_scorecard, score
-from counterd.cli.output import check_writable, json_line, progress_bars, say, write_whole
+from counterd.cli.output import json_line, progress_bars, say
 from counterd.errors import InputError
+from counterd.files import check_writable, write_whole
 from counterd.verdict.labels import Label, read_labels
 from counterd.verdict.pack import unpack, with_scores
 

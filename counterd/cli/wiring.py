@@ -1,80 +1,127 @@
 """Puts a daemon together."""
 
 import asyncio
-import json
-import os
 import signal
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from itertools import islice
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import cv2
-import numpy as np
 
 from counterd.audit.log import AuditLog
-from counterd.config import Config
+from counterd.audit.reader import Filter, read_log
+from counterd.audit.store import Store
+from counterd.config import Config, find_driver
+from counterd.errors import InputError
+from counterd.host.control_port import ControlPort
+from counterd.host.ssp.service import SspService
+from counterd.imaging.calibration import read_calibration
+from counterd.machine.calibrating import Calibrator
+from counterd.machine.commands import Desk
 from counterd.machine.controller import Controller
 from counterd.machine.daemon import Daemon
 from counterd.machine.interfaces import Board, Device
+from counterd.machine.records import Entry, digest
 from counterd.verdict.judge import Judge
-from counterd.verdict.pack import Pack
-from counterd_drivers.simulator.driver import Simulator
-from counterd_drivers.simulator.feeder import Feeder
-from counterd_drivers.simulator.looping import Loop
-from counterd_drivers.simulator.mechanism import Landing, Mechanism
-from counterd_drivers.simulator.optics import Optics
-from counterd_drivers.simulator.xts.mint import Mint
+from counterd.verdict.pack import Pack, unpack
+
+LAST_CREDITS_S = 3
+SHUTDOWN_S = 20
 
 
 @contextmanager
-def open_daemon(
-    config: Config, pack: Pack, state: Path | None, source: str, board: Board, devices: Sequence[Device] = ()
-) -> Iterator[Daemon]:
-    """Without `state`, the log is thrown away at the end."""
+def open_desk(
+    config: Config,
+    pack: Pack,
+    state: Path | None,
+    source: str,
+    board: Board,
+    devices: Sequence[Device] = (),
+    *,
+    remember_pack: bool = False,
+) -> Iterator[Desk]:
+    """Without `state`, the log is thrown away at the end. With `remember_pack`, one chosen by command stays loaded."""
     # A note is too small to share out: OpenCV's threads would only add the time it takes to wake them.
     cv2.setNumThreads(1)
     with ExitStack() as stack:
         folder = state or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="counterd-")))
-        log = stack.enter_context(closing(AuditLog(folder, source)))
-        controller = Controller(config.transport, log.books(), pack.sha256, authenticate=config.authenticate)
-        yield Daemon(controller, Judge(pack, config.paper_transmission), log, board, devices)
+        log = stack.enter_context(closing(AuditLog(Store(folder, config.machine, source), config.audit)))
+        books, files = log.store.recover(), {"config": config.for_the_record(), "configured_pack": pack.content}
+        chosen = books.chosen_pack if remember_pack and books.configured_pack == pack.sha256 else None
+        if chosen and (content := log.store.file(chosen)):
+            pack = unpack(content, "the pack last chosen")
+        controller = Controller(config.transport, books, authenticate=config.authenticate)
+        controller.context["config"] = digest(files["config"])
+        controller.write("started", files | {"pack": pack.content}, batch=0, version=version("counterd"))
+
+        def find_record(seq: int) -> Entry | None:
+            with read_log(folder) as reader:
+                return reader.entry(seq)
+
+        daemon = Daemon(controller, Judge(pack, config.paper_transmission), log, board, devices)
+        yield Desk(daemon, folder, Calibrator(daemon, folder), find_record, config.paper_transmission)
 
 
-def make_simulator(
-    config: Config, *, paced: bool, seed: int = 0, on_landing: Callable[[Landing], None] = lambda _: None
-) -> Simulator:
-    return Simulator(Mechanism(config.transport, Optics(config.simulation.dpi, seed), on_landing), paced=paced)
+def open_driver(config: Config, role: str) -> Any:
+    settings = getattr(config, role)
+    if settings is None:
+        raise InputError(f"the configuration has no {role} section; config/machine.yaml is an example")
+    return find_driver(settings.driver, role)(settings, config.transport)
 
 
-async def feed_all(daemon: Daemon, mechanism: Mechanism) -> None:
-    """An operator who clears each jam and acknowledges each fault, until the hopper is empty."""
-    while not mechanism.hopper_empty:
-        mechanism.jammed = False
-        daemon.controller.clear_faults()
-        daemon.controller.start()
-        await daemon.at_rest()
-    daemon.controller.clear_faults()
-
-
-def draw_xts(config: Config, optics: Optics, seed: int, at_most: int | None = None) -> Loop:
-    simulation, rng = config.simulation, np.random.default_rng(seed)
-    count = min(simulation.distinct_notes, at_most or simulation.distinct_notes)
-    sheets = islice(Mint(rng, optics.dpi).stack(simulation.forgeries), count)
-    return Loop(sheets, Feeder(optics, rng), rng, simulation.misfeeds)
+def state_of(config: Config, given: Path | None) -> Path:
+    state = given or config.state
+    if state is None:
+        raise InputError("say where the audit log lives: state in the configuration, or --state")
+    return state
 
 
 @contextmanager
-def truth_file(path: Path | None) -> Iterator[Callable[[Landing], None]]:
-    with (path or Path(os.devnull)).open("w", buffering=1) as file:
+def open_machine(config: Config, pack: Pack, state: Path, *, remember_pack: bool = False) -> Iterator[Desk]:
+    """With the configuration's own sensor and board."""
+    sensor, board = open_driver(config, "sensor"), open_driver(config, "board")
+    if hasattr(sensor, "belt_tick"):
+        sensor.belt_tick = board.tick_now
+    source = "simulation" if config.simulated else "hardware"
+    with open_desk(config, pack, state, source, board, [sensor], remember_pack=remember_pack) as desk:
+        desk.daemon.simulated, desk.daemon.calibration = config.simulated, read_calibration(state)
+        desk.daemon.controller.awaited = {"sensor", "board"}
+        yield desk
 
-        def write(landing: Landing) -> None:
-            truth = landing.truth
-            line = {"currency": truth.currency, "value": truth.value, "kind": truth.kind, "landed": landing.pocket}
-            file.write(json.dumps(line) + "\n")
 
-        yield write
+async def devices_answered(daemon: Daemon) -> None:
+    """Until the sensor and the board have each answered, or been found missing."""
+    await daemon.until(lambda: not daemon.controller.awaited)
+
+
+def attach_hosts(config: Config, desk: Desk) -> SspService | None:
+    def notes_after(seq: int, limit: int) -> list[Entry]:
+        with read_log(desk.state) as log:
+            return log.after(Filter(kind="note"), seq, limit)
+
+    if config.control:
+        desk.daemon.devices.append(ControlPort(config.control, desk, notes_after))
+    ssp = SspService(config.ssp, desk.daemon) if config.ssp else None
+    desk.daemon.devices += [ssp] if ssp else []
+    return ssp
+
+
+async def shut_down(daemon: Daemon, ssp: SspService | None, *, force: bool = False) -> None:
+    daemon.controller.closing = True
+    try:
+        await asyncio.wait_for(daemon.finish(force=force), SHUTDOWN_S)
+    except TimeoutError:
+        raise InputError("the last records could not be written; the next start will ask for a recount") from None
+    if ssp:
+        # What the host does not fetch now waits for the next start.
+        await asyncio.wait(
+            [fetched := asyncio.create_task(daemon.until(lambda: ssp.all_delivered))], timeout=LAST_CREDITS_S
+        )
+        fetched.cancel()
+        await daemon.journal.synced()
 
 
 def on_interrupt(callback: Callable[[], object]) -> None:

@@ -9,6 +9,7 @@ from counterd.arrays import Array
 from counterd.imaging.geometry import Outline, find_outline, straighten
 from counterd.imaging.lines import Calibration, LineBlock, StreamInfo
 from counterd.imaging.normalise import HEIGHT, WIDTH
+from counterd.imaging.note_files import Origin
 from counterd.imaging.shading import Shading
 
 WORKING_DPI = 50
@@ -39,13 +40,19 @@ class Scan:
     trail_tick: int
     lines_dropped: bool
     last_line_ns: int
+    calibration: Calibration
     raw: list[Array]
     row_mm: float  # between raw lines
     lags_mm: list[float]
 
-    def full_size(self, calibration: Calibration) -> Array:
+    @property
+    def origin(self) -> Origin:
+        stream = self.stream
+        return Origin(sensor=stream.sensor, dpi=stream.dpi if stream.to_scale else None, simulated=stream.simulated)
+
+    def full_size(self) -> Array:
         """The planes at the sensor's own resolution. Slow: not for the gate path."""
-        lines = Shading(calibration, 1).correct(np.concatenate(self.raw))
+        lines = Shading(self.calibration, 1).correct(np.concatenate(self.raw))
         pixel_mm = self.stream.pixel_mm
         size = (round(self.outline.length_mm / pixel_mm), round(self.outline.width_mm / pixel_mm))
         return straighten(lines, self.outline, (pixel_mm, self.row_mm), self.lags_mm, size)
@@ -66,7 +73,7 @@ Sighting = NoteEntered | Scan | SensorBlocked
 
 class Scanner:
     def __init__(self, stream: StreamInfo, calibration: Calibration) -> None:
-        self._stream = stream
+        self._stream, self._calibration = stream, calibration
         self._binning = max(1, stream.dpi // WORKING_DPI)
         self._shading = Shading(calibration, self._binning)
         self._pixel_mm = stream.pixel_mm * self._binning
@@ -168,6 +175,7 @@ class Scanner:
             trail_tick=max(note.last_tick, first_ticks[0]),
             lines_dropped=note.dropped,
             last_line_ns=note.last_line_ns,
+            calibration=self._calibration,
             raw=note.raw,
             row_mm=line_mm,
             lags_mm=lags_mm,

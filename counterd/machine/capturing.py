@@ -20,19 +20,22 @@ async def capture_notes(daemon: Daemon, collector: Collector, paper_transmission
 
     def on_scan(scan: Scan, verdict: Verdict) -> None:
         outcomes[verdict.reason or Reason.ERROR] += 1
-        if verdict.reason is Reason.CAPTURED and daemon.calibration:
-            saving.append(asyncio.wrap_future(saver.submit(collector.add, scan, daemon.calibration)))
+        if verdict.reason is Reason.CAPTURED:
+            saving.append(asyncio.wrap_future(saver.submit(collector.add, scan)))
             if len(saving) > MOST_UNSAVED and not saving[-MOST_UNSAVED].done():
                 daemon.stop()
 
-    daemon.controller.start()
+    daemon.controller.require_idle()
+    daemon.controller.capturing = True
     daemon.photographer = Photographer(paper_transmission)
     daemon.on_scan.append(on_scan)
     try:
+        daemon.controller.start()
         with ThreadPoolExecutor(1) as saver:
             await daemon.at_rest()
             await asyncio.gather(*saving)
     finally:
-        daemon.photographer = None
+        daemon.stop()
+        daemon.photographer, daemon.controller.capturing = None, False
         daemon.on_scan.remove(on_scan)
     return outcomes

@@ -1,26 +1,35 @@
-from dataclasses import dataclass
+"""What stops the machine, and what to do about it."""
 
 ADVICE = {
     "jam": "Open the path, take out every note in it, and feed those again: none of them was counted.",
+    "cover_opened": "The cover was opened. Take out every note in the path, close it, and feed those again.",
     "lost_note": "A note did not reach its pocket. Take out any note left in the path.",
     "misrouted": "A note landed in a pocket that it was not sent to. Check that gate.",
+    "interrupted": "Counting broke off while notes were moving. Feed again any notes left in the path or rejected.",
+    "suspect": "A suspect note was rejected. Take it out and keep it apart.",
+    "stopped": "The operator stopped a feed that the host owns. Clear this to go on.",
     "sensor_blocked": "The sensor is covered, or its transmission lamp is dead. Clear the path and clean it.",
+    "sensor_silent": "The belt moved but the sensor sent no lines. Check its encoder cable.",
     "lamp": "A lamp of the sensor is dark. Check the sensor's supply and cable.",
-    "interrupted": "The daemon stopped while notes were moving. Take out any note left in the path.",
-    "log": "Records cannot be written. Check the disk and make room on it.",
     "internal": "A note could not be judged. Report the message in the system log.",
+    # The rest describe a condition, and clear by themselves when it has passed.
+    "sensor_lost": "The sensor does not answer. Check its cable and supply.",
+    "board_lost": "The transport board does not answer. Check its cable and supply.",
+    "host_lost": "The host does not answer. Check its cable.",
+    "control_lost": "The control port is gone. Check its cable.",
+    "wrong_sensor": "This sensor does not fit the configuration or the pack.",
+    "uncalibrated": "The sensor has no calibration. Calibrate it.",
+    "disk_full": "Records cannot be written, or soon could not be. Make room on the disk, or replace it.",
+    "disk_slow": "Records are waiting for the disk. Wait, and have the disk checked.",
+}
+HOLDS = {
+    "batch_stop": "The batch is complete. Empty the stacker to go on.",
+    "stacker_full": "A stacker is full. Empty it to go on.",
+    "reject_full": "A reject pocket is full. Empty it to go on.",
+    "next_value": "Another value has come. Empty the stacker, and feed the rejected notes again.",
+    "host_busy": "Waiting for the host to take its credits.",
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Fault:
-    """Stops the feed until it is cleared."""
-
-    name: str
-    recount: tuple[str, ...] = ()
-    detail: str = ""
-
-    @property
-    def advice(self) -> str:
-        recount = f"Recount {' and '.join(self.recount)}." if self.recount else ""
-        return " ".join(filter(None, (ADVICE[self.name], recount)))
+def advice(fault: str, recount: list[str]) -> str:
+    return ADVICE[fault] + (f" Recount the notes in {' and '.join(recount)}." if recount else "")

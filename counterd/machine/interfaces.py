@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from counterd.imaging.lines import Calibration, LineBlock, StreamInfo
 
@@ -25,9 +25,17 @@ class Feed:
 
 
 @dataclass(frozen=True, slots=True)
+class TakeReference:
+    """With the belt still, have the sensor send lines: unlit, of the empty path, or of a white card."""
+
+    kind: Literal["dark", "open", "card"]
+    lines: int
+
+
+@dataclass(frozen=True, slots=True)
 class StreamStarted:
     stream: StreamInfo
-    calibration: Calibration
+    calibration: Calibration | None  # the sensor's own, if it has one
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,17 +59,45 @@ class SteerRefused:
 
 @dataclass(frozen=True, slots=True)
 class BeltStopped:
+    tick: int
     hopper_empty: bool
 
 
 @dataclass(frozen=True, slots=True)
-class Jammed:
+class Halted:
     """The belt stopped dead, with whatever was in the path."""
 
+    cause: Literal["jam", "cover_opened"]
 
-Command = Steer | Feed
-BoardEvent = BeltAt | PocketSeen | SteerRefused | BeltStopped | Jammed
-Event = StreamStarted | LineBlock | BoardEvent
+
+@dataclass(frozen=True, slots=True)
+class HopperSensed:
+    loaded: bool
+
+
+@dataclass(frozen=True, slots=True)
+class PocketEmptied:
+    pocket: str
+
+
+DeviceName = Literal["sensor", "board", "host", "control"]
+
+
+@dataclass(frozen=True, slots=True)
+class Connected:
+    device: DeviceName
+
+
+@dataclass(frozen=True, slots=True)
+class Disconnected:
+    device: DeviceName
+    cause: str
+
+
+Command = Steer | Feed | TakeReference
+BoardEvent = BeltAt | PocketSeen | SteerRefused | BeltStopped | Halted | HopperSensed | PocketEmptied
+DeviceEvent = BoardEvent | Connected | Disconnected
+Event = StreamStarted | LineBlock | DeviceEvent
 Deliver = Callable[[Event], None]
 
 

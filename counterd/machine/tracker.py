@@ -6,7 +6,7 @@ the sensor's lines have caught up with it before it is called a stray.
 
 from dataclasses import dataclass, replace
 
-from counterd.arrays import Array
+from counterd.imaging.scanner import Scan
 from counterd.machine.interfaces import PocketSeen, Steer
 from counterd.machine.transport import Transport
 from counterd.verdict.judge import Verdict
@@ -21,13 +21,17 @@ class Passage:
     lead_tick: int
     trail_tick: int
     verdict: Verdict
-    planes: Array | None = None
-    size_mm: tuple[float, float] | None = None
+    scan: Scan | None = None
     latency_ms: float | None = None
     number: int = 0
     sent_to: str = ""
     landed: str | None = None  # None once it is given up for lost
     taken_back: tuple[str, Verdict] | None = None
+
+    @property
+    def destinations(self) -> set[str]:
+        """Taking a command back may itself come too late."""
+        return {self.sent_to, self.taken_back[0]} if self.taken_back else {self.sent_to}
 
     def reject(self, reason: Reason) -> None:
         """An earlier reason, such as a suspicion, is never overwritten by a lesser one."""
@@ -44,11 +48,8 @@ class Tracker:
         self._sightings: list[PocketSeen] = []
         self._numbered = 0
         self._last: Passage | None = None
-        self._belt_tick = self._sensor_tick = 0
-
-    @property
-    def empty(self) -> bool:
-        return not self.in_flight and not self._sightings
+        self.belt_tick = self.sensor_tick = 0
+        self.blind = False  # no more lines will come
 
     def entered(self, lead_tick: int, now_tick: int) -> Steer | None:
         """A leading edge. If it crowds the note before, that note's gate must not move after all."""
@@ -87,16 +88,10 @@ class Tracker:
     def seen(self, sighting: PocketSeen) -> None:
         self._sightings.append(sighting)
 
-    def belt_at(self, tick: int) -> None:
-        self._belt_tick = tick
-
-    def sensor_at(self, tick: int) -> None:
-        self._sensor_tick = tick
-
     def arrivals(self) -> list[Passage]:
         """The notes whose way has ended since the last call: in a pocket, or overdue."""
-        ended = self._match_sightings(give_up=False) if self._sightings else []
-        overdue_tick = self._belt_tick - (self._furthest_mm + SLIP_MM) * self._per_mm
+        ended = self._match_sightings(give_up=self.blind) if self._sightings else []
+        overdue_tick = self.belt_tick - (self._furthest_mm + SLIP_MM) * self._per_mm
         while self.in_flight and self.in_flight[0].trail_tick < overdue_tick:
             ended.append(self.in_flight.pop(0))
         return ended
@@ -105,7 +100,6 @@ class Tracker:
         """Everything still in the path, when the belt has stopped dead or can no longer be followed."""
         ended = self._match_sightings(give_up=True) + self.in_flight
         self.in_flight, self._last = [], None
-        self._belt_tick = self._sensor_tick = 0
         return ended
 
     def _match_sightings(self, *, give_up: bool) -> list[Passage]:
@@ -124,7 +118,7 @@ class Tracker:
             if near:
                 passage = min(near, key=lambda passage: abs(passage.lead_tick - lead))
                 self.in_flight = [other for other in self.in_flight if other is not passage]
-            elif give_up or self._sensor_tick > lead + LONGEST_SCAN_MM * self._per_mm:
+            elif give_up or self.sensor_tick > lead + LONGEST_SCAN_MM * self._per_mm:
                 passage = Passage(lead, lead, Verdict(Reason.UNSEEN), sent_to=self._transport.resting)
             else:
                 waiting.append(sighting)

@@ -1,9 +1,9 @@
 """The paper path's measurements. Distances run from the line sensor."""
 
 from functools import cached_property
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, Strict, model_validator
 
 from counterd.settings import Settings
 from counterd.verdict.reasons import Reason
@@ -16,6 +16,7 @@ class Pocket(Settings):
     kind: Literal["stacker", "reject"]
     gate_mm: float | None = Field(None, gt=0, le=5000)  # none for the pocket at the path's end
     sensor_mm: float = Field(gt=0, le=5000)
+    capacity: int | None = Field(None, ge=1)
 
     @model_validator(mode="after")
     def _sensor_follows_gate(self) -> Self:
@@ -36,7 +37,8 @@ class Transport(Settings):
         ],
         max_length=32,
     )
-    routes: dict[Reason, str] = Field({}, strict=False)
+    routes: dict[Annotated[Reason, Strict(False)], str] = Field({})
+    stop_on_suspect: bool = False
 
     @model_validator(mode="after")
     def _can_work(self) -> Self:

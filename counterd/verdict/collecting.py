@@ -5,8 +5,8 @@ import hashlib
 import re
 from pathlib import Path
 
+from counterd.arrays import Array
 from counterd.errors import InputError
-from counterd.imaging.lines import Calibration
 from counterd.imaging.note_files import Origin, find_notes, write_capture
 from counterd.imaging.scanner import Scan
 from counterd.verdict.labels import COLUMNS, FILE_NAME, find_header, find_table, parse_label, read_table
@@ -36,12 +36,13 @@ class Collector:
             raise InputError(f"{self._table}: add a column named {lacking[0]} first")
         self._line_open = not text.endswith("\n")
 
-    def add(self, scan: Scan, calibration: Calibration) -> Path:
-        stream = scan.stream
-        origin = Origin(sensor=stream.sensor, dpi=stream.dpi if stream.to_scale else None, simulated=stream.simulated)
-        unique = hashlib.sha256(scan.planes.tobytes()).hexdigest()[:10]
+    def add(self, scan: Scan) -> Path:
+        return self.add_planes(scan.full_size(), scan.origin)
+
+    def add_planes(self, planes: Array, origin: Origin) -> Path:
+        unique = hashlib.sha256(planes.tobytes()).hexdigest()[:10]
         name = "-".join([*(self._cells[part] for part in ("currency", "value", "face")), unique])
-        path = write_capture(self._folder / name, scan.full_size(calibration), origin)
+        path = write_capture(self._folder / name, planes, origin)
         with self._table.open("a", newline="", encoding="utf-8") as file:
             file.write("\r\n" * self._line_open)
             cells = self._cells | {"file": path.name}

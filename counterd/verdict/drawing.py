@@ -65,7 +65,7 @@ def draw(explanation: Explanation, headlines: Sequence[str]) -> bytes:
     page = Image.new("RGB", (GAP + 3 * (TILE[0] + GAP), top + 4 * (TILE[1] + CAPTION + GAP)), "white")
     pen, font = ImageDraw.Draw(page), ImageFont.load_default(16)
     for number, headline in enumerate(headlines):
-        pen.text((GAP, GAP + number * LINE), " ".join(headline.split()), "black", ImageFont.load_default(20))
+        pen.text((GAP, GAP + number * LINE), headline.replace("\n", " "), "black", ImageFont.load_default(20))
     for number, (caption, shown) in enumerate(tiles):
         x, y = GAP + number % 3 * (TILE[0] + GAP), top + number // 3 * (TILE[1] + CAPTION + GAP) + CAPTION
         pen.text((x, y - 4), caption, "black", font, "ld")

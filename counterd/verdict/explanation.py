@@ -22,6 +22,7 @@ class Explanation:
     grad_cam: dict[str, Array]  # by head, scaled to a peak of 1; a head that has no say is left out
     pgrad_cam: dict[str, Array]
     departure: dict[str, Array]  # by channel, where 1 is the limit
+    reference: Array | None = None
 
 
 def explain_note(judge: Judge, planes: Array) -> Explanation:
@@ -40,6 +41,7 @@ def explain_note(judge: Judge, planes: Array) -> Explanation:
         {head: _to_peak(_over_note(maps.grad_cam)) for head, maps in heads.items()},
         {head: _to_peak(_over_note(maps.pgrad_cam)) for head, maps in heads.items()},
         departure,
+        judge.genuine_planes(reading),
     )
 
 

@@ -9,7 +9,7 @@ from counterd.imaging.normalise import HEIGHT, WIDTH, turn
 from counterd.imaging.scanner import Scan
 from counterd.verdict.feed_faults import FeedCheck, fits_size
 from counterd.verdict.infrared import FINDINGS, Box, Departure, InfraredCheck
-from counterd.verdict.manifest import DIRECTIONS, FACES, Design
+from counterd.verdict.manifest import DIRECTIONS, FACES, Design, Side
 from counterd.verdict.network import Reading
 from counterd.verdict.pack import Pack
 from counterd.verdict.reasons import Reason
@@ -46,10 +46,11 @@ class Judge:
             for side, planes, statistics in zip(infrared.sides, *references, strict=True):
                 self._infrared[side.design, FACES.index(side.face)] = InfraredCheck(planes, statistics, infrared.limits)
 
-    def judge(self, scan: Scan) -> Verdict:
+    def judge(self, scan: Scan, *, infrared: bool = True) -> Verdict:
+        """Without `infrared`, as for a sensor that the pack does not know, only visible light is judged."""
         if fault := self._feed.fault(scan):
             return Verdict(fault)
-        verdict = self.judge_planes(scan.planes)
+        verdict = self.judge_planes(scan.planes if infrared else scan.planes[:1])
         if verdict.design and not fits_size(scan, verdict.design) and verdict.reason in (None, Reason.DAMAGED):
             measured = f"{scan.outline.length_mm:.0f} x {scan.outline.width_mm:.0f} mm"
             return Verdict(Reason.WRONG_SIZE, detail=f"{measured} for a {verdict.design.name}", scores=verdict.scores)
@@ -66,16 +67,27 @@ class Judge:
             return None
         return check.departure(turn(planes) if reading.direction % 2 else planes)
 
+    def genuine_planes(self, reading: Reading) -> Array | None:
+        """The mean genuine note of that design, lying the same way. A visible-only pack holds no picture."""
+        infrared, side = self.pack.manifest.infrared, Side(design=reading.design, face=FACES[reading.direction // 2])
+        if infrared is None or side not in infrared.sides:
+            return None
+        planes = self.pack.arrays["reference_planes"][infrared.sides.index(side)]
+        return turn(planes) if reading.direction % 2 else planes
+
     def _print_fault(self, planes: Array, reading: Reading, scores: dict[str, float]) -> Verdict | None:
         limits, named = self.pack.manifest.print_limits, self.pack.manifest.designs[reading.design]
         match = self.templates.match(reading.cells, planes[0], reading.design, reading.direction)
         if match is None:
             return Verdict(Reason.UNRECOGNISED, scores=scores)
         scores |= {"likeness": match.likeness, "shortfall": match.shortfall}
-        if not match.likeness >= limits.likeness:
+        where = reading.cells, match, reading.design, reading.direction
+        if match.likeness >= limits.likeness:
+            scores["rivalry"], rival = self.templates.rivalry(*where)
+            rival = None if scores["rivalry"] <= limits.rivalry else rival
+        elif not (rival := self.templates.other_half(*where)):
             return Verdict(Reason.UNRECOGNISED, scores=scores)
-        scores["rivalry"], rival = self.templates.rivalry(reading.cells, match, reading.design, reading.direction)
-        if rival and not scores["rivalry"] <= limits.rivalry:
+        if rival:
             return Verdict(Reason.COMPOSED, detail=f"a {named.money} with parts like a {rival.money}", scores=scores)
         if not match.shortfall <= limits.shortfall:
             return Verdict(Reason.DEFACED, detail=f"only partly like a {named.money}", scores=scores)

@@ -29,6 +29,17 @@ class Reason(StrEnum):
     SUSPECT = "suspect", "Under infrared it differs from genuine notes. Do not give it back."
     COUNTERFEIT = "counterfeit", "It matches known counterfeits. Do not give it back."
     UNAUTHENTICATED = "unauthenticated", "The note could not be authenticated."
+    OTHER_CURRENCY = "other_currency", "Another currency than the one chosen."
+    OTHER_VALUE = "other_value", "Another value than the one being counted."
+    OTHER_FACE = "other_face", "The other face was up. Turn it over and feed it again."
+    OTHER_ORIENTATION = "other_orientation", "It lay another way. Turn it and feed it again."
+    OTHER_SERIES = "other_series", "Another series than the one being counted."
+    OVER_BATCH = "over_batch", "It would have gone past the batch stop. Feed it again."
+    INHIBITED = "inhibited", "The host does not take this value."
     CAPTURED = "captured", "Photographed for teaching, and not counted."
     JAM = "jam", "It did not reach a pocket. Take it out of the path and feed it again."
     MISROUTED = "misrouted", "It landed in the wrong pocket. Recount that pocket."
+
+
+# A person must look at these, and their evidence is kept until one has.
+SUSPICIONS = (Reason.SUSPECT, Reason.COUNTERFEIT, Reason.COMPOSED)

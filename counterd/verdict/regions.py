@@ -32,6 +32,7 @@ LEAST_DOUBT = 0.2
 ABOVE_EXPECTED = 0.05
 RIVAL_WINDOWS = 6
 AREA_WINDOWS = 5
+TWO_DESIGNS_ABOVE = 0.85
 UNIT = 4096  # of the kernel's int16
 _ALL_WINDOWS = np.arange((ROWS - 1) * (COLUMNS - 1))
 
@@ -94,6 +95,14 @@ class Templates:
         strengths = gains[:, -RIVAL_WINDOWS:].sum(axis=1)
         strongest = strengths.argmax()
         return float(strengths[strongest]) / RIVAL_WINDOWS, self._designs[rivals[strongest] // 2]
+
+    def other_half(self, cells: Array, match: PrintMatch, design: int, direction: int) -> Design | None:
+        """For a note already refused: the value that, together with the one named, accounts for all of it."""
+        rivals = self._rivals[design, direction]
+        if not len(rivals):
+            return None
+        together = np.maximum(self._fits(cells, rivals, _ALL_WINDOWS), match.fit).mean(axis=1)
+        return self._designs[rivals[together.argmax()] // 2] if together.max() > TWO_DESIGNS_ABOVE else None
 
     def _fits(self, cells: Array, chosen: Array, windows: Array) -> Array:
         return np.frombuffer(_kernels.window_fits(cells, self._units, chosen, windows), "f4").reshape(len(chosen), -1)

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from counterd.arrays import Array
 from counterd.verdict.manifest import FACES, Design, PrintLimits, Side
+from counterd.verdict.regions import Templates
 from counterd_models.augment import IDENTITY, grey, paper_level, view
 from counterd_models.descriptor import Descriptor
 from counterd_models.examples import FOLDS, Example, assign_folds, grouped
@@ -18,9 +19,11 @@ from counterd_models.print_templates import LookOfSide, describe, templates_with
 # Least, usual and most, from cross-validation on real dollars and euros. A few pictures cannot justify more.
 SHORTFALL = (0.45, 0.5, 0.55)
 RIVALRY = (0.15, 0.2, 0.25)
-LIKENESS = (0.6, 0.7)
+LIKENESS = (0.6, 0.72, 0.82)
+CAPTURES_WITHIN = 0.08  # of the likeness of the poorest genuine ones: a sensor's own pictures vary little
 FEWEST_GENUINE = 20
 FORGERIES_A_FOLD = 160
+UNTAUGHT_A_FOLD = 10  # for each value
 Trial = tuple[str, Array, list[Example]]  # kind, plane, and the notes whose design it might be taken for
 
 
@@ -40,26 +43,47 @@ def set_print_limits(
         # A face with one group cannot be left out; it still lends its print to forgeries.
         held = {x for x in examples if folds[x] == fold and len(groups[side_of(x)]) > 1}
         lone = [x for x in examples if len(groups[side_of(x)]) == 1]
+        fresh = [x for x in examples if x in held]
         templates = templates_without(looks, held, designs)
-        for kind, plane, candidates in _trials([x for x in examples if x in held], lone, side_of, rng):
-            cells = describe(descriptor, [plane])[0]
-            ways = [(side_of(x).design, 2 * FACES.index(x.label.face)) for x in candidates]
-            matches = [(match, way) for way in ways if (match := templates.match(cells, plane, *way))]
-            if matches:
-                match, way = max(matches, key=lambda found: found[0].likeness)
-                trials[kind].append((match.likeness, match.shortfall, templates.rivalry(cells, match, *way)[0]))
+        for kind, plane, candidates in _trials(fresh, lone, side_of, rng):
+            trials[kind] += _score(plane, {side_of(x) for x in candidates}, templates, descriptor)
+        # A value that the pack was never taught, but of the same series, is the hardest thing to refuse.
+        for money, alike in grouped(fresh + lone, lambda example: example.label.money).items():
+            others = [look for look in looks if designs[look.side.design].money != money]
+            templates = templates_without(others, held, designs)
+            for example in (alike[index] for index in rng.permutation(len(alike))[:UNTAUGHT_A_FOLD]):
+                sides = {look.side for look in others if look.side.face == example.label.face}
+                trials["untaught value"] += _score(view(grey(example.source), IDENTITY), sides, templates, descriptor)
         progress("Setting limits", fold + 1, FOLDS)
-    scores = defaultdict(lambda: np.empty((0, 3)), {kind: np.array(found) for kind, found in trials.items()})
-    limits = PrintLimits(
-        likeness=float(np.clip(np.quantile(scores["unknown"][:, 0], 0.95) + 0.05, *LIKENESS)),
-        shortfall=_between([scores[kind][:, 1] for kind in ("genuine", "half unknown", "half blank")], SHORTFALL),
-        rivalry=_between([scores[kind][:, 2] for kind in ("genuine", "composed", "raised")], RIVALRY),
-    )
+    scores = defaultdict(lambda: np.empty((0, 3)), {kind: np.array(found) for kind, found in trials.items() if found})
+    shortfall = _between([scores[kind][:, 1] for kind in ("genuine", "half unknown", "half blank")], SHORTFALL)
+    rivalry = _between([scores[kind][:, 2] for kind in ("genuine", "composed", "raised")], RIVALRY)
+    strangers = np.concatenate([scores["unknown"], scores["untaught value"]])
+    uncaught = strangers[(strangers[:, 1] <= shortfall) & (strangers[:, 2] <= rivalry), 0]
+    least, usual, most = LIKENESS
+    # Rivals catch most untaught values, so a pack with few values leans on likeness instead.
+    likeness = max(uncaught.max(initial=0) + 0.02, usual if len({x.money for x in designs}) < 4 else least)
+    if len(scores["genuine"]) >= FEWEST_GENUINE and all(example.scans for example in examples):
+        likeness = max(likeness, np.quantile(scores["genuine"][:, 0], 0.01) - CAPTURES_WITHIN)
+    limits = PrintLimits(likeness=float(min(likeness, most)), shortfall=shortfall, rivalry=rivalry)
     passed = {
         kind: (found[:, 0] >= limits.likeness) & (found[:, 1] <= limits.shortfall) & (found[:, 2] <= limits.rivalry)
         for kind, found in scores.items()
     }
     return limits, {kind: [int(each.sum()), len(each)] for kind, each in passed.items() if len(each)}
+
+
+def _score(
+    plane: Array, sides: set[Side], templates: Templates, descriptor: Descriptor
+) -> list[tuple[float, float, float]]:
+    """As the likeliest of these sides; nothing if the templates have none of them."""
+    cells = describe(descriptor, [plane])[0]
+    ways = sorted((side.design, 2 * FACES.index(side.face)) for side in sides)
+    matches = [(match, way) for way in ways if (match := templates.match(cells, plane, *way))]
+    if not matches:
+        return []
+    match, way = max(matches, key=lambda found: found[0].likeness)
+    return [(match.likeness, match.shortfall, templates.rivalry(cells, match, *way)[0])]
 
 
 def _between(scores: list[Array], bounds: tuple[float, float, float]) -> float:

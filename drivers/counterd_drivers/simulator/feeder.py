@@ -10,7 +10,7 @@ from counterd.arrays import Array
 from counterd.imaging.lines import BACKGROUND, LineBlock, StreamInfo
 from counterd.imaging.scanner import Scan, Scanner
 from counterd_drivers.simulator.optics import Optics, Placed, line_ticks
-from counterd_drivers.simulator.sheets import Sheet, Truth
+from counterd_drivers.simulator.sheets import Sheet
 
 MAX_SKEW_DEGREES = 8
 MAX_SIDEWAYS_MM = 7
@@ -25,7 +25,7 @@ class Clump:
 
     lead_mm: float
     trail_mm: float
-    truths: tuple[Truth, ...]
+    sheets: tuple[Sheet, ...]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Strip:
 
     @property
     def sheets(self) -> int:
-        return sum(len(clump.truths) for clump in self.clumps)
+        return sum(len(clump.sheets) for clump in self.clumps)
 
 
 class Feeder:
@@ -66,8 +66,7 @@ class Feeder:
             papers.append(Placed(second or sheet, skew, top.sideways_mm + rng.uniform(-2, 2), lead_mm))
         groups = [[paper] for paper in papers] if mishap == "too_close" else [papers]
         clumps = tuple(
-            Clump(group[0].lead_mm, max(p.trail_mm for p in group), tuple(p.sheet.truth for p in group))
-            for group in groups
+            Clump(group[0].lead_mm, max(p.trail_mm for p in group), tuple(p.sheet for p in group)) for group in groups
         )
         lines = self.optics.scan(papers, line_mm, rng)
         first_lost = int(len(lines) * rng.uniform(0.15, 0.7))

@@ -76,6 +76,11 @@ class Optics:
     def bare_lines(self, rows: int, channels: int) -> list[Array]:
         return [self._bare[: rows - start, :channels] for start in range(0, rows, NOISE_ROWS)]
 
+    def reference_lines(self, kind: str, rows: int) -> Array:
+        levels = {"dark": (0, 0, 0), "open": BACKGROUND, "card": (255, 255, 40)}[kind]
+        scene = np.tile(np.array(levels, np.uint8)[:, None], (rows, 1, self.width))
+        return self.expose(scene, np.random.default_rng(rows))
+
     def expose(self, scene: Array, rng: Generator) -> Array:
         """Raw lines for a scene, both uint8 [row, light, pixel]."""
         raw = np.empty_like(scene)

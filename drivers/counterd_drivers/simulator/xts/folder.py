@@ -18,9 +18,8 @@ def write_training_folder(
 ) -> None:
     """`genuine` and `counterfeits` are notes a value, half of them face up."""
     mint, feeder = Mint(rng), Feeder(Optics(), rng)
-    calibration = feeder.optics.calibration(3)
     for value, face, (forged, count) in product(values, FACES, ((False, genuine), (True, counterfeits))):
         collector = Collector(folder, CURRENCY, value, face, "", counterfeit=forged)
         for sheet in mint.bundle(value, count // 2, front=face == "front", forged=forged):
             if scan := feeder.scan(sheet):
-                collector.add(scan, calibration)
+                collector.add(scan)

@@ -1,0 +1,103 @@
+"""The audit tools on a log of made-up records, and an export while a simulated machine counts into it."""
+
+import os
+import random
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from benchmarks.rig import COUNTERD, Rig
+from counterd.audit.reader import Filter, read_log
+from counterd.audit.store import Store
+from counterd.audit.verify import verify
+from counterd.cli.output import json_line
+from counterd.machine.books import Books
+from counterd.machine.controller import Controller
+from counterd.machine.records import Record, digest, note_body
+from counterd.machine.tracker import Passage
+from counterd.machine.transport import Transport
+from counterd.verdict.judge import Verdict
+from counterd.verdict.pack import load_pack
+from counterd.verdict.reasons import Reason
+
+BATCH = 1000
+SCORES = dict.fromkeys(("value", "direction", "likeness", "shortfall", "rivalry", "departure", "counterfeit"), 0.1234)
+
+
+def fill_log(state: Path, records: int) -> None:
+    """Batches of 1,000 notes, one a second until now, signed every 150 records. The rejects have no pictures."""
+    luck, designs = random.Random(0), load_pack("XTS").manifest.designs
+    controller, started_s = Controller(Transport(), Books(), authenticate=True), time.time() - records
+    with closing(Store(state, "counterd", "simulation")) as store:
+        controller.write("pack", {"pack": b"a stand-in"}, name="made up")
+        for number in range(records):
+            if number % BATCH == 0:
+                if number:
+                    controller.close_batch()
+                controller.open_batch()
+                controller.write("deposit", reference=f"D{number // BATCH}", expected={})
+            reason = Reason.DOUBLE if luck.random() < 0.03 else None
+            verdict = Verdict(reason, luck.choice(designs), "A", "genuine", scores=SCORES)
+            note = note_body(
+                Passage(number, number, verdict, latency_ms=2.345, landed="reject" if reason else "stacker")
+            )
+            controller.write("note", **note, pack=digest(b"a stand-in"), operator=f"op{number // BATCH % 7}")
+            if number % 150 == 149 or number == records - 1:
+                store._kept_at_s = 0
+                store.write(
+                    [(started_s + number, item) for item in controller.take_output() if isinstance(item, Record)]
+                )
+
+
+def measure(folder: Path, records: int) -> dict[str, Any]:
+    fill_log(state := folder / "state", records)
+
+    def seconds(work: Callable[[], object]) -> float:
+        started = time.perf_counter()
+        work()
+        return round(time.perf_counter() - started, 4)
+
+    def start_up() -> None:
+        with closing(Store(state, "counterd", "simulation")) as store:
+            store.recover()
+
+    def day(days_ago: float) -> str:
+        return datetime.fromtimestamp(time.time() - days_ago * 86400, UTC).astimezone().date().isoformat()
+
+    filters = [
+        *(Filter(batch=1), Filter(deposit="D0"), Filter(operator="op3"), Filter(reason="double"), Filter(serial="X")),
+        *(Filter(since="2000-01-01"), Filter(until=day(records / 86400 - 1)), Filter(since=day(1), operator="op1")),
+        *(Filter(operator="op2", reason="late"), Filter(unreviewed=True), Filter(kind="fault"), Filter(rejected=True)),
+    ]
+    with read_log(state) as log:
+        result = {"records": log.size(), "start_up_s": seconds(start_up), "checkpoint_s": seconds(log.checkpoint)}
+        result["slowest_page_s"] = max(seconds(lambda wanted=wanted: log.page(wanted)) for wanted in filters)
+    outcomes = []
+    result |= {"verify_s": seconds(lambda: outcomes.append(verify(state))), "problem": outcomes[0].problem}
+    with Rig(folder) as rig:
+        rig.do("load 1000000")
+        rig.start()
+        before = rig.call("start")["counted"]
+        export = subprocess.Popen([*COUNTERD, "audit", "export", "--state", state], stdout=subprocess.DEVNULL)
+        result["export_s"] = seconds(lambda: outcomes.append(os.wait4(export.pid, 0)))
+        result |= {"export_status": outcomes[1][1], "export_mb": outcomes[1][2].ru_maxrss // 1024}
+        result["counted_meanwhile"] = rig.call("status")["counted"] - before
+        result["wal_mb"] = round((state / "audit.db-wal").stat().st_size / 1e6, 1)
+    return result
+
+
+def main(records: int = 1_000_000) -> None:
+    for size in (records // 10, records):
+        with tempfile.TemporaryDirectory() as folder:
+            json_line(**measure(Path(folder), size))
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,147 @@
+"""Checks a log against its own signatures, and against a checkpoint kept elsewhere."""
+
+import json
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from counterd.audit import schema
+from counterd.audit.checkpoints import Checkpoint, open_checkpoint, origin_of
+from counterd.audit.merkle import Tree
+from counterd.audit.reader import connect
+from counterd.machine.records import digest
+
+
+@dataclass(frozen=True)
+class Verification:
+    records: int
+    origin: str | None
+    problem: str | None = None
+    first_bad: int | None = None
+
+
+class _BadError(Exception):
+    def __init__(self, seq: int | None, problem: str) -> None:
+        super().__init__(problem if seq is None else f"record {seq}: {problem}")
+        self.seq = seq
+
+
+def verify(state: Path, kept: Checkpoint | None = None) -> Verification:
+    walk = _Walk(kept)
+    try:
+        with closing(connect(state)) as database, ThreadPoolExecutor(1) as helper:
+            indexes = helper.submit(_integrity, state)
+            database.execute("BEGIN")  # one snapshot, however much is written meanwhile
+            walk.run(database)
+            if indexes.result() != "ok":
+                raise _BadError(None, f"the database or one of its indexes is damaged ({indexes.result()})")
+    except _BadError as bad:
+        return Verification(walk.tree.size, walk.origin, str(bad), bad.seq)
+    except sqlite3.Error as error:
+        seq = walk.tree.size + 1
+        return Verification(walk.tree.size, walk.origin, f"record {seq}: the database cannot be read ({error})", seq)
+    return Verification(walk.tree.size, walk.origin)
+
+
+def _integrity(state: Path) -> str:
+    with closing(connect(state)) as database:
+        database.execute("PRAGMA cache_size = -64000")
+        return database.execute("PRAGMA integrity_check(1)").fetchone()[0]
+
+
+class _Walk:
+    def __init__(self, kept: Checkpoint | None) -> None:
+        self.tree, self.kept = Tree(), kept
+        self.origin: str | None = None
+        self._signed = 0
+        self._files: set[str] = set()
+        self._gone: set[int] = set()  # records whose evidence is missing, until a later record says why
+        self._pictures = 0
+
+    def run(self, database: sqlite3.Connection) -> None:
+        self._query = database.execute
+        checkpoints = self._query("SELECT size, note, peaks FROM checkpoints ORDER BY size")
+        due = checkpoints.fetchone()
+        for row in self._query("SELECT * FROM records ORDER BY seq"):
+            self._record(row)
+            if due and due[0] == self.tree.size:
+                self._checkpoint(*due[1:])
+                due = checkpoints.fetchone()
+            if self.kept and self.kept.size == self.tree.size and self.kept.root != self.tree.root():
+                raise _BadError(None, f"the first {self.kept.size} records are not those of the checkpoint given")
+        size = self.tree.size
+        if due or not size:
+            raise _BadError(size + 1, "missing" + (f"; the log has a checkpoint for {due[0]} records" if due else ""))
+        if self.kept and self.kept.size > size:
+            raise _BadError(size + 1, f"missing; the log was truncated or rolled back from {self.kept.size} records")
+        if self._signed < size:
+            raise _BadError(self._signed + 1, f"an unsigned tail of {size - self._signed} records starts here")
+        if self._gone:
+            raise _BadError(min(self._gone), "its evidence is missing, and no record says that it expired")
+        self._tables()
+
+    def _record(self, row: tuple[Any, ...]) -> None:
+        seq, time, kind, text, stored = row[:5]
+        expected = self.tree.size + 1
+        if seq != expected:
+            raise _BadError(min(seq, expected), "missing" if seq > expected else "inserted")
+        try:
+            leaf = schema.record_hash(seq, time, kind, text)
+            if leaf != stored:
+                raise _BadError(seq, "changed or moved: it does not match its hash")
+            body = json.loads(text)
+            if row[5:] != schema.derived_columns(time, kind, body):
+                raise _BadError(seq, "its search columns do not match it")
+            if kind != "note" or not body["counted"] or body["pack"] not in self._files:
+                self._references(seq, kind, body)
+        except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
+            raise _BadError(seq, f"malformed ({error!r})") from None
+        self.tree.append(leaf)
+
+    def _references(self, seq: int, kind: str, body: dict[str, Any]) -> None:
+        if seq == 1:
+            self.origin = origin_of(body["machine"], body["source"], body["public_key"])
+            if self.kept and self.kept.origin != self.origin:
+                raise _BadError(1, "this is another log than the checkpoint's, or one rebuilt under another key")
+        named = [*body.get("files", {}).values(), *(body.get(name) for name in ("pack", "calibration", "config"))]
+        for sha256 in set(filter(None, named)) - self._files:
+            row = self._query("SELECT content FROM files WHERE sha256 = ?", (sha256,)).fetchone()
+            if row is None or digest(row[0]) != sha256:
+                raise _BadError(seq, f"the file {sha256[:12]} that it names is missing or changed")
+            self._files.add(sha256)
+        if hashes := body.get("evidence"):
+            rows = self._query("SELECT name, content FROM evidence WHERE seq = ?", (seq,)).fetchall()
+            if rows and {name: digest(content) for name, content in rows} != hashes:
+                raise _BadError(seq, "its evidence has been changed")
+            self._pictures += len(rows)
+            self._gone |= set() if rows else {seq}
+        if kind == "evidence_expired":
+            self._gone -= set(body["records"])
+
+    def _checkpoint(self, note: str, peaks: bytes) -> None:
+        first, size = self._signed + 1, self.tree.size
+        try:
+            signed = open_checkpoint(note)
+        except ValueError as error:
+            raise _BadError(first, f"the checkpoint for {size} records is bad: {error}") from None
+        if (signed.origin, signed.size, signed.root, peaks) != (
+            self.origin,
+            size,
+            self.tree.root(),
+            b"".join(self.tree.peaks),
+        ):
+            others = f"this or a record up to {size}" if size > first else "it"
+            raise _BadError(first, f"{others} was rewritten: the signed checkpoint does not match")
+        self._signed = size
+
+    def _tables(self) -> None:
+        definitions = {sql for (sql,) in self._query("SELECT sql FROM sqlite_master WHERE sql IS NOT NULL")}
+        version = self._query("PRAGMA user_version").fetchone()[0]
+        if definitions != set(schema.STATEMENTS) or version != schema.FORMAT_VERSION:
+            raise _BadError(None, "the tables, indexes or format version are not those of a counterd log")
+        for table, named in (("evidence", self._pictures), ("files", len(self._files))):
+            if self._query(f"SELECT count(*) FROM {table}").fetchone()[0] != named:
+                raise _BadError(None, f"the {table} table has rows that no record names")

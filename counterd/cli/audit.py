@@ -1,0 +1,189 @@
+import getpass
+import sqlite3
+import sys
+import tempfile
+import time
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Exit, Option
+
+from counterd.audit import export as exporting
+from counterd.audit import verify as verifying
+from counterd.audit.checkpoints import read_checkpoint
+from counterd.audit.reader import Filter, Reader, read_log
+from counterd.audit.schema import FILE_NAME
+from counterd.audit.store import Store
+from counterd.audit.training_set import training_zip
+from counterd.cli import options
+from counterd.cli.output import json_line, say
+from counterd.errors import InputError
+from counterd.files import whole_file
+from counterd.machine.commands import Review, parse
+from counterd.machine.records import Record
+from counterd.verdict.reasons import Reason
+
+app = typer.Typer(help="The auditor's tools. They work while counting goes on, and on a backup.", no_args_is_help=True)
+State = Annotated[Path, Option("--state", help="The state folder, or a backup.", metavar="DIR")]
+Output = Annotated[Path | None, Option("-o", "--output", help="Write this file, not standard output.", metavar="FILE")]
+Number = Annotated[int | None, Option(min=1, max=2**62)]
+Time = Annotated[str | None, Option(help="2026-03-31 or 2026-03-31T14:00; the machine's time unless a zone is given.")]
+
+
+class Export(StrEnum):
+    CSV = "csv"
+    JSONL = "jsonl"
+    TRAINING = "training"
+
+
+class Report(StrEnum):
+    HTML = "html"
+    ESCPOS = "escpos"
+
+
+def _emit(chunks: Iterable[str | bytes], output: Path | None, state: Path) -> None:
+    content = (chunk.encode(errors="replace") if isinstance(chunk, str) else chunk for chunk in chunks)
+    if output is None:
+        sys.stdout.buffer.writelines(content)
+        return
+    folder = state if state.is_dir() else state.parent
+    if output.resolve() == state.resolve() or (
+        output.resolve().parent == folder.resolve() and output.name.startswith("audit.") and output.exists()
+    ):
+        raise InputError(f"{output}: this is part of the log itself")
+    with whole_file(output) as file:
+        file.writelines(content)
+
+
+@app.command()
+def checkpoint(state: State, output: Output = None) -> None:
+    """Print the latest signed checkpoint. Keep it away from the machine."""
+    with read_log(state) as log:
+        _emit([log.checkpoint()], output, state)
+
+
+@app.command()
+def verify(
+    state: State,
+    checkpoint: Annotated[Path | None, Option(help="A checkpoint kept elsewhere.", metavar="FILE")] = None,
+    json: options.Json = False,
+) -> None:
+    """Check every record, picture and signature. Exits 1, naming the first bad record, if anything was touched."""
+    outcome = verifying.verify(state, read_checkpoint(checkpoint) if checkpoint else None)
+    if json:
+        json_line(type="verification", ok=outcome.problem is None, **asdict(outcome))
+    elif outcome.problem:
+        say(f"FAILED: {outcome.problem}", "red")
+    else:
+        _, machine, source, _ = str(outcome.origin).split("/")
+        say(f"OK: {outcome.records:,} records of machine {machine} (source {source}) are intact and signed.", "green")
+        say(
+            "It extends the checkpoint given."
+            if checkpoint
+            else "Only --checkpoint can show truncation or a rebuilt log."
+        )
+    raise Exit(int(outcome.problem is not None))
+
+
+@app.command()
+def export(
+    state: State,
+    form: Annotated[Export, Option("--format", help="training is a ZIP of the reviewed notes.")] = Export.CSV,
+    output: Output = None,
+    since: Time = None,
+    until: Time = None,
+    batch: Number = None,
+    deposit: Annotated[str | None, Option(help="A deposit's reference.")] = None,
+    operator: str | None = None,
+    reason: Annotated[Reason | None, Option(metavar="NAME", help="Such as suspect or double.")] = None,
+    serial: str | None = None,
+    kind: Annotated[str | None, Option(help="Such as note, fault or login.")] = None,
+) -> None:
+    """Write out records, oldest first."""
+    wanted = Filter(since, until, batch, deposit, operator, reason, serial, kind)
+    with read_log(state) as log:
+        if form is Export.TRAINING:
+            _emit([training_zip(log)], output, state)
+        else:
+            _emit((exporting.csv_lines if form is Export.CSV else exporting.json_lines)(log, wanted), output, state)
+
+
+@app.command()
+def report(
+    state: State,
+    batch: Number = None,
+    deposit: Annotated[str | None, Option(help="The batch with this reference.")] = None,
+    day: Annotated[str | None, Option(help="The machine's local day, such as 2026-03-31.")] = None,
+    note: Annotated[int | None, Option(min=1, help="A rejected note's record number.")] = None,
+    form: Annotated[Report, Option("--format", help="escpos is a batch's receipt.")] = Report.HTML,
+    columns: Annotated[int, Option(min=24, max=80, help="The receipt printer's width.")] = 42,
+    output: Output = None,
+) -> None:
+    """A printable report of a batch, a day or a rejected note; by default of the latest batch."""
+    from counterd.audit import reports, summaries  # with their libraries, these take most of a second to import
+    from counterd.host.receipt import receipt
+
+    if sum(subject is not None for subject in (batch, deposit, day, note)) > 1:
+        raise InputError("choose one of --batch, --deposit, --day and --note")
+    if form is Report.ESCPOS and (day or note):
+        raise InputError("only a batch has a receipt")
+    with read_log(state) as log:
+        content: str | bytes
+        if day or note:
+            content = reports.note_report(log, note) if note else reports.day_report(log, str(day))
+        elif form is Report.ESCPOS:
+            batch = batch or _find_batch(log, deposit)
+            content = receipt(log.identity, batch, summaries.summarise_batch(log, batch), columns)
+        else:
+            content = reports.batch_report(log, batch or _find_batch(log, deposit))
+    _emit([content], output, state)
+
+
+def _find_batch(log: Reader, deposit: str | None) -> int:
+    found = log.page(Filter(kind="batch_opened", deposit=deposit), limit=10 if deposit else 1)
+    batches = [entry.body["batch"] for entry in found]
+    if len(batches) != 1:
+        several = f"deposit {deposit} has the batches {', '.join(map(str, batches))}; choose one with --batch"
+        raise InputError(several if batches else f"the log has no {f'deposit {deposit}' if deposit else 'batch'}")
+    return batches[0]
+
+
+@app.command()
+def backup(state: State, output: Output = None) -> None:
+    """Copy the log, without its private key. Give -o a file, or a folder to hold audit.db."""
+    if output is None and sys.stdout.isatty():
+        raise InputError("a backup is not text; give -o, or redirect it")
+    if output and (output.is_dir() or not (output.suffix or output.exists())):
+        output.mkdir(parents=True, exist_ok=True)
+        output /= FILE_NAME
+    if output and output.with_name("audit.key").exists() and output.name == FILE_NAME:
+        raise InputError(f"{output}: this is a machine's own log, and a backup would replace it")
+    with read_log(state) as log, tempfile.TemporaryDirectory(dir=output and output.parent) as scratch:
+        with closing(sqlite3.connect(copy := Path(scratch) / FILE_NAME)) as database:
+            log.database.backup(database)
+            database.execute("PRAGMA journal_mode = DELETE")  # one file, readable from read-only media
+        with copy.open("rb") as file:
+            _emit(iter(lambda: file.read(1 << 20), b""), output, state)
+
+
+@app.command()
+def review(
+    state: State,
+    record: Annotated[int, typer.Argument(help="A rejected note's record number.")],
+    outcome: Annotated[str, typer.Argument(metavar="confirmed|overturned|handed_in")],
+    comment: str = "",
+) -> None:
+    """Record a finding on a rejected note while the daemon is stopped; else use the panel or control port."""
+    command = parse("review", {"record": record, "outcome": outcome, "comment": comment})
+    assert isinstance(command, Review)
+    with read_log(state) as log:
+        identity, body = log.identity, command.body(log.entry(record))
+    with closing(Store(state, identity["machine"], identity["source"])) as store:
+        store.recover()
+        (entry,) = store.write([(time.time(), Record("review", body | {"operator": f"unix:{getpass.getuser()}"}))])
+    say(f"Recorded as record {entry.seq}.")

@@ -1,0 +1,49 @@
+import asyncio
+import sys
+from typing import Annotated
+
+from typer import Exit, Option
+
+from counterd.cli import options
+from counterd.cli.output import err, say
+from counterd.cli.wiring import devices_answered, open_machine, state_of
+from counterd.config import read_config
+from counterd.errors import InputError
+from counterd.imaging.calibration import Finding
+from counterd.machine.commands import Desk
+from counterd.verdict.pack import load_pack
+
+
+def calibrate(
+    config: options.Config,
+    state: options.MachineState = None,
+    yes: Annotated[bool, Option("--yes", help="Do not wait for a person to lay the white card.")] = False,
+) -> None:
+    """Take the sensor's dark and white references, and report dead pixels, dirt and fading lamps."""
+    settings = read_config(config)
+    with open_machine(settings, load_pack(settings.pack), state_of(settings, state), remember_pack=True) as desk:
+        findings, kept = asyncio.run(_calibrate(desk, ask=not (yes or settings.simulated)))
+    for finding in findings:
+        say(finding.text, "red" if finding.disqualifies else "yellow")
+    say("Calibration saved." if kept else "Not saved: put that right, and calibrate again.", "bold")
+    raise Exit(int(not kept))
+
+
+async def _calibrate(desk: Desk, *, ask: bool) -> tuple[list[Finding], bool]:
+    async def instruct(step: str) -> None:
+        if ask:
+            err.print(f"{step}, then press Enter.")
+            if not await asyncio.to_thread(sys.stdin.readline):
+                raise InputError("nobody answered; with --yes it does not ask")
+
+    async with desk.daemon.running():
+        await devices_answered(desk.daemon)
+        faults = desk.daemon.controller.books.faults
+        if missing := [faults[name] for name in ("sensor_lost", "board_lost") if name in faults]:
+            raise InputError(f"{missing[0]['advice']} ({missing[0]['detail']})")
+        await instruct("Clear the paper path and close the cover")
+        await desk.calibrator.take_empty_path()
+        await instruct("Lay the white card over the sensor")
+        outcome = await desk.calibrator.take_card()
+        await desk.daemon.at_rest()
+        return outcome

@@ -1,0 +1,101 @@
+import asyncio
+import tempfile
+import threading
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import Option
+
+from counterd.cli import options
+from counterd.cli.output import complain, err, say
+from counterd.cli.simulating import draw_xts, make_simulator, truth_file
+from counterd.cli.wiring import on_interrupt
+from counterd.config import read_config
+from counterd.errors import InputError
+from counterd_drivers.board.driver import SerialBoard
+from counterd_drivers.simulator.hands import HELP, Hands
+from counterd_drivers.simulator.server import Server
+from counterd_drivers.stream.sensor import StreamSensor
+
+READY_MADE = """\
+machine: simulator
+simulated: true
+state: state
+sensor: {driver: stream, path: sensor}
+board: {driver: serial, port: board}
+control: {port: control, pty: true}
+panel: {}
+"""
+
+
+def simulate(
+    config: Annotated[
+        Path | None, Option(help="Appear where this configuration expects its sensor and board.", metavar="FILE")
+    ] = None,
+    notes: Annotated[int, Option(min=0, help="Notes in the hopper at first.")] = 500,
+    rate: options.Rate = None,
+    seed: options.Seed = 0,
+    truth: options.TruthFile = None,
+    link_delay_ms: Annotated[
+        float, Option(min=0, max=150, help="Delay commands to the board, as some adapters do.")
+    ] = 0,
+) -> None:
+    """Be the sensor and the board, for run to connect to. Takes commands on standard input: try help."""
+    with ExitStack() as stack:
+        if config is None:
+            config = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="counterd-"))) / "machine.yaml"
+            config.write_text(READY_MADE)
+        settings = read_config(config).at_rate(rate)
+        sensor, board = settings.sensor, settings.board
+        if not (
+            settings.simulated and isinstance(sensor, StreamSensor.Settings) and isinstance(board, SerialBoard.Settings)
+        ):
+            raise InputError(f"{config}: it must say simulated: true, and use the stream and serial drivers")
+        for path in (sensor.path, board.port):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        simulator = make_simulator(settings, paced=True, seed=seed, alone=True)
+        server = Server(simulator, sensor.path, board.port, link_delay_ms / 1000)
+        simulator.mechanism.path.on_landing.append(stack.enter_context(truth_file(truth)))
+        with err.status("Drawing notes"):
+            loop = draw_xts(settings, simulator.mechanism.optics, seed)
+        hands = Hands(simulator, loop, np.random.default_rng([seed, 2]), settings.simulation.jams)
+        hands.do(f"load {notes}")
+        asyncio.run(_serve(server, hands, config))
+
+
+async def _serve(server: Server, hands: Hands, config: Path) -> None:
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+
+    def obey(line: str) -> None:
+        try:
+            match line.split():
+                case ["plug" | "unplug" as action, device]:
+                    getattr(server, action)(device)
+                case ["help"] | []:
+                    say(f"{HELP}\nplug|unplug sensor|board")
+                case _:
+                    hands.do(line)
+            say("ok")
+        except InputError as error:
+            complain(error)
+
+    def listen() -> None:
+        # Unbuffered, as a daemon thread must not hold a buffer's lock when the interpreter exits.
+        with suppress(OSError, RuntimeError), open(0, "rb", buffering=0, closefd=False) as commands:
+            for line in commands:
+                loop.call_soon_threadsafe(obey, line.decode(errors="replace"))
+
+    serving = asyncio.create_task(server.run(ready))
+    on_interrupt(serving.cancel)
+    await asyncio.wait([serving, asyncio.create_task(ready.wait())], return_when=asyncio.FIRST_COMPLETED)
+    if not serving.done():
+        say(f"Ready. In another terminal: counterd run --config {config}")
+        threading.Thread(target=listen, daemon=True).start()
+    try:
+        await serving
+    except asyncio.CancelledError:
+        return
+    except ExceptionGroup as group:
+        raise group.exceptions[0] from None

@@ -1,0 +1,71 @@
+"""Puts a simulated machine together."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from counterd.config import Config
+from counterd.machine.daemon import Daemon
+from counterd_drivers.simulator.driver import Simulator
+from counterd_drivers.simulator.feeder import Feeder
+from counterd_drivers.simulator.looping import Loop
+from counterd_drivers.simulator.mechanism import Mechanism
+from counterd_drivers.simulator.optics import Optics
+from counterd_drivers.simulator.paper_path import Landing
+from counterd_drivers.simulator.xts.mint import Mint
+
+
+def make_simulator(
+    config: Config,
+    *,
+    paced: bool,
+    seed: int = 0,
+    on_landing: Callable[[Landing], None] | None = None,
+    alone: bool = False,
+) -> Simulator:
+    mechanism = Mechanism(config.transport, Optics(config.simulation.dpi, seed))
+    mechanism.path.on_landing += [on_landing] if on_landing else []
+    return Simulator(mechanism, paced=paced, alone=alone)
+
+
+def draw_xts(config: Config, optics: Optics, seed: int, at_most: int | None = None) -> Loop:
+    simulation, rng = config.simulation, np.random.default_rng(seed)
+    count = min(simulation.distinct_notes, at_most or simulation.distinct_notes)
+    sheets = islice(Mint(rng, optics.dpi).stack(simulation.forgeries), count)
+    return Loop(sheets, Feeder(optics, rng), rng, simulation.misfeeds)
+
+
+def attend(daemon: Daemon) -> None:
+    """An operator who acknowledges each fault and empties the pockets when they hold the feed up."""
+    controller = daemon.controller
+    if controller.state == "idle":
+        controller.clear_faults()
+        if controller.hold:
+            controller.empty(controller.transport.by_name)
+
+
+async def feed_all(daemon: Daemon, mechanism: Mechanism) -> None:
+    while not mechanism.hopper_empty:
+        attend(daemon)
+        if daemon.controller.books.faults:
+            raise daemon.controller.stopped_by_faults()
+        daemon.controller.start()
+        await daemon.at_rest()
+    attend(daemon)
+
+
+@contextmanager
+def truth_file(path: Path | None) -> Iterator[Callable[[Landing], None]]:
+    with (path or Path(os.devnull)).open("w", buffering=1) as file:
+
+        def write(landing: Landing) -> None:
+            truth = landing.truth
+            line = {"currency": truth.currency, "value": truth.value, "kind": truth.kind, "landed": landing.pocket}
+            file.write(json.dumps(line) + "\n")
+
+        yield write

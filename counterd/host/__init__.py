@@ -1,0 +1,1 @@
+"""What other equipment sees of the machine: SSP, the control port and receipts."""

@@ -1,0 +1,1 @@
+"""The device side of SSP and eSSP."""

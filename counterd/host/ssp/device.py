@@ -1,0 +1,220 @@
+"""A banknote validator as an SSP host sees it. No I/O: frames in, frames and records out.
+
+A credit is offered in one reply, and that reply is repeated for as long as the host repeats its request. A request
+with the other sequence flag shows that the reply arrived. If anything else comes instead, nobody can know, and the
+credit is logged as in doubt and not sent again: a shortfall can be reconciled, and a doubled credit is spent.
+"""
+
+import secrets
+import struct
+from collections.abc import Callable
+from enum import IntEnum
+from itertools import islice
+
+from counterd.host.ssp import encryption
+from counterd.host.ssp.channels import FIRMWARE, Table
+from counterd.host.ssp.frames import Frame
+from counterd.machine.books import Credits
+
+VERSIONS = range(4, 8)
+OK, UNKNOWN, WRONG_LENGTH, OUT_OF_RANGE, NOT_NOW, FAILED, NO_KEY = (bytes([x]) for x in b"\xf0\xf2\xf3\xf4\xf5\xf8\xfa")
+
+
+class Ask(IntEnum):
+    RESET = 0x01
+    SET_INHIBITS = 0x02
+    LIGHT_ON = 0x03
+    LIGHT_OFF = 0x04
+    SETUP = 0x05
+    HOST_PROTOCOL = 0x06
+    POLL = 0x07
+    REJECT = 0x08
+    DISABLE = 0x09
+    ENABLE = 0x0A
+    SERIAL_NUMBER = 0x0C
+    UNIT_DATA = 0x0D
+    CHANNEL_VALUES = 0x0E
+    CHANNEL_SECURITY = 0x0F
+    SYNC = 0x11
+    LAST_REJECT = 0x17
+    HOLD = 0x18
+    FIRMWARE_VERSION = 0x20
+    DATASET_VERSION = 0x21
+    SET_GENERATOR = 0x4A
+    SET_MODULUS = 0x4B
+    KEY_EXCHANGE = 0x4C
+    POLL_WITH_ACK = 0x56
+    EVENT_ACK = 0x57
+    GET_COUNTERS = 0x58
+    RESET_COUNTERS = 0x59
+
+
+class Event(IntEnum):
+    ALL_INHIBITED = 0xB5
+    PATH_OPEN = 0xE0
+    STACKER_FULL = 0xE7
+    DISABLED = 0xE8
+    JAM = 0xE9
+    STACKED = 0xEB
+    REJECTED = 0xEC
+    CREDIT = 0xEE
+    RESET = 0xF1
+
+
+ARGUMENT_BYTES = {Ask.SET_INHIBITS: (1, 2, 3), Ask.HOST_PROTOCOL: (1,)} | dict.fromkeys(
+    (Ask.SET_GENERATOR, Ask.SET_MODULUS, Ask.KEY_EXCHANGE), (8,)
+)
+FIRST_VERSION = {Event.PATH_OPEN: 6, Event.ALL_INHIBITED: 7}
+
+
+class Validator:
+    def __init__(
+        self, credits: Credits, write: Callable[..., None], *, fixed_key: int, serial_number: int, events_per_reply: int
+    ) -> None:
+        """`write` makes a record and applies it to `credits`. A reply may go out only once its records are on disk."""
+        self._credits, self._write = credits, write
+        self._fixed_key, self._serial_number, self._room = fixed_key, serial_number, events_per_reply
+        self.conditions: list[Event] = []  # repeated while they hold
+        self.complaint: str | None = None  # why the last request failed
+        self.withheld = False  # the stored reply never went out
+        self._reject_code, self._rejected = 0, False
+        self._last: tuple[Frame, Frame] | None = None
+        self.restart("the daemon restarted")
+
+    def restart(self, cause: str) -> None:
+        self._doubt(cause)
+        self.enabled, self._announce_reset, self._version = False, True, VERSIONS[0]
+        self.mask: int | None = None
+        self._key: encryption.Key | None = None
+        self._generator = self._modulus = 0
+        self._last = None
+
+    @property
+    def inhibited(self) -> list[str]:
+        mask = -1 if self.mask is None else self.mask
+        return [money for bit, money in enumerate(self._credits.channels) if not mask >> bit & 1]
+
+    @property
+    def accepting(self) -> bool:
+        return self.enabled and self.mask is not None and len(self.inhibited) < len(self._credits.channels)
+
+    def note_ended(self, reject_code: int) -> None:
+        self._reject_code, self._rejected = reject_code, self._rejected or bool(reject_code)
+
+    def answer(self, request: Frame) -> Frame | None:
+        self.complaint = None
+        key = self._key if request.payload[0] == encryption.MARK else None
+        opened = key.open(request.payload) if key else None
+        data = opened[1] if opened else request.payload
+        if self._last and request.flag == self._last[0].flag and data[0] != Ask.SYNC:
+            if request != self._last[0]:
+                self._doubt("the host gave up on a reply")
+            self.withheld = False
+            return self._last[1]
+        if data[0] == encryption.MARK:
+            self._doubt("the key was lost")
+            self._key, self.complaint = None, "an encrypted request came with no key agreed, or under another fixed key"
+            return request._replace(payload=NO_KEY)
+        if key and opened and opened[0] != key.counter:
+            self.complaint = f"an encrypted request had the count {opened[0]}, not {key.counter}"
+            return None
+        self._settle_last_reply(data[0])
+        payload = self._execute(data[0], data[1:])
+        if payload[:1] != OK:
+            self.complaint = f"command {data[0]:02X} was answered with {payload[0]:02X}"
+        if key:
+            key.counter = (key.counter + 1) % 2**32
+            payload = key.seal(payload)
+        reply = request._replace(payload=payload)
+        self._last = None if data[0] in (Ask.SYNC, Ask.RESET) else (request, reply)
+        return reply
+
+    def _settle_last_reply(self, command: int) -> None:
+        if command == Ask.SYNC or self.withheld:
+            self._doubt("the host began again without confirming")
+        elif self._credits.offered and not self._awaiting_ack:
+            self._write("credits_delivered", credits=list(self._credits.offered))
+        self.withheld = False
+
+    def _doubt(self, cause: str) -> None:
+        self._awaiting_ack = b""
+        if offered := self._credits.offered:
+            self._write("credits_in_doubt", credits=list(offered), values=list(offered.values()), cause=cause)
+
+    def _execute(self, code: int, arguments: bytes) -> bytes:
+        if code not in tuple(Ask):
+            return UNKNOWN
+        command, number = Ask(code), int.from_bytes(arguments, "little")
+        if len(arguments) not in ARGUMENT_BYTES.get(command, (0,)):
+            return WRONG_LENGTH
+        match command:
+            case Ask.POLL | Ask.POLL_WITH_ACK:
+                return self._poll(with_ack=command is Ask.POLL_WITH_ACK)
+            case Ask.EVENT_ACK if self._awaiting_ack:
+                self._awaiting_ack = b""
+                self._write("credits_delivered", credits=list(self._credits.offered))
+            case Ask.EVENT_ACK | Ask.REJECT | Ask.HOLD:  # there is no escrow
+                return NOT_NOW
+            case Ask.RESET:
+                self.restart("the host reset the device")
+            case Ask.SET_INHIBITS:
+                self.mask = number
+            case Ask.ENABLE | Ask.DISABLE:
+                self.enabled = command is Ask.ENABLE
+            case Ask.HOST_PROTOCOL:
+                if number not in VERSIONS:
+                    return FAILED
+                self._version = number
+            case Ask.SET_GENERATOR | Ask.SET_MODULUS | Ask.KEY_EXCHANGE:
+                return self._agree_key(command, number)
+            case Ask.RESET_COUNTERS:
+                self._write("counters_reset")
+        return OK + self._information(command)
+
+    def _information(self, command: Ask) -> bytes:
+        credits, table = self._credits, Table(self._credits.channels, self._version)
+        answers = {
+            Ask.SETUP: table.setup(),
+            Ask.UNIT_DATA: table.unit_data(),
+            Ask.CHANNEL_VALUES: table.values(),
+            Ask.CHANNEL_SECURITY: table.count + bytes(4 if x in self.inhibited else 2 for x in credits.channels),
+            Ask.SERIAL_NUMBER: struct.pack(">I", self._serial_number),
+            Ask.LAST_REJECT: bytes([self._reject_code]),
+            Ask.FIRMWARE_VERSION: b"COUNTERD" + FIRMWARE + b"0000",
+            Ask.DATASET_VERSION: f"{credits.channels[0][-3:]}{len(credits.channels):05}".encode(),
+            Ask.GET_COUNTERS: struct.pack("<B5I", 5, credits.stacked % 2**32, 0, 0, 0, credits.rejected % 2**32),
+        }
+        return answers.get(command, b"")
+
+    def _agree_key(self, command: Ask, number: int) -> bytes:
+        if command is Ask.KEY_EXCHANGE:
+            if not (self._generator and self._modulus):
+                return FAILED
+            secret = secrets.randbits(64)
+            self._key = encryption.Key(self._fixed_key, pow(number, secret, self._modulus))
+            return OK + struct.pack("<Q", pow(self._generator, secret, self._modulus))
+        if not encryption.is_prime(number):
+            return OUT_OF_RANGE
+        if command is Ask.SET_GENERATOR:
+            self._generator = number
+        else:
+            self._modulus = number
+        return OK
+
+    def _poll(self, *, with_ack: bool) -> bytes:
+        if self._awaiting_ack and with_ack:
+            return self._awaiting_ack
+        self._doubt("the host polled on without acknowledging")
+        events = [bytes([Event.RESET])] * self._announce_reset
+        self._announce_reset = False
+        offered = dict(islice(self._credits.waiting.items(), self._room - len(events)))
+        if offered:
+            self._write("credits_offered", credits=list(offered))
+            events += [bytes([Event.CREDIT, self._credits.channels.index(money) + 1]) for money in offered.values()]
+        others = [Event.STACKED] * bool(offered) + [Event.REJECTED] * self._rejected + self.conditions
+        others += [Event.DISABLED] if not self.enabled else [Event.ALL_INHIBITED] * (not self.accepting)
+        others = [event for event in others if self._version >= FIRST_VERSION.get(event, 0)][: self._room - len(events)]
+        self._rejected &= Event.REJECTED not in others
+        reply = OK + b"".join(events) + bytes(others)
+        self._awaiting_ack = reply if with_ack and offered else b""
+        return reply

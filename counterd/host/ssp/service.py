@@ -1,0 +1,157 @@
+"""Joins the validator to a serial port and to the daemon."""
+
+import asyncio
+import time
+from collections import deque
+from functools import partial
+from typing import Literal
+
+import structlog
+from pydantic import Field
+
+from counterd.errors import InputError
+from counterd.host.ssp.channels import channels_of
+from counterd.host.ssp.device import Event, Validator
+from counterd.host.ssp.frames import Frame, FrameParser
+from counterd.machine.daemon import Daemon
+from counterd.machine.interfaces import Connected, Deliver, Disconnected
+from counterd.machine.ports import Port, SerialSettings, open_serial
+from counterd.machine.records import Entry
+from counterd.verdict.manifest import Manifest
+
+log = structlog.get_logger()
+REPLY_DELAY_S = 0.005  # some hosts start to listen only once their write has drained
+STALE_AFTER_S = 0.8  # a later reply could be taken for the answer to the host's next request
+NOT_RECOGNISED = 0x02
+REJECT_CODES = {
+    **{"wrong_size": 0x01, "too_close": 0x07, "composed": 0x09, "chained": 0x0B, "inhibited": 0x0C, "late": 0x0D},
+    **{"jam": 0x0D, "skewed": 0x12, "half": 0x1A, "double": 0x1C, "misrouted": 0x1D, "over_batch": 0x06},
+    **{f"other_{what}": 0x06 for what in ("currency", "value", "face", "orientation", "series")},
+}
+
+
+class SspSettings(SerialSettings):
+    baud: int = Field(9600, ge=300, le=12_000_000)
+    address: int = Field(0, ge=0, le=0x7D)
+    feed_owner: Literal["host", "operator"] = "host"
+    max_undelivered: int = Field(200, ge=1, le=10_000)
+    events_per_reply: int = Field(20, ge=1, le=20)
+    silence_s: float = Field(10, ge=0.5, le=600)
+    serial_number: int = Field(1, ge=0, lt=2**32)
+    fixed_key: str = Field("0123456701234567", pattern="^[0-9A-Fa-f]{16}$")
+    trace: bool = False
+
+
+def ssp_objection(manifest: Manifest) -> str | None:
+    try:
+        channels_of(manifest)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+class SspService:
+    def __init__(self, settings: SspSettings, daemon: Daemon) -> None:
+        if objection := ssp_objection(daemon.judge.pack.manifest):
+            raise InputError(objection)
+        self._settings, self._daemon, self._controller = settings, daemon, daemon.controller
+        self._port = Port(settings.port, partial(open_serial, settings, stop_bits=2))
+        self._port.open_early(required=settings.pty)
+        self._credits = daemon.controller.books.credits
+        self._validator = Validator(
+            self._credits,
+            daemon.controller.write,
+            fixed_key=int(settings.fixed_key, 16),
+            serial_number=settings.serial_number,
+            events_per_reply=settings.events_per_reply,
+        )
+        self._parser = FrameParser()
+        self._requests: deque[Frame] = deque()
+        self._asked = asyncio.Event()
+        self._heard_s: float | None = None
+        daemon.controller.crediting = True
+        if daemon.controller.books.setup.mode == "pieces":
+            daemon.controller.write("setting", changes={"mode": "mixed"})
+        daemon.pack_objections.append(ssp_objection)
+        daemon.on_entry.append(self._on_entry)
+        self._steer_machine()
+
+    @property
+    def all_delivered(self) -> bool:
+        return not (self._credits.waiting or self._credits.offered)
+
+    async def run(self, deliver: Deliver) -> None:
+        def on_lost(cause: str) -> None:
+            self._validator.enabled, self._heard_s = False, None
+            self._steer_machine()
+            deliver(Disconnected("host", cause))
+
+        def check_silence() -> None:
+            if self._heard_s and time.monotonic() - self._heard_s > self._settings.silence_s:
+                on_lost(f"silent for {self._settings.silence_s:g} s; {self._parser.discarded} bytes discarded so far")
+
+        self._daemon.on_tick.append(check_silence)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._port.run(lambda: None, self._on_bytes, on_lost))
+            while True:
+                await self._asked.wait()
+                self._asked.clear()
+                while self._requests:
+                    deliver(Connected("host"))
+                    await self._answer(self._requests[0])
+                    self._requests.popleft()
+
+    def _on_bytes(self, data: bytes) -> None:
+        for frame in self._parser.feed(data, time.monotonic()):
+            self._trace("from host", frame)
+            # Two answers to one request, still unanswered when it was repeated, would be read as two credits.
+            if frame.address == self._settings.address and frame not in self._requests and len(self._requests) < 16:
+                self._heard_s = time.monotonic()
+                self._requests.append(frame)
+                self._asked.set()
+
+    async def _answer(self, request: Frame) -> None:
+        validator, asked_s = self._validator, time.monotonic()
+        reply = validator.answer(request)
+        if validator.complaint:
+            log.info("ssp request failed", cause=validator.complaint)
+        self._steer_machine()
+        self._daemon.flush()
+        await asyncio.sleep(REPLY_DELAY_S)
+        if self._credits.offered or self._credits.stacked != self._daemon.books.credits.stacked:
+            await self._daemon.journal.synced()
+        if time.monotonic() - asked_s > STALE_AFTER_S:
+            validator.withheld = True
+        elif reply:
+            self._trace("to host", reply)
+            self._port.write(reply.encode())
+
+    def _on_entry(self, entry: Entry) -> None:
+        if entry.kind == "note":
+            reason = entry.body["reason"]
+            self._validator.note_ended(REJECT_CODES.get(reason, NOT_RECOGNISED) if reason else 0)
+        self._steer_machine()
+
+    def _steer_machine(self) -> None:
+        controller, validator, credits = self._controller, self._validator, self._credits
+        channels = channels_of(self._daemon.judge.pack.manifest)
+        if channels != credits.channels and self.all_delivered:
+            controller.write("channels", channels=channels)
+            validator.restart("the note table changed")
+        backlog = len(credits.waiting) + len(credits.offered)
+        controller.set_host(
+            wants=validator.accepting if self._settings.feed_owner == "host" else None,
+            busy=channels != credits.channels or backlog >= self._settings.max_undelivered,
+            inhibited=validator.inhibited,
+        )
+        faults = controller.books.faults
+        holding = {
+            Event.JAM: bool({"jam", "lost_note", "misrouted", "interrupted"} & set(faults)),
+            Event.PATH_OPEN: "cover_opened" in faults,
+            Event.STACKER_FULL: controller.state == "idle" and controller.hold == "stacker_full",
+        }
+        validator.conditions = [event for event, holds in holding.items() if holds]
+
+    def _trace(self, way: str, frame: Frame) -> None:
+        if self._settings.trace:
+            log.warning(f"ssp {way}", frame=frame.encode().hex(" ").upper(), discarded=self._parser.discarded)

@@ -1,0 +1,28 @@
+"""Whether a sensor may be trusted with a pack."""
+
+from counterd.imaging.lines import StreamInfo
+from counterd.verdict.manifest import Manifest
+
+OPT_OUT = "To count without authenticating, set authenticate: false"
+
+
+def pack_objection(manifest: Manifest) -> str | None:
+    """Why this pack can authenticate on no sensor."""
+    if manifest.infrared is None:
+        return f"the pack {manifest.name} knows visible light only, so it cannot authenticate. {OPT_OUT}"
+    if manifest.provenance.sensor is None:
+        return f"the pack {manifest.name} was taught from captures that name no sensor. {OPT_OUT}"
+    return None
+
+
+def sensor_objection(manifest: Manifest, stream: StreamInfo) -> str | None:
+    """Why this pack cannot authenticate on this sensor."""
+    own = manifest.provenance
+    if objection := pack_objection(manifest):
+        return objection
+    if stream.channels < 3:
+        return f"the sensor has no infrared. {OPT_OUT}"
+    if (own.sensor, own.simulated) != (stream.sensor, stream.simulated):
+        taught, seen = (f"{'simulated ' * x.simulated}sensor {x.sensor!r}" for x in (own, stream))
+        return f"the pack {manifest.name} was taught on the {taught}, and this is the {seen}. {OPT_OUT}"
+    return None

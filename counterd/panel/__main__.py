@@ -1,0 +1,46 @@
+"""The panel's process. The daemon starts it with a listening socket and a link to itself."""
+
+import asyncio
+import json
+import os
+import signal
+import socket
+import sys
+from pathlib import Path
+
+# Before the slow imports: on a small computer, the verdict path must win every contest for a core.
+os.nice(19)
+
+
+async def main(listening: int, linked: int) -> None:
+    import uvicorn
+
+    from counterd.panel.app import create_app
+    from counterd.panel.context import Context
+    from counterd.panel.link import Link
+    from counterd.panel.sessions import Sessions
+    from counterd.panel.settings import PanelSettings
+
+    reader, writer = await asyncio.open_connection(sock=socket.socket(fileno=linked), limit=1 << 22)
+    setup, link = json.loads(await reader.readline()), Link(reader, writer)
+    settings, state = PanelSettings.model_validate_json(setup["settings"]), Path(setup["state"])
+    options = uvicorn.Config(
+        create_app(Context(settings, state, setup["demo"], link, Sessions(state, link))),
+        log_level="error",
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        limit_concurrency=128,
+        ssl_certfile=settings.tls_certificate,
+        ssl_keyfile=settings.tls_key,
+    )
+    serving = asyncio.create_task(uvicorn.Server(options).serve([socket.socket(fileno=listening)]))
+    await asyncio.wait([serving, asyncio.create_task(link.run())], return_when=asyncio.FIRST_COMPLETED)
+    if serving.done():
+        serving.result()
+    # Nothing here has state to save. This also ends any teaching or verifying that was started from here.
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+asyncio.run(main(int(sys.argv[1]), int(sys.argv[2])))

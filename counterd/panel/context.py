@@ -1,0 +1,78 @@
+"""What every route is given."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import APIKeyCookie, HTTPBasic, HTTPBasicCredentials
+
+from counterd.audit.reader import Reader, read_log
+from counterd.machine.commands import Role
+from counterd.panel.link import Link
+from counterd.panel.sessions import Person, Sessions
+from counterd.panel.settings import PanelSettings
+
+COOKIE = "counterd_session"
+Token = Annotated[str | None, Depends(APIKeyCookie(name=COOKIE, auto_error=False))]
+
+
+@dataclass
+class Context:
+    settings: PanelSettings
+    state: Path
+    demo: bool
+    link: Link
+    sessions: Sessions
+
+    def live_status(self) -> dict[str, Any]:
+        if self.link.status is None:
+            raise HTTPException(503, "the machine does not answer")
+        return self.link.status
+
+
+async def _context(request: Request) -> Context:
+    return request.app.state.context
+
+
+Here = Annotated[Context, Depends(_context)]
+
+
+def client_of(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+async def _person(
+    here: Here,
+    request: Request,
+    token: Token,
+    basic: Annotated[HTTPBasicCredentials | None, Depends(HTTPBasic(auto_error=False))],
+) -> Person:
+    if here.demo:
+        return Person("demo", "supervisor")
+    if basic:
+        name = basic.username.lower()
+        return Person(name, (await here.sessions.check(name, basic.password, client_of(request))).role)
+    if person := here.sessions.find(token or ""):
+        return person
+    raise HTTPException(401, "log in first")
+
+
+Anyone = Annotated[Person, Depends(_person)]
+
+
+def needs(*roles: Role) -> Any:
+    async def check(person: Anyone) -> None:
+        if person.role not in roles:
+            raise HTTPException(403, f"that needs the role {' or '.join(roles)}")
+
+    return Depends(check)
+
+
+def _log(here: Here) -> Iterator[Reader]:
+    with read_log(here.state) as log:
+        yield log
+
+
+Log = Annotated[Reader, Depends(_log)]

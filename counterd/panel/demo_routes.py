@@ -1,0 +1,43 @@
+"""The simulator's controls. Only the demo has them."""
+
+import asyncio
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Request
+from PIL import Image
+
+from counterd.errors import InputError
+from counterd.imaging.note_files import read_note
+from counterd.panel.context import Here
+
+router = APIRouter(prefix="/api/demo")
+_one_picture_at_a_time = asyncio.Lock()
+
+
+@router.post("/do")
+async def act(here: Here, action: Annotated[str, Body(embed=True, max_length=100)]) -> None:
+    """A line as `counterd simulate` takes it, such as "load 100", "forge" or "jam"."""
+    await here.link.ask("demo", {"action": action}, "demo")
+
+
+@router.post("/picture")
+async def picture(here: Here, request: Request) -> None:
+    """Put a picture in the hopper. The body is the file itself."""
+    async with _one_picture_at_a_time:
+        with tempfile.TemporaryDirectory() as folder:
+            prepared = await asyncio.to_thread(_prepare, await request.body(), Path(folder))
+            await here.link.ask("demo", {"picture": str(prepared)}, "demo")
+
+
+def _prepare(content: bytes, folder: Path) -> Path:
+    """Decoding and cutting out are done here, so that the daemon is left a small, clean file."""
+    (upload := folder / "upload").write_bytes(content)
+    try:
+        note = Image.fromarray(read_note(upload).visible)
+    except InputError as error:
+        raise InputError(str(error).removeprefix(f"{upload}: ")) from None
+    note.thumbnail((640, 640))
+    note.save(prepared := folder / "note.png")
+    return prepared

@@ -1,0 +1,118 @@
+"""The machine: its status, its commands, and what an operator needs from the log."""
+
+import asyncio
+import json
+import os
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
+
+import serial
+from fastapi import APIRouter, Body, HTTPException, Response
+from fastapi.responses import HTMLResponse, StreamingResponse
+
+from counterd.audit.reader import Filter
+from counterd.audit.rejudging import rejected_note, stored_planes
+from counterd.audit.reports import batch_report
+from counterd.audit.summaries import summarise_batch
+from counterd.host.receipt import receipt
+from counterd.machine.commands import COMMANDS, Command
+from counterd.panel.context import Anyone, Here, Log, Token, needs
+from counterd.verdict.drawing import to_png
+from counterd.verdict.reasons import SUSPICIONS, Reason
+
+router = APIRouter(prefix="/api", dependencies=[needs("operator", "supervisor", "auditor")])
+REPORT_POLICY = {
+    "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
+}
+HEARTBEAT_S = 0.7
+
+
+@router.get("/status")
+async def status(here: Here) -> dict[str, Any]:
+    """State, faults, totals, pockets and settings."""
+    return here.live_status()
+
+
+@router.get("/events", response_class=StreamingResponse)
+async def events(here: Here, token: Token) -> StreamingResponse:
+    """Server-sent events: the whole status on each change, and at least once a second while the machine answers."""
+
+    async def stream() -> AsyncIterator[str]:
+        # Each client is sent only the newest status, so one that stalls holds nothing up and queues nothing.
+        last, sent_s, in_session = None, 0.0, bool(token and here.sessions.find(token))
+        yield "retry: 1000\n\n"
+        while not in_session or here.sessions.find(token or ""):
+            now = here.link.status
+            if now and (now != last or time.monotonic() - sent_s > HEARTBEAT_S):
+                last, sent_s = now, time.monotonic()
+                yield f"data: {json.dumps(now)}\n\n"
+            await asyncio.sleep(0.1)
+
+    return StreamingResponse(stream(), media_type="text/event-stream")
+
+
+def _add_command(name: str, model: type[Command]) -> None:
+    async def run(here: Here, person: Anyone, arguments: Any = None) -> dict[str, Any]:
+        given = arguments.model_dump(mode="json", exclude_unset=True) if arguments else {}
+        return await here.link.ask(name, given, person.name, person.role)
+
+    run.__annotations__["arguments"] = Annotated[model | None, Body()]
+    router.post(f"/commands/{name}", name=name, description=model.__doc__, dependencies=[needs(*model.roles)])(run)
+
+
+for command in COMMANDS.items():
+    _add_command(*command)
+
+
+@router.get("/packs")
+async def packs(here: Here, person: Anyone) -> dict[str, Any]:
+    """The names that the pack command takes."""
+    return await here.link.ask("packs", {}, person.name)
+
+
+@router.get("/rejects")
+def rejects(log: Log) -> list[dict[str, Any]]:
+    """The latest rejected notes that are still in their pockets, top first."""
+    emptied: dict[str, int] = {}
+    for entry in reversed(log.page(Filter(kind="emptied"), limit=200)):
+        emptied |= dict.fromkeys(entry.body["pockets"], entry.seq)
+    return [
+        note.flat() | {"advice": Reason(note.body["reason"]).advice, "suspicious": note.body["reason"] in SUSPICIONS}
+        for note in log.page(Filter(rejected=True), limit=120)
+        if note.body["pocket"] and note.seq > emptied.get(note.body["pocket"], 0)
+    ]
+
+
+@router.get("/records/{seq}/thumbnail", response_class=Response)
+def thumbnail(seq: int, log: Log) -> Response:
+    """A rejected note in visible light."""
+    planes = stored_planes(log, rejected_note(log, seq))
+    if planes is None:
+        raise HTTPException(404, "there is no picture of this note")
+    return Response(to_png(planes[0]), media_type="image/png")
+
+
+@router.get("/reports/batch/{batch}", response_class=HTMLResponse)
+def report_batch(batch: int, log: Log) -> HTMLResponse:
+    return HTMLResponse(batch_report(log, batch), headers=REPORT_POLICY)
+
+
+@router.post("/receipts/{batch}")
+def print_receipt(batch: int, here: Here, log: Log) -> dict[str, bool]:
+    """Print a batch on the receipt printer."""
+    printer = here.settings.printer
+    if printer is None:
+        raise HTTPException(409, "no receipt printer is configured")
+    content = receipt(log.identity, batch, summarise_batch(log, batch), printer.columns)
+    try:
+        if printer.baud:
+            with serial.Serial(str(printer.device), printer.baud, write_timeout=10) as line:
+                line.write(content)
+                line.flush()
+        else:
+            with os.fdopen(os.open(printer.device, os.O_WRONLY | os.O_APPEND | os.O_NOCTTY), "wb") as device:
+                device.write(content)
+    except OSError as error:
+        raise HTTPException(409, f"the printer does not answer ({error.strerror or error})") from None
+    return {"printed": True}

@@ -1,0 +1,1 @@
+"""The transport board's serial protocol."""

@@ -1,0 +1,125 @@
+"""The daemon's end of the board protocol: bytes and a time in, bytes and events out."""
+
+import secrets
+from collections import deque
+
+from counterd.machine import interfaces as hardware
+from counterd_drivers.board import protocol
+from counterd_drivers.board.protocol import Frame, FrameParser, Kind, Session
+
+PING_EVERY_S = 0.05
+HELLO_PATIENCE_S = 1.5
+
+
+class HostEnd:
+    def __init__(self, pockets: list[str], watchdog_ms: int, now_s: float) -> None:
+        self.outgoing = bytearray()
+        self.events: list[hardware.DeviceEvent] = []
+        self.parser = FrameParser()
+        self._pockets, self._watchdog_ms = pockets, watchdog_ms
+        self._session: Session | None = None
+        self._number = secrets.randbits(32)
+        self._heard_s, self._pinged_s = now_s, -1.0
+        self._round_trips: deque[float] = deque([0.0], maxlen=9)
+        self._positions: deque[tuple[float, int]] = deque([(now_s, 0)], maxlen=8)
+        self._sensed: tuple[bool | None, int] = (None, -1)
+
+    @property
+    def round_trip_s(self) -> float:
+        return sorted(self._round_trips)[len(self._round_trips) // 2]
+
+    def tick_at(self, now_s: float) -> int:
+        """Where the belt will be when a command sent now reaches the board."""
+        (first_s, first_tick), (last_s, last_tick) = self._positions[0], self._positions[-1]
+        speed = (last_tick - first_tick) / (last_s - first_s) if last_s - first_s > 0.01 else 0
+        return last_tick + round(max(speed, 0) * (now_s - last_s + self.round_trip_s))
+
+    def command(self, command: hardware.Command, now_s: float) -> None:
+        match command:
+            case hardware.Steer(note, pocket, open_tick, close_tick):
+                self._send(now_s, Kind.STEER, note % 2**32, self._pockets.index(pocket), open_tick, close_tick)
+            case hardware.Feed(on):
+                self._send(now_s, Kind.FEED, on)
+            case hardware.TakeReference(kind, lines):
+                self._send(now_s, Kind.REFERENCE, protocol.REFERENCES.index(kind), lines)
+
+    def receive(self, data: bytes, now_s: float) -> None:
+        for frame in self.parser.feed(data):
+            if self._session is None:
+                if frame.kind is Kind.WELCOME and frame.fields[1] == self._number:
+                    self._welcome(frame, now_s)
+            elif frame.kind is Kind.WAITING:
+                self.lose("the board restarted, or its watchdog ran out", now_s)
+            elif frame.kind is not Kind.WELCOME:
+                self._heard_s = now_s
+                if self._session.accept(frame):
+                    self._act(frame, now_s)
+                if frame.kind >= Kind.FEED:
+                    self._send(now_s, Kind.ACK)
+
+    def keep_time(self, now_s: float) -> None:
+        if now_s - self._heard_s > (self._watchdog_ms / 1000 if self._session else HELLO_PATIENCE_S):
+            noise = f"; {self.parser.discarded} bytes made no sense, so check the baud rate" * bool(
+                self.parser.discarded
+            )
+            self.lose(f"no answer{noise}", now_s)
+        if self._session:
+            self.outgoing += self._session.resend(now_s)
+            if len(self._session.unacknowledged) > protocol.MOST_QUEUED:
+                self.lose("the board acknowledges nothing", now_s)
+        if now_s - self._pinged_s >= PING_EVERY_S:
+            self._pinged_s = now_s
+            if self._session:
+                self._send(now_s, Kind.PING, round(now_s * 1e6) % 2**32)
+            else:
+                self.outgoing += Frame(Kind.HELLO, 0, 0, (protocol.VERSION, self._number, self._watchdog_ms)).encode()
+
+    def expect_answer(self, now_s: float) -> None:
+        self._heard_s = now_s
+
+    def lose(self, cause: str, now_s: float) -> None:
+        # A new number makes the board stop and forget its pending gates, even if it never noticed the loss.
+        self._session, self._number, self._heard_s = None, secrets.randbits(32), now_s
+        self.events.append(hardware.Disconnected("board", cause))
+
+    def _send(self, now_s: float, kind: Kind, *fields: int) -> None:
+        if self._session:
+            self.outgoing += self._session.send(now_s, kind, *fields)
+
+    def _welcome(self, frame: Frame, now_s: float) -> None:
+        version, _, pockets = frame.fields
+        if version != protocol.VERSION:
+            self.lose(f"the board speaks version {version} of the protocol, not {protocol.VERSION}", now_s)
+        elif pockets != len(self._pockets):
+            self.lose(f"the board has {pockets} pockets, and the configuration {len(self._pockets)}", now_s)
+        else:
+            self._session, self._heard_s, self._sensed = Session(), now_s, (None, -1)
+            self._positions = deque([(now_s, 0)], maxlen=8)
+            self.events.append(hardware.Connected("board"))
+
+    def _act(self, frame: Frame, now_s: float) -> None:
+        match frame.kind, frame.fields:
+            case Kind.PONG, (token,):
+                self._round_trips.append((round(now_s * 1e6) - token) % 2**32 / 1e6)
+            case Kind.STATUS, (tick, flags, occupied):
+                self._status(tick, bool(flags & protocol.HOPPER_LOADED), occupied, now_s)
+            case Kind.SEEN, (pocket, tick) if pocket < len(self._pockets):
+                self.events.append(hardware.PocketSeen(self._pockets[pocket], tick))
+            case Kind.REFUSED, (note, pocket) if pocket < len(self._pockets):
+                self.events.append(hardware.SteerRefused(note, self._pockets[pocket]))
+            case Kind.STOPPED, (tick, hopper_empty):
+                self._sensed = None, self._sensed[1]
+                self.events.append(hardware.BeltStopped(tick, bool(hopper_empty)))
+            case Kind.HALTED, (cause,):
+                self.events.append(hardware.Halted("cover_opened" if cause == 1 else "jam"))
+
+    def _status(self, tick: int, loaded: bool, occupied: int, now_s: float) -> None:
+        was_loaded, was_occupied = self._sensed
+        if was_loaded is None or tick <= self._positions[-1][1]:
+            self._positions.clear()
+        self._positions.append((now_s, tick))
+        self._sensed = loaded, occupied
+        self.events.append(hardware.BeltAt(tick))
+        self.events += [hardware.HopperSensed(loaded)] * (loaded != was_loaded)
+        emptied = was_occupied & ~occupied
+        self.events += [hardware.PocketEmptied(name) for bit, name in enumerate(self._pockets) if emptied >> bit & 1]

@@ -1,0 +1,105 @@
+"""What a person does to the simulated machine."""
+
+from collections import deque
+from collections.abc import Iterable
+from itertools import islice
+
+from numpy.random import Generator
+
+from counterd.errors import InputError
+from counterd.machine.interfaces import Halted, HopperSensed, PocketEmptied
+from counterd_drivers.simulator.driver import Simulator
+from counterd_drivers.simulator.feeder import MISFEEDS, Feeder
+from counterd_drivers.simulator.looping import Loop
+from counterd_drivers.simulator.paper_path import JAMMED, Landing
+from counterd_drivers.simulator.sheets import Sheet
+from counterd_drivers.simulator.xts.mint import FORGERIES, VALUES, Mint
+
+MOST_KEPT = 5000  # sheets in a pile; older ones cannot be fed again
+HELP = f"""\
+load N                      put N more notes in the hopper
+bundle VALUE front|back N   N upright notes of one design, as for capture
+forge [KIND]                slip in a forgery: {", ".join(FORGERIES)}
+misfeed [KIND]              {", ".join(MISFEEDS)}
+jam                         jam the next note
+cover                       open and close the cover
+stick POCKET open|shut|free make a gate stick
+empty [POCKET]              take the notes out of one pocket, or all
+refeed rejects|stackers|all put back in the hopper: rejected and jammed notes, the stackers' notes, or all stacked
+unload                      take every note out of the hopper"""
+
+
+class Hands:
+    def __init__(self, simulator: Simulator, loop: Loop, rng: Generator, jams: float = 0) -> None:
+        self._simulator, self._mechanism, self._loop, self._rng, self._jams = (
+            simulator,
+            simulator.mechanism,
+            loop,
+            rng,
+            jams,
+        )
+        self._transport = self._mechanism.transport
+        self._mint, self._feeder = Mint(rng, self._mechanism.optics.dpi), Feeder(self._mechanism.optics, rng)
+        self.piles = {name: deque[Sheet](maxlen=MOST_KEPT) for name in (*self._transport.by_name, JAMMED)}
+        self._counted, self._rejected = deque[Sheet](maxlen=MOST_KEPT), deque[Sheet](maxlen=MOST_KEPT)
+        self._mechanism.path.on_landing.append(self._on_landing)
+
+    def do(self, line: str) -> None:
+        mechanism, pockets = self._mechanism, self._transport.by_name
+        match line.split():
+            case ["load", count] if count.isdecimal() and len(count) < 10:
+                mechanism.load(self._loop.take(int(count), self._jams))
+            case ["bundle", value, "front" | "back" as face, count] if value in VALUES and count.isdecimal():
+                self.put_in(self._mint.bundle(value, int(count), front=face == "front"))
+            case ["forge", *kinds] if set(kinds) <= set(FORGERIES):
+                mechanism.slip_in([self._feeder.pick(next(self._mint.stack(1, kinds or FORGERIES)))])
+            case ["misfeed", *kinds] if set(kinds) <= set(MISFEEDS):
+                first, second = islice(self._mint.stack(), 2)
+                mechanism.slip_in([self._feeder.pick(first, str(self._rng.choice(kinds or MISFEEDS)), second)])
+            case ["jam"]:
+                mechanism.slip_in([self._feeder.pick(next(self._mint.stack()), "jam")])
+            case ["cover"]:
+                mechanism.halt()
+                self._simulator.tell(Halted("cover_opened"))
+            case ["stick", pocket, "free"] if pocket in pockets:
+                mechanism.path.stuck.pop(pocket, None)
+            case ["stick", pocket, "open" | "shut" as how] if pocket in pockets:
+                mechanism.path.stuck[pocket] = how == "open"
+            case ["empty", *names] if set(names) <= set(pockets):
+                self._take_out(names or pockets)
+            case ["refeed", "rejects"]:
+                self._take_out({*self.piles} - {*self._transport.stackers})
+                self._refeed(self._rejected)
+            case ["refeed", "stackers" | "all" as which]:
+                if which == "stackers":
+                    self._counted.clear()
+                self._take_out(self._transport.stackers)
+                self._refeed(self._counted)
+            case ["unload"]:
+                mechanism.unload()
+            case _:
+                raise InputError(f"the simulator does not know {line.strip()!r}; it knows:\n{HELP}")
+        self._simulator.tell(HopperSensed(not mechanism.hopper_empty))
+
+    def put_in(self, sheets: Iterable[Sheet]) -> None:
+        self._mechanism.slip_in(self._feeder.pick_all(sheets))
+        self._simulator.tell(HopperSensed(not self._mechanism.hopper_empty))
+
+    def new_batch(self) -> None:
+        """The last batch's notes have gone to the vault."""
+        self._counted.clear()
+
+    def _refeed(self, pile: deque[Sheet]) -> None:
+        self.put_in(list(pile))
+        pile.clear()
+
+    def _take_out(self, names: Iterable[str]) -> None:
+        for name in names:
+            (self._counted if name in self._transport.stackers else self._rejected).extend(self.piles[name])
+            self.piles[name].clear()
+            self._mechanism.path.occupied.discard(name)
+            if name != JAMMED:
+                self._simulator.tell(PocketEmptied(name))
+
+    def _on_landing(self, landing: Landing) -> None:
+        self.piles[landing.pocket].append(landing.sheet)

@@ -1,0 +1,53 @@
+"""Imagined gates and pockets behind a sensor that has none, such as a recording."""
+
+import asyncio
+
+from counterd.imaging.lines import LineBlock
+from counterd.imaging.scanner import Scan
+from counterd.machine.interfaces import BeltAt, BeltStopped, Command, Deliver, Device, Event, Feed, Steer, StreamStarted
+from counterd.machine.transport import Transport
+from counterd_drivers.simulator.paper_path import Flight, PaperPath
+
+RUN_OUT_MM = 6000
+
+
+class VirtualBoard:
+    """The sensor runs once the feed is on, and the belt stops when it ends. Judging takes no belt time."""
+
+    def __init__(self, sensor: Device, transport: Transport) -> None:
+        self._sensor, self._path = sensor, PaperPath(transport, 1)
+        self._feeding = asyncio.Event()
+        self._tick = 0
+        self._replies: list[Event] = []
+
+    def carry(self, scan: Scan, *_: object) -> None:
+        """With no paper to sense, the board is told where the scanner found some."""
+        self._path.flights.append(Flight(scan.lead_tick, scan.trail_tick))
+
+    def send(self, command: Command) -> None:
+        if isinstance(command, Steer):
+            self._replies += self._path.steer(command, self._tick)
+        elif isinstance(command, Feed) and command.on:
+            self._feeding.set()
+
+    def tick_now(self) -> int:
+        return self._tick
+
+    async def run(self, deliver: Deliver) -> None:
+        def move_to(tick: int) -> None:
+            replies, self._replies, self._tick = self._replies, [], tick
+            for event in (*replies, *self._path.move_to(tick), BeltAt(tick)):
+                deliver(event)
+
+        def on_sensor(event: Event) -> None:
+            if isinstance(event, StreamStarted):
+                self._path.ticks_per_mm = event.stream.ticks_per_mm
+            deliver(event)
+            if isinstance(event, LineBlock):
+                move_to(int(event.ticks[-1, 0]))
+
+        await self._feeding.wait()
+        await self._sensor.run(on_sensor)
+        last_line = self._tick
+        move_to(last_line + round(RUN_OUT_MM * self._path.ticks_per_mm))
+        deliver(BeltStopped(last_line, hopper_empty=True))

@@ -1,0 +1,1 @@
+"""Sensor lines as a byte stream, live or recorded."""

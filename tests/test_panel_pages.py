@@ -1,0 +1,216 @@
+"""The pages, in Chromium, as their users work them."""
+
+import shutil
+import signal
+import subprocess
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+from benchmarks.busy_panel import PASSWORD, free_port, launch
+from benchmarks.rig import COUNTERD, Rig, wait_for
+from counterd.panel.users import User, Users
+from tests.conftest import counterd, require
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture
+def page():
+    require(shutil.which("chromium"), "Chromium")
+    with sync_playwright() as playwright:
+        page = launch(playwright).new_page(viewport={"width": 800, "height": 480}, locale="en-GB")
+        page.set_default_timeout(60_000)
+        errors, hosts = [], set()
+        page.on("pageerror", errors.append)
+        page.on("request", lambda request: hosts.add(request.url.split("/")[2].split(":")[0]))
+        yield page
+        assert not errors and hosts == {"127.0.0.1"}
+
+
+def machine(folder, **settings):
+    panel = {"port": free_port(), "printer": {"device": "printer"}}
+    (folder / "printer").touch()
+    return Rig(folder, rate=600, panel=panel, **settings)
+
+
+def log_in(page, rig, name):
+    page.goto(f"http://127.0.0.1:{rig.settings['panel']['port']}/")
+    page.get_by_label("Name", exact=True).fill(name)
+    accessible(page)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name=f"Log out {name}")).to_be_visible()
+
+
+def press(page, name):
+    """By keyboard, so that a control that only a pointer can work fails here."""
+    scope = page.locator("dialog") if page.locator("dialog").count() else page
+    expect(key := scope.get_by_role("button", name=name).first).to_be_enabled()
+    key.press("Enter")
+
+
+def confirm(page, name):
+    dialog = page.locator("dialog").element_handle()
+    press(page, name)
+    dialog.wait_for_element_state("hidden")
+
+
+def accessible(page):
+    found = Axe().run(page, options={"resultTypes": ["violations"], "iframes": False}).response["violations"]
+    assert [(x["id"], x["nodes"][0]["html"]) for x in found if x["impact"] in ("serious", "critical")] == []
+    assert page.evaluate(
+        "() => document.documentElement.scrollWidth <= 800 && document.documentElement.scrollHeight <= 480"
+    )
+
+
+def test_a_whole_shift_and_its_review(page, tmp_path):
+    Users(users={"olga": User.create("operator", PASSWORD), "abe": User.create("auditor", PASSWORD)}).write(
+        tmp_path / "state"
+    )
+    with machine(tmp_path) as rig:
+        rig.do("bundle 20 front 12", "forge no_thread", "forge toner")
+        rig.start()
+        log_in(page, rig, "olga")
+        press(page, "Deposit")
+        page.get_by_label("Reference").fill("<b>till 4</b>")
+        page.get_by_label("Amount expected").fill("250,00")
+        confirm(page, "Save")
+        press(page, "Mode")
+        page.get_by_label("Batch stop at notes").fill("5")
+        accessible(page)
+        confirm(page, "Apply")
+        press(page, "Start")
+        expect(page.locator("#notice")).to_contain_text("The batch is complete")
+        expect(page.locator("#total")).to_have_text("XTS 100.00")
+        expect(page.locator("#batch")).to_contain_text("<b>till 4</b>")
+        expect(page.locator("#rejects li").last).to_contain_text("no. 1 from the bottom")
+        expect(page.locator("#rejects li").last).to_contain_text("Do not give it back")
+        expect(page.locator("#state")).to_contain_text("Paused")
+        accessible(page)
+
+        rig.do("jam", "empty stacker")
+        expect(page.locator("#notice")).to_contain_text("take out every note")
+        accessible(page)
+        press(page, "Done, clear it")
+        expect(page.locator("#state")).to_contain_text("Ready")
+        press(page, "Mode")
+        page.get_by_label("Batch stop at notes").fill("")
+        confirm(page, "Apply")
+        rig.do("refeed rejects")
+        press(page, "Start")
+        wait_for(lambda: len(rig.truth("stacker")) >= 11)
+        rig.at_rest()
+        expect(page.locator("#total")).to_have_text(f"XTS {rig.stacked_value()}.00")
+
+        # A silent daemon, then a dead one: neither may leave its total on show.
+        rig.daemon.send_signal(signal.SIGSTOP)
+        expect(page.locator("#total")).to_have_text("—")
+        expect(page.locator("#offline")).to_be_visible()
+        rig.daemon.send_signal(signal.SIGCONT)
+        expect(page.locator("#total")).to_have_text(f"XTS {rig.stacked_value()}.00")
+        expect(page.locator("#state")).to_contain_text("Ready")
+
+        press(page, "Close batch")
+        confirm(page, "Close batch")
+        expect(page.frame_locator("iframe").locator("tfoot")).to_contain_text(f"{rig.stacked_value()} XTS")
+        confirm(page, "Print")
+        assert f"{rig.stacked_value()} XTS".encode() in (tmp_path / "printer").read_bytes()
+        assert {note["operator"] for note in rig.records("note")} == {"olga"}
+
+        press(page, "Log out")
+        expect(page.get_by_label("Password")).to_be_visible()
+        log_in(page, rig, "abe")
+        expect(page.locator("#verification")).to_contain_text("Log intact")
+        expect(page.locator("#unreviewed")).to_have_text("(4)")
+        expect(page.locator("#detail")).to_contain_text("the same verdict")
+        page.get_by_label("Overlay").select_option("authenticity")
+        page.wait_for_function(
+            "() => [...document.querySelectorAll('.pictures img')].filter(x => x.naturalWidth).length == 6"
+        )
+        accessible(page)
+        for left, decision in ((3, "Confirm"), (2, "Overturn")):
+            shown = page.locator("#detail h2").element_handle()
+            page.get_by_label("Comment").fill(f"{decision} under the lamp")
+            press(page, decision)
+            expect(page.locator("#unreviewed")).to_have_text(f"({left})")
+            shown.wait_for_element_state("hidden")
+        assert [(x["outcome"], x["operator"]) for x in rig.records("review")] == [
+            ("confirmed", "abe"),
+            ("overturned", "abe"),
+        ]
+        assert len({review["about"] for review in rig.records("review")}) == 2
+        press(page, "Search")
+        page.get_by_label("Reason", exact=True).fill("jam")
+        press(page, "Find")
+        expect(page.locator("#detail h2")).to_contain_text("Jam")
+        accessible(page)
+        press(page, "Charts")
+        expect(page.locator("#charts")).to_contain_text("Jam")
+        accessible(page)
+        press(page, "Reports")
+        with page.expect_download() as download:
+            page.get_by_role("link", name="training folder").press("Enter")
+        assert download.value.path().stat().st_size > 100_000
+        accessible(page)
+
+
+def test_a_new_owners_way_from_an_empty_state(page, tmp_path):
+    with machine(tmp_path) as rig:
+        rig.start()
+        page.goto(f"http://127.0.0.1:{rig.settings['panel']['port']}/")
+        expect(page.get_by_text("counterd user add")).to_be_visible()
+        counterd("user", "add", "sam", "--role", "supervisor", "--config", rig.config, input=PASSWORD)
+        log_in(page, rig, "sam")
+        page.get_by_role("link", name="Teach").press("Enter")
+        press(page, "Calibrate")
+        confirm(page, "The path is clear")
+        confirm(page, "The card is in")
+        expect(page.locator("#calibration")).to_contain_text("Calibration saved")
+        page.get_by_label("Currency", exact=True).fill("xts")
+        for value in ("5", "50"):
+            rig.do(f"bundle {value} front 30")
+            page.get_by_label("Value", exact=True).fill(value)
+            press(page, "Feed and capture")
+            expect(page.locator("#classes")).to_contain_text(f"{value} XTS front: 30")
+            expect(page.locator("#captured")).to_contain_text("Saved 30 notes")
+        press(page, "Teach this pack")
+        expect(page.locator("#teaching")).to_contain_text("Untrained, and so rejected: 5 XTS back", timeout=400_000)
+        accessible(page)
+        press(page, "Use this pack")
+        expect(page.locator("#batch")).to_contain_text("my-notes")
+        rig.do("empty", "bundle 50 front 6", "forge inkjet")
+        press(page, "Start")
+        wait_for(lambda: len(rig.truth()) == 67)
+        status = rig.at_rest()
+        assert status["authenticated"] and status["counted"] >= 5 and status["rejected"] == 7 - status["counted"]
+        assert {note["kind"] for note in rig.truth("stacker")} == {"genuine"}
+        rig.stop()
+        rig.start()
+        assert rig.call("status")["pack"]["name"] == "my-notes"
+
+
+def test_the_demo_needs_no_login_and_takes_the_users_pictures(page, tmp_path, mint):
+    Image.fromarray(mint.note("100", wear=0).planes[0]).save(tmp_path / "mine.jpg")
+    (tmp_path / "broken.png").write_text("no picture")
+    (tmp_path / "demo.yaml").write_text("simulation: {distinct_notes: 5, forgeries: 0, misfeeds: 0}")
+    command = [*COUNTERD, "demo", "--no-browser", "--port", "0", "--config", tmp_path / "demo.yaml"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            page.goto(demo.stdout.readline().split()[-1])
+            expect(page.locator("#values")).to_contain_text("XTS")
+            press(page, "Slip in a forgery")
+            expect(page.locator("#rejects")).to_contain_text("⚠")
+            accessible(page)
+            press(page, "Cause a jam")
+            press(page, "Start")
+            press(page, "Done, clear it")
+            page.locator("#picture-files").set_input_files([tmp_path / "broken.png", tmp_path / "mine.jpg"])
+            expect(page.locator("#toast")).to_contain_text("broken.png: Not a picture")
+            press(page, "Start")
+            expect(page.locator("#facts")).to_contain_text("Not authenticated")
+        finally:
+            demo.terminate()
+        assert "not authenticated" in demo.communicate()[0]
