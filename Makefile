@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # pip otherwise picks the newest PyTorch, which on Linux is a CUDA build of several GB.
 TORCH ?= torch==2.13.0
-BUILD_INPUTS := pyproject.toml $(wildcard counterd/verdict/kernels/*)
+BUILD_INPUTS := pyproject.toml $(wildcard counterd/kernels/*)
 
 .PHONY: demo test descriptor
 

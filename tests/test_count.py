@@ -27,7 +27,9 @@ def test_a_picture_counts_the_same_however_it_was_saved(tmp_path, mint, rng):
     note.resize((4000, 1895)).save(tmp_path / "large [1].jpeg")
     for shade in (10, 120, 255):
         page = on_page(np.asarray(note.convert("RGB")), rng, shade).astype(np.uint8)
-        Image.fromarray(page[: page.shape[1]]).save(tmp_path / f"page-{shade}.png")
+        Image.fromarray(np.pad(page, ((0, 700 * (shade == 120)), (0, 0), (0, 0)), constant_values=shade)).save(
+            tmp_path / f"page-{shade}.png"
+        )
     exif = Image.Exif()
     exif[0x0112] = 3
     note.rotate(180).save(tmp_path / "exif.jpg", exif=exif)

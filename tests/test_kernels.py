@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from counterd.verdict import _kernels
+from counterd import _kernels
+from counterd.imaging.normalise import flatten_contrast
 from counterd.verdict.infrared import KIND_OF, KINDS, LAYOUT, Reference
 from counterd.verdict.regions import UNIT
 
@@ -14,6 +15,22 @@ EDGE = {"borderType": cv2.BORDER_REPLICATE}
 def unit_vectors(rng, *shape):
     vectors = rng.normal(size=(*shape, 16)).astype(np.float32)
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+@pytest.mark.parametrize("shape", [(60, 120), (72, 136)])
+def test_flattening_divides_the_detail_by_the_local_contrast(rng, shape):
+    visible = (rng.random(shape) * np.linspace(0, 255, shape[1])).astype(np.uint8)
+    detail = visible - cv2.blur(visible.astype(float), (13, 13))
+    contrast = cv2.blur(np.abs(detail), (21, 21))
+    assert flatten_contrast(visible) == pytest.approx(detail / (contrast + 0.6 * contrast.mean() + 0.5), abs=1e-3)
+
+
+def test_a_window_weighs_by_how_bold_its_print_is(mint, feeder):
+    visible = feeder.scan(mint.note("20")).planes[0]
+    detail = np.abs(visible - cv2.blur(visible.astype(float), (7, 7)))
+    bold = cv2.blur(detail, (10, 10))[7::4, 7::4][:12, :27] + 0.1
+    expected = np.sqrt(2 * bold / (bold + bold.mean()))
+    assert np.frombuffer(_kernels.print_weight(visible), "f4") == pytest.approx(expected.ravel(), abs=1e-3)
 
 
 def test_window_fits_are_the_best_mean_match_over_every_shift(rng):

@@ -31,4 +31,4 @@ def test_own_notes_are_counted_and_no_others(labels, rng, currency, least):
 @pytest.mark.parametrize("style", ["dark", "tinted", "portrait", "margin", "office scan"])
 def test_poor_pictures_are_counted_too(labels, rng, style):
     found = outcomes(own_notes([x for x in labels if x.currency == "USD"][::8], style, rng), load_pack("USD"))
-    assert found["wrong value"] == 0 and found["counted"] >= 0.85 * found["fed"]
+    assert found["wrong value"] == found["wrong direction"] == 0 and found["counted"] >= 0.85 * found["fed"]

@@ -11,16 +11,13 @@ NOTE_ASPECTS = (1.55, 2.9)
 
 def cut_out(picture: Array) -> Array:
     """The note alone, straight and lying on its long edge. A picture with no margin keeps all its pixels."""
-    if picture.shape[0] > picture.shape[1]:
-        picture = np.ascontiguousarray(np.rot90(picture))
-    scale = SEARCH_SIDE / picture.shape[1]
-    if picture.shape[0] * scale < 32:
-        return picture
-    small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    # Stretched, or all of a dark picture would pass for plain background.
-    corners = _find_note(cv2.normalize(small, small, 0, 255, cv2.NORM_MINMAX))
+    scale, corners = SEARCH_SIDE / max(picture.shape), None
+    if min(picture.shape[:2]) * scale >= 32:
+        small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        # Stretched, or all of a dark picture would pass for plain background.
+        corners = _find_note(cv2.normalize(small, small, 0, 255, cv2.NORM_MINMAX))
     if corners is None:
-        return picture
+        return np.ascontiguousarray(np.rot90(picture)) if picture.shape[0] > picture.shape[1] else picture
     corners = (corners + 0.5) / scale - 0.5
     width, height = (round(float(np.linalg.norm(corners[end] - corners[0]))) + 1 for end in (1, 2))
     target = np.array([[0, 0], [width - 1, 0], [0, height - 1]], np.float32)
@@ -48,13 +45,14 @@ def _find_note(picture: Array) -> Array | None:
         return None
     if length < width:
         length, width, angle = width, length, angle + 90
-    rows, columns = foreground.shape
+    rows, columns = sorted(foreground.shape)
     if width < 16 or not NOTE_ASPECTS[0] < length / width < NOTE_ASPECTS[1] or length * width > 0.9 * rows * columns:
         return None
     # A blank end of a tightly cropped note looks like a margin, but leaves the note its full height.
     if NOTE_ASPECTS[0] < columns / rows < 2.6 and (width > 0.95 * rows or length > 0.975 * columns):
         return None
-    turn = np.radians((angle + 90) % 180 - 90)
+    # A note that stands on end is turned anticlockwise, with a margin or without.
+    turn = np.radians((angle + 45) % 180 - 45)
     along = np.array([np.cos(turn), np.sin(turn)]) * (length - 1) / 2
     across = np.array([-np.sin(turn), np.cos(turn)]) * (width - 1) / 2
     return np.array(centre) + np.array([-along - across, along - across, across - along])

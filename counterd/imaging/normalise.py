@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from counterd import _kernels
 from counterd.arrays import Array
 
 HEIGHT, WIDTH = 60, 120
@@ -15,13 +16,9 @@ def turn(planes: Array) -> Array:
 
 def flatten_contrast(visible: Array) -> Array:
     """Keep the print and lose the lighting: subtract the local mean, divide by the local contrast."""
-    plane = visible.astype(np.float32)
-    plane -= cv2.blur(plane, (13, 13))
-    contrast: Array = cv2.blur(np.abs(plane), (21, 21))
-    # The floor stops blank paper's noise from being stretched into print.
-    contrast += 0.6 * cv2.mean(contrast)[0] + 0.5
-    plane /= contrast
-    return plane
+    rows, columns = visible.shape
+    flat = _kernels.flatten_contrast(np.ascontiguousarray(visible), rows, columns)
+    return np.frombuffer(flat, np.float32).reshape(rows, columns)
 
 
 def network_input(planes: Array, channels: int) -> Array:

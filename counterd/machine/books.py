@@ -101,7 +101,7 @@ class Books:
         kind, body = record.kind, record.body
         self.last_request = body.get("request", self.last_request)
         self.credits.apply(kind, body)
-        if body["batch"] == self.batch:
+        if self.batch and body["batch"] == self.batch:
             self.tally.apply(kind, body)
         match kind:
             case "note":

@@ -162,7 +162,7 @@ class Controller:
         self._starts_unsynced -= 1
         if self.state == "starting" and not self._starts_unsynced:
             self.state, self._belt_running = "feeding", True
-            self._tracker = Tracker(self.transport, self._ticks_per_mm)
+            self._tracker = Tracker(self.transport, self._ticks_per_mm, self._tracker.belt_tick)
             self._outbox.append(hardware.Feed(on=True))
 
     def on_time(self, monotonic_s: float) -> None:
@@ -179,7 +179,7 @@ class Controller:
         if stream.ticks_per_mm != self._ticks_per_mm:
             self._ticks_per_mm = stream.ticks_per_mm
             if not self._tracker.in_flight:
-                self._tracker = Tracker(self.transport, stream.ticks_per_mm)
+                self._tracker = Tracker(self.transport, stream.ticks_per_mm, self._tracker.belt_tick)
 
     def on_lines(self, tick: int) -> None:
         self._tracker.sensor_tick = tick

@@ -40,7 +40,7 @@ class Passage:
 
 
 class Tracker:
-    def __init__(self, transport: Transport, ticks_per_mm: float) -> None:
+    def __init__(self, transport: Transport, ticks_per_mm: float, tick: int = 0) -> None:
         self._transport = transport
         self._per_mm = ticks_per_mm
         self._furthest_mm = max(pocket.sensor_mm for pocket in transport.pockets)
@@ -48,7 +48,7 @@ class Tracker:
         self._sightings: list[PocketSeen] = []
         self._numbered = 0
         self._last: Passage | None = None
-        self.belt_tick = self.sensor_tick = 0
+        self.belt_tick = self.sensor_tick = tick
         self.blind = False  # no more lines will come
 
     def entered(self, lead_tick: int, now_tick: int) -> Steer | None:

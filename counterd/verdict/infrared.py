@@ -17,10 +17,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from counterd import _kernels
 from counterd.arrays import Array
 from counterd.imaging.lines import CHANNELS
 from counterd.imaging.normalise import HEIGHT, WIDTH
-from counterd.verdict import _kernels
 
 PLANES_SHAPE = (3, HEIGHT, WIDTH)
 KINDS = ("missing", "print", "line", "patch", "level")

@@ -17,9 +17,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from counterd import _kernels
 from counterd.arrays import Array
-from counterd.imaging.normalise import HEIGHT, WIDTH
-from counterd.verdict import _kernels
 from counterd.verdict.manifest import FACES, Design, Side
 
 CELL = 4
@@ -74,7 +73,9 @@ class Templates:
             return None
         fits = self._fits(cells, own, _ALL_WINDOWS)
         look = 0 if len(own) == 1 else int(fits.sum(axis=1).argmax())
-        fit, weight = fits[look].reshape(ROWS - 1, COLUMNS - 1), _print_weight(visible)
+        fit = fits[look].reshape(ROWS - 1, COLUMNS - 1)
+        # Bold print says more than nearly blank paper: from 0 to 1.4 for each window.
+        weight = np.frombuffer(_kernels.print_weight(visible), "f4").reshape(fit.shape)
         missed = self._expected[own[look]] - fit
         rim = AREA_WINDOWS // 2
         best, worst, _, _ = cv2.minMaxLoc(cv2.blur(missed, (AREA_WINDOWS, AREA_WINDOWS))[rim:-rim, rim:-rim])
@@ -106,11 +107,3 @@ class Templates:
 
     def _fits(self, cells: Array, chosen: Array, windows: Array) -> Array:
         return np.frombuffer(_kernels.window_fits(cells, self._units, chosen, windows), "f4").reshape(len(chosen), -1)
-
-
-def _print_weight(visible: Array) -> Array:
-    """Bold print says more than nearly blank paper: from 0 to 1.4 for each window."""
-    detail = cv2.absdiff(visible, cv2.blur(visible, (7, 7)))
-    halved = cv2.resize(detail, (WIDTH // 2, HEIGHT // 2), interpolation=cv2.INTER_AREA)
-    around = cv2.boxFilter(halved, cv2.CV_32F, (5, 5))[3 : 2 * ROWS : 2, 3 : 2 * COLUMNS : 2] + 0.01
-    return np.sqrt(2 * around / (around + cv2.mean(around)[0]))

@@ -22,6 +22,7 @@ RIVALRY = (0.15, 0.2, 0.25)
 LIKENESS = (0.6, 0.72, 0.82)
 CAPTURES_WITHIN = 0.08  # of the likeness of the poorest genuine ones: a sensor's own pictures vary little
 FEWEST_GENUINE = 20
+FEWEST_FOR_A_TAIL = 50  # with fewer, one odd picture would set the limit
 FORGERIES_A_FOLD = 160
 UNTAUGHT_A_FOLD = 10  # for each value
 Trial = tuple[str, Array, list[Example]]  # kind, plane, and the notes whose design it might be taken for
@@ -89,7 +90,9 @@ def _score(
 def _between(scores: list[Array], bounds: tuple[float, float, float]) -> float:
     genuine, must_catch, should_catch = scores
     least, limit, most = bounds
-    if len(genuine) >= FEWEST_GENUINE and len(should_catch):
+    if len(genuine) < FEWEST_FOR_A_TAIL and len(should_catch):
+        limit = min(limit, float(np.quantile(should_catch, 0.05)))
+    elif len(should_catch):
         halfway = (np.quantile(genuine, 0.98) + np.quantile(should_catch, 0.01)) / 2
         limit = float(max(halfway, np.quantile(genuine, 0.95)))
     if len(must_catch):

@@ -1,10 +1,15 @@
-/* The inner loops of the print and infrared checks. As dozens of small numpy calls they took longer than the network.
+/* The inner loops of the per-note path. As dozens of small numpy calls they took longer than the network.
  * They only measure: every limit and decision is in Python. tests/test_kernels.py says the same in plain numpy. */
 #include <stdint.h>
 
 enum { HEIGHT = 60, WIDTH = 120 };
 
-/* regions.py */
+/* imaging/normalise.py */
+enum { SHORTEST_SIDE = 16, LONGEST_SIDE = 160 };
+
+void flatten_contrast(const uint8_t *visible, int rows, int columns, float *restrict flat);
+
+/* verdict/regions.py */
 enum { ROWS = 13, COLUMNS = 28, DIMENSIONS = 16, SHIFTS_Y = 7, SHIFTS_X = 9, UNIT = 4096 };
 enum { WINDOWS = (ROWS - 1) * (COLUMNS - 1) };
 /* The fine grid is stored by parity of row and column, so that a window's cells lie side by side at every shift. */
@@ -12,8 +17,9 @@ typedef int16_t Template[2][2][16][32][DIMENSIONS];
 
 void window_fits(const float cells[ROWS][COLUMNS][DIMENSIONS], const Template *templates, const int64_t *chosen,
                  int templates_chosen, const int64_t *windows, int window_count, float *fits);
+void print_weight(const uint8_t *visible, float weight[ROWS - 1][COLUMNS - 1]);
 
-/* infrared.py */
+/* verdict/infrared.py */
 enum { TILE = 10, TILES_Y = HEIGHT / TILE, TILES_X = WIDTH / TILE, NUDGES = 9 };
 enum { TILE_WINDOWS = TILES_Y * TILES_X + (TILES_Y - 1) * (TILES_X - 1) };
 enum { PATCH = 5, PATCHES_Y = HEIGHT / PATCH, PATCHES_X = WIDTH / PATCH, REACHES = 2, BANDS = 3 };

@@ -20,6 +20,25 @@ static int indices_below(const Py_buffer *indices, Py_ssize_t limit) {
     return 1;
 }
 
+static PyObject *py_flatten_contrast(PyObject *module, PyObject *arguments) {
+    Py_buffer visible;
+    int rows, columns;
+    if (!PyArg_ParseTuple(arguments, "y*ii", &visible, &rows, &columns)) return NULL;
+    int fits = rows >= SHORTEST_SIDE && rows <= LONGEST_SIDE && columns >= SHORTEST_SIDE && columns <= LONGEST_SIDE;
+    PyObject *flat = NULL;
+    if (fits && visible.len == rows * columns) flat = PyByteArray_FromStringAndSize(NULL, sizeof(float) * visible.len);
+    if (flat) flatten_contrast(visible.buf, rows, columns, (float *)PyByteArray_AsString(flat));
+    return finish(flat, &visible, 1);
+}
+
+static PyObject *py_print_weight(PyObject *module, PyObject *arguments) {
+    Py_buffer visible;
+    if (!PyArg_ParseTuple(arguments, "y*", &visible)) return NULL;
+    PyObject *weight = visible.len == HEIGHT * WIDTH ? PyByteArray_FromStringAndSize(NULL, sizeof(float[WINDOWS])) : NULL;
+    if (weight) print_weight(visible.buf, (void *)PyByteArray_AsString(weight));
+    return finish(weight, &visible, 1);
+}
+
 static PyObject *py_window_fits(PyObject *module, PyObject *arguments) {
     Py_buffer b[4], *cells = b, *templates = b + 1, *chosen = b + 2, *windows = b + 3;
     if (!PyArg_ParseTuple(arguments, "y*y*y*y*", cells, templates, chosen, windows)) return NULL;
@@ -55,6 +74,8 @@ static PyObject *py_infrared_statistics(PyObject *module, PyObject *arguments) {
 }
 
 static PyMethodDef methods[] = {
+    {"flatten_contrast", py_flatten_contrast, METH_VARARGS, NULL},
+    {"print_weight", py_print_weight, METH_VARARGS, NULL},
     {"window_fits", py_window_fits, METH_VARARGS, NULL},
     {"infrared_reference", py_infrared_reference, METH_VARARGS, NULL},
     {"infrared_statistics", py_infrared_statistics, METH_VARARGS, NULL},
