@@ -38,7 +38,7 @@ def bench(
     config: options.OptionalConfig = None,
     json: options.Json = False,
 ) -> None:
-    """Measure this computer, on one thread: the time from a note's last line to its gate command."""
+    """Measure this computer. Times each note from its last line to its gate command, on one thread."""
     settings = read_config(config).model_copy(update={"authenticate": False})
     loaded, rng, optics = load_pack(pack or settings.pack), np.random.default_rng(0), Optics(settings.simulation.dpi)
     with err.status("Preparing notes"):

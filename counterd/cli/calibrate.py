@@ -19,7 +19,7 @@ def calibrate(
     state: options.MachineState = None,
     yes: Annotated[bool, Option("--yes", help="Do not wait for a person to lay the white card.")] = False,
 ) -> None:
-    """Take the sensor's dark and white references, and report dead pixels, dirt and fading lamps."""
+    """Take the sensor's dark and white references. Reports dead pixels, dirt and fading lamps."""
     settings = read_config(config)
     with open_machine(settings, load_pack(settings.pack), state_of(settings, state), remember_pack=True) as desk:
         findings, kept = asyncio.run(_calibrate(desk, ask=not (yes or settings.simulated)))

@@ -48,7 +48,7 @@ def demo(
     config: options.OptionalConfig = None,
     json: options.Json = False,
 ) -> None:
-    """Run the daemon on a simulated machine loaded with XTS, an invented currency."""
+    """Count XTS, an invented currency, on a simulated machine."""
     settings = _settings(config, ssp_link, attended=notes is None).at_rate(rate)
     pack, simulator = load_pack(settings.pack), make_simulator(settings, paced=True, seed=seed)
     mechanism = simulator.mechanism

@@ -34,7 +34,7 @@ def explain(
     face: Annotated[str, Option(help="With a folder: its face.", metavar="front|back")] = "front",
     series: Annotated[str | None, Option(help="With a folder: its series, if it has several.")] = None,
 ) -> None:
-    """Draw why a note got its verdict: its channels, where it departs from genuine notes, and the heat maps."""
+    """Draw why a note got its verdict. Shows its channels, where it departs from genuine notes, and the heat maps."""
     check_writable(output)
     if state:
         _explain_record(subject, state, output)

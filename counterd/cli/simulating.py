@@ -19,6 +19,8 @@ from counterd_drivers.simulator.optics import Optics
 from counterd_drivers.simulator.paper_path import Landing
 from counterd_drivers.simulator.xts.mint import Mint
 
+LEAST_GOOD = 0.85
+
 
 def make_simulator(
     config: Config,
@@ -36,8 +38,13 @@ def make_simulator(
 def draw_xts(config: Config, optics: Optics, seed: int, at_most: int | None = None) -> Loop:
     simulation, rng = config.simulation, np.random.default_rng(seed)
     count = min(simulation.distinct_notes, at_most or simulation.distinct_notes)
-    sheets = islice(Mint(rng, optics.dpi).stack(simulation.forgeries), count)
-    return Loop(sheets, Feeder(optics, rng), rng, simulation.misfeeds)
+    # A short run could be mostly bad by chance, which is not what a first look should show.
+    least_good = LEAST_GOOD if simulation.forgeries + 2 * simulation.misfeeds < 1 - LEAST_GOOD else 0
+    while True:
+        sheets = islice(Mint(rng, optics.dpi).stack(simulation.forgeries), count)
+        loop = Loop(sheets, Feeder(optics, rng), rng, simulation.misfeeds)
+        if loop.good_share >= least_good:
+            return loop
 
 
 def attend(daemon: Daemon) -> None:

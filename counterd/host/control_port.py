@@ -65,6 +65,8 @@ class ControlPort:
             return seal("0", 'error "the line is damaged or too long"')
         if identifier is None:
             return (await self._carry_out(text, {}, indent=1)).replace("\n", "\r\n").encode() + b"\r\n"
+        if text.lower().split()[:1] in (["status"], ["notes"], ["help"]):  # these change nothing, and must be fresh
+            return seal(identifier, await self._carry_out(text, {}))
         request = f"{identifier} {digest(text.encode())[:12]}"
         if request not in self._answered:
             # The books remember the last request that wrote anything, so a repeat acts once across a restart too.

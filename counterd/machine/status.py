@@ -14,7 +14,9 @@ def status(daemon: Daemon) -> dict[str, Any]:
     # A fault shows at once: it may be the very reason why nothing reaches the disk.
     faults = list(controller.books.faults.values())
     hold = controller.hold if controller.wanted or controller.host_wants else None
-    moving = controller.state != "idle" or books.feeding
+    # The feed has ended when its last records are on disk, unless the disk is what stopped it.
+    catching_up = books.feeding and not any(fault["name"].startswith("disk_") for fault in faults)
+    moving = controller.state != "idle" or catching_up
     times = sorted(daemon.latencies_ms)
     recount, credits = books.recount, books.credits
     return {

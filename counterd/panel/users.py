@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import os
 import re
 import secrets
 from pathlib import Path
@@ -43,12 +44,16 @@ class Users(BaseModel):
         path = state / FILE_NAME
         try:
             return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
         except ValidationError as error:
             raise InputError(f"{path}: damaged ({first_problem(error)})") from None
 
     def write(self, state: Path) -> None:
         state.mkdir(mode=0o750, parents=True, exist_ok=True)
         write_whole(state / FILE_NAME, self.model_dump_json(indent=1).encode(), 0o600)
+        if os.geteuid() == 0:  # or the service's user could not read it
+            os.chown(state / FILE_NAME, state.stat().st_uid, -1)
 
     def check(self, name: str, password: str) -> User | None:
         """Takes as long for an unknown name as for a wrong password."""

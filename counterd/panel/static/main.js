@@ -56,7 +56,7 @@ function setUpSimulator() {
       await request("POST", "demo/picture", file).catch((error) => problems.push(`${file.name}: ${error.message}`));
     }
     const loaded = target.files.length - problems.length;
-    toast([...problems, `${loaded} in the hopper. Choose their currency under Mode, then press Start.`].join("\n"));
+    toast([...problems, `${loaded} in the hopper. Close the batch, choose their currency under Mode, and press Start.`].join("\n"));
     target.value = "";
   };
 }

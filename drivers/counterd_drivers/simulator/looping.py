@@ -16,6 +16,13 @@ class Loop:
         self._single = feeder.pick(sheets[0])
         self._rng = rng
 
+    @property
+    def good_share(self) -> float:
+        sound = [
+            strip for strip in self._strips if not strip.mishap and strip.clumps[0].sheets[0].truth.kind == "genuine"
+        ]
+        return len(sound) / sum(strip.sheets for strip in self._strips)
+
     def take(self, notes: int | None = None, jams: float = 0) -> Iterator[Strip]:
         """Exactly this many sheets, or no end of them."""
         taken = 0
