@@ -251,3 +251,12 @@ def test_a_slow_or_full_disk_stops_the_feed_loses_nothing_and_lets_the_daemon_st
         (tmp_path / "disk" / "full").unlink()
         rig.until(lambda status: not status["faults"])
     assert verify(rig.state).problem is None
+
+
+def test_a_new_machine_calibrates_and_captures_before_its_pack_exists(tmp_path):
+    with Rig(tmp_path, pack="mine.pack") as rig:
+        rig.do("bundle 20 back 5")
+        assert "saved" in counterd("calibrate", "--config", rig.config).stdout
+        label = ("--currency", "XTS", "--value", 20, "--face", "back")
+        assert "Saved 5 notes" in counterd("capture", tmp_path / "notes", *label, "--config", rig.config).stdout
+        assert len(rig.truth("reject")) == 5 and not rig.records("batch_opened")

@@ -6,12 +6,11 @@ from typer import Exit, Option
 
 from counterd.cli import options
 from counterd.cli.output import err, say
-from counterd.cli.wiring import devices_answered, open_machine, state_of
+from counterd.cli.wiring import devices_answered, open_for_service
 from counterd.config import read_config
 from counterd.errors import InputError
 from counterd.imaging.calibration import Finding
 from counterd.machine.commands import Desk
-from counterd.verdict.pack import load_pack
 
 
 def calibrate(
@@ -21,7 +20,7 @@ def calibrate(
 ) -> None:
     """Take the sensor's dark and white references. Reports dead pixels, dirt and fading lamps."""
     settings = read_config(config)
-    with open_machine(settings, load_pack(settings.pack), state_of(settings, state), remember_pack=True) as desk:
+    with open_for_service(settings, state) as desk:
         findings, kept = asyncio.run(_calibrate(desk, ask=not (yes or settings.simulated)))
     for finding in findings:
         say(finding.text, "red" if finding.disqualifies else "yellow")

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from counterd.cli import options
 from counterd.cli.output import say
 from counterd.cli.simulating import make_simulator
-from counterd.cli.wiring import devices_answered, on_interrupt, open_desk, open_machine, state_of
+from counterd.cli.wiring import devices_answered, on_interrupt, open_desk, open_for_service
 from counterd.config import Config, read_config
 from counterd.errors import InputError
 from counterd.machine.capturing import capture_notes
@@ -37,16 +37,11 @@ def capture(
     ] = None,
 ) -> None:
     """Save and label the notes in the hopper, for teach. They go to the reject pocket and are not counted."""
-    settings = read_config(config).model_copy(update={"authenticate": False})
+    settings = read_config(config)
     if not settings.sensor and (currency.upper() != CURRENCY or value not in VALUES):
         raise InputError(f"the simulator holds only {CURRENCY} {', '.join(VALUES)}; name a machine with --config")
     collector = Collector(folder, currency, value, face, series, counterfeit=counterfeit)
-    machine: AbstractContextManager[Desk]
-    if settings.sensor:
-        # The pack to be taught may be the very one that the configuration names.
-        machine = open_machine(settings, load_pack(CURRENCY), state_of(settings, state))
-    else:
-        machine = _simulated(settings, collector, notes, seed)
+    machine = open_for_service(settings, state) if settings.sensor else _simulated(settings, collector, notes, seed)
     with machine as desk:
         outcomes = asyncio.run(_capture(desk, collector))
     say(f"Saved {outcomes.pop(Reason.CAPTURED, 0)} notes as {collector.label.side_name} in {folder}.", "bold")

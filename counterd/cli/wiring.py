@@ -4,7 +4,7 @@ import asyncio
 import signal
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ from counterd.machine.daemon import Daemon
 from counterd.machine.interfaces import Board, Device
 from counterd.machine.records import Entry, digest
 from counterd.verdict.judge import Judge
-from counterd.verdict.pack import Pack, unpack
+from counterd.verdict.pack import Pack, load_pack, unpack
 
 LAST_CREDITS_S = 3
 SHUTDOWN_S = 20
@@ -49,7 +49,8 @@ def open_desk(
     with ExitStack() as stack:
         folder = state or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="counterd-")))
         log = stack.enter_context(closing(AuditLog(Store(folder, config.machine, source), config.audit)))
-        books, files = log.store.recover(), {"config": config.for_the_record(), "configured_pack": pack.content}
+        books, files = log.store.recover(), {"config": config.for_the_record()}
+        files |= {"configured_pack": pack.content} if remember_pack else {}
         chosen = books.chosen_pack if remember_pack and books.configured_pack == pack.sha256 else None
         if chosen and (content := log.store.file(chosen)):
             pack = unpack(content, "the pack last chosen")
@@ -90,6 +91,11 @@ def open_machine(config: Config, pack: Pack, state: Path, *, remember_pack: bool
         desk.daemon.simulated, desk.daemon.calibration = config.simulated, read_calibration(state)
         desk.daemon.controller.awaited = {"sensor", "board"}
         yield desk
+
+
+def open_for_service(config: Config, state: Path | None) -> AbstractContextManager[Desk]:
+    """For calibrating and capturing, which value nothing, and come before the configured pack exists."""
+    return open_machine(config.model_copy(update={"authenticate": False}), load_pack("XTS"), state_of(config, state))
 
 
 async def devices_answered(daemon: Daemon) -> None:

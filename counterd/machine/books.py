@@ -134,7 +134,7 @@ class Books:
                 self.recount, self.unsettled = None, {code: amount for code, amount in owed.items() if amount}
             case "settled":
                 self.unsettled = {}
-            case "started" if body["files"]["configured_pack"] != self.configured_pack:
+            case "started" if body["files"].get("configured_pack") not in (None, self.configured_pack):
                 self.configured_pack, self.chosen_pack = body["files"]["configured_pack"], None
             case "pack":
                 self.chosen_pack = body["files"]["pack"]

@@ -35,6 +35,7 @@ def status(daemon: Daemon) -> dict[str, Any]:
         "pieces": books.tally.notes.get(PIECES, 0),
         "manual": sum(books.tally.manual.values()),
         "recount": recount and {"before": as_text(recount.before.totals), "after": as_text(recount.after.totals)},
+        "doubted": books.doubted_count().summary() if books.in_doubt else None,
         "pockets": [
             {
                 "name": pocket.name,

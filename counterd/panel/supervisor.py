@@ -119,7 +119,11 @@ class Panel:
         try:
             reply: dict[str, Any] = {}
             if name in ("login", "logout"):
-                self._desk.daemon.controller.write(name, batch=0, operator=operator, **arguments)
+                controller = self._desk.daemon.controller
+                controller.write(name, batch=0, operator=operator, **arguments)
+                # Or the next notes, fed by a host, would be put down to someone who has left.
+                if name == "logout" and controller.books.setup.operator == operator:
+                    controller.write("setting", changes={"operator": None})
             elif name == "demo" and self._demo:
                 await self._demo(arguments)
             elif name == "packs":

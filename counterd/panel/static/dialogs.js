@@ -85,11 +85,13 @@ function showReport(batch) {
 }
 
 export function beginRecount(whole = false) {
-  const { in_doubt, pockets } = machine.status;
+  const { in_doubt, doubted, recount, pockets } = machine.status;
   const earlier = pockets.filter((pocket) => pocket.earlier && pocket.kind === "stacker");
-  const which = whole ? "every note of this batch" : `the notes of this batch that landed in ${in_doubt.join(" and ")} (all of them, if this is a recount already)`;
+  const which = whole ? "every note of this batch"
+    : recount ? "every note of this recount, again"
+    : `the notes that were in ${in_doubt.join(" and ")} at the fault, with any that have landed on them since, but none taken out before it. They were counted as ${doubted.counted} notes, ${amounts(doubted.totals)}`;
   const content = [
-    h("p", {}, `Put ${which} in the hopper, and leave every stacker empty. Their first count is voided, and stays in the log.`),
+    h("p", {}, `Leave every stacker empty, and put in the hopper ${which}. That count is voided, and stays in the log.`),
     earlier.map((pocket) => h("p", { class: "flag" }, `Leave out the bottom ${pocket.earlier} in ${pocket.name}: they belong to an earlier batch.`)),
   ];
   dialog("Recount", content, "Begin recount", async () => {

@@ -70,9 +70,11 @@ class Hands:
             case ["refeed", "rejects"]:
                 self._take_out({*self.piles} - {*self._transport.stackers})
                 self._refeed(self._rejected)
-            case ["refeed", "stackers" | "all" as which]:
-                if which == "stackers":
-                    self._counted.clear()
+            case ["refeed", "stackers"]:
+                for stacker in self._transport.stackers:
+                    self._refeed(self.piles[stacker])
+                self._take_out(self._transport.stackers)
+            case ["refeed", "all"]:
                 self._take_out(self._transport.stackers)
                 self._refeed(self._counted)
             case ["unload"]:
