@@ -74,7 +74,15 @@ def measure(folder: Path, records: int) -> dict[str, Any]:
     filters = [
         *(Filter(batch=1), Filter(deposit="D0"), Filter(operator="op3"), Filter(reason="double"), Filter(serial="X")),
         *(Filter(since="2000-01-01"), Filter(until=day(records / 86400 - 1)), Filter(since=day(1), operator="op1")),
-        *(Filter(operator="op2", reason="late"), Filter(unreviewed=True), Filter(kind="fault"), Filter(rejected=True)),
+        *(
+            Filter(operator="op2", reason="late"),
+            Filter(unreviewed=True),
+            Filter(until=day(records / 86400 / 2), kind="note"),
+            Filter(until="2000-01-01T00:00Z"),
+            Filter(rejected=True, operator="nobody"),
+            Filter(kind="fault"),
+            Filter(rejected=True),
+        ),
     ]
     with read_log(state) as log:
         result = {"records": log.size(), "start_up_s": seconds(start_up), "checkpoint_s": seconds(log.checkpoint)}

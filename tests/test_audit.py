@@ -253,6 +253,9 @@ def test_filters(state):
         len(notes(state, **wanted))
         for wanted in ({"batch": 2}, {"operator": "Zoë"}, {"reason": "double"}, {"serial": "A1"}, {"unreviewed": True})
     ] == [1, 7, 1, 0, 3]
+    later = notes(state, batch=2)[0].time
+    assert [len(notes(state, **wanted)) for wanted in ({"until": "2001-01-01"}, {"since": "2999-01-01"})] == [0, 0]
+    assert notes(state, since=later[:19] + later[-6:], batch=2) == notes(state, since=later[:19], operator="ben") != []
     assert "not a time" in counterd("audit", "export", "--state", state, "--since", "31/12/26", status=2).stderr
 
 

@@ -31,9 +31,9 @@ def csv_lines(log: Reader, wanted: Filter) -> Iterator[str]:
     writer = csv.writer(line)
     origin = {key: log.identity[key] for key in ("machine", "source")}
     batch, deposit = None, None
-    wanted.sql()  # a bad filter is refused before anything is written
+    entries = log.entries(wanted)  # a bad filter is refused before anything is written
     yield "\ufeff" + ",".join(COLUMNS) + "\r\n"  # the mark tells a spreadsheet that this is UTF-8
-    for entry in log.entries(wanted):
+    for entry in entries:
         if entry.body["batch"] != batch:
             batch = entry.body["batch"]
             described = log.page(Filter(batch=batch, kind="deposit"), limit=1)

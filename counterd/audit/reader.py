@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from counterd.machine.records import Entry, digest
 from counterd.verdict.reasons import SUSPICIONS
 
 PAGE = 1000
-FURTHEST_ZONE_S = 15 * 3600
+Term = tuple[str, list[Any]]  # SQL, and the values for its placeholders
 
 
 @dataclass(frozen=True)
@@ -35,36 +35,41 @@ class Filter:
     rejected: bool = False
     unreviewed: bool = False  # suspects only
 
-    def sql(self) -> tuple[str, list[Any]]:
-        terms: list[tuple[str, list[Any]]] = [("kind != 'books'", [])] * (self.kind != "books")
-        for column in ("batch", "operator", "reason", "serial"):
+    def terms(self) -> list[Term]:
+        """All but the times. SQLite cannot tell which index is the most selective, so a + rules out the others."""
+        terms: list[Term] = []
+
+        def add(condition: str, *values: Any) -> None:
+            terms.append(("+" * bool(terms) + condition, list(values)))
+
+        for column in ("serial", "batch"):
             if (value := getattr(self, column)) is not None:
-                terms.append((f"{column} = ?", [value]))
-        if self.kind:
-            terms.append(("kind = ?" if self.kind == "note" else "kind != 'note' AND kind = ?", [self.kind]))
+                add(f"{column} = ?", value)
         if self.deposit is not None:
-            terms.append(("batch IN (SELECT batch FROM records WHERE deposit = ?)", [self.deposit]))
-        if self.rejected:
-            terms.append(("reason IS NOT NULL AND batch > 0", []))
+            add("batch IN (SELECT batch FROM records WHERE deposit = ?)", self.deposit)
+        if self.reason is not None:
+            add("reason = ?", self.reason)
+        if self.kind not in (None, "note"):
+            add("kind = ? AND kind != 'note'", self.kind)
         if self.unreviewed:
             unseen = "NOT EXISTS (SELECT 1 FROM records AS review WHERE review.about = records.seq)"
-            terms.append((f"reason IN (?, ?, ?) AND {unseen}", list(SUSPICIONS)))
-        terms += [_time_term(text, sign) for text, sign in ((self.since, ">="), (self.until, "<")) if text]
-        return " AND ".join(term for term, _ in terms) or "1", [value for _, values in terms for value in values]
+            add(f"reason IN (?, ?, ?) AND {unseen}", *SUSPICIONS)
+        if self.rejected:
+            add("seq IN (SELECT seq FROM records INDEXED BY by_reason WHERE reason IS NOT NULL) AND +batch > 0")
+        if self.operator is not None:
+            add("operator = ?", self.operator)
+        return terms + [("+kind = 'note'" if self.kind else "+kind != 'books'", [])] * (self.kind in (None, "note"))
 
 
-def _time_term(text: str, sign: str) -> tuple[str, list[Any]]:
+def _time_bound(text: str, sign: str) -> tuple[str, Any]:
+    """The column to compare, and its value. A record's own local time decides, wherever the log is being read."""
     try:
         moment = datetime.fromisoformat(text)
         if sign == "<" and len(text) <= len(str(date.max)):
             moment += timedelta(days=1)
-        if moment.tzinfo:
-            return f"utc_s {sign} ?", [moment.timestamp()]
-        # The index narrows it down; each record's own local time decides, wherever the log is being read.
-        near_s = moment.replace(tzinfo=UTC).timestamp() + (FURTHEST_ZONE_S if sign == "<" else -FURTHEST_ZONE_S)
+        return ("utc_s", moment.timestamp()) if moment.tzinfo else ("time", moment.isoformat(timespec="seconds"))
     except (ValueError, OverflowError):
         raise InputError(f"{text!r} is not a time such as 2026-03-31 or 2026-03-31T14:00") from None
-    return f"utc_s {sign} ? AND substr(time, 1, 19) {sign} ?", [near_s, moment.isoformat(timespec="seconds")]
 
 
 def connect(state: Path) -> sqlite3.Connection:
@@ -120,32 +125,37 @@ class Reader:
 
     def page(self, wanted: Filter, *, before: int | None = None, limit: int = 50) -> list[Entry]:
         """The newest first."""
-        where, values = wanted.sql()
-        return self._entries(f"{where} AND seq < ? ORDER BY seq DESC LIMIT ?", [*values, before or 2**62, limit])
+        where, values, first, last = self._search(wanted)
+        span = first, min(last, before - 1) if before else last
+        return self._entries(f"{where} ORDER BY seq DESC LIMIT ?", [*values, *span, limit])
 
-    def after(self, wanted: Filter, seq: int, limit: int, last: int = 2**62) -> list[Entry]:
-        where, values = wanted.sql()
-        return self._entries(f"{where} AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?", [*values, seq, last, limit])
+    def after(self, wanted: Filter, seq: int, limit: int) -> list[Entry]:
+        where, values, first, last = self._search(wanted)
+        return self._entries(f"{where} ORDER BY seq LIMIT ?", [*values, max(first, seq + 1), last, limit])
 
     def entries(self, wanted: Filter) -> Iterator[Entry]:
-        """The oldest first, as far as the log went when this began."""
-        seq, last = 0, self.size()
-        while page := self.after(wanted, seq, PAGE, last):
-            yield from page
-            seq = page[-1].seq
+        """The oldest first, as far as the log went when this began. A bad filter is refused at once."""
+        where, values, first, last = self._search(wanted)
+
+        def pages(seq: int, end: int) -> Iterator[Entry]:
+            while page := self._entries(f"{where} ORDER BY seq LIMIT ?", [*values, seq, end, PAGE]):
+                yield from page
+                seq = page[-1].seq + 1
+
+        return pages(first, min(last, self.size()))
 
     def count(self, wanted: Filter) -> int:
-        where, values = wanted.sql()
-        return self._value(f"SELECT count(*) FROM records WHERE {where}", *values)
+        where, values, *span = self._search(wanted)
+        return self._value(f"SELECT count(*) FROM records WHERE {where}", *values, *span)
 
     def reviews(self, seq: int) -> list[Entry]:
         return self._entries("about = ? ORDER BY seq", [seq])
 
     def rejects(self, wanted: Filter, period_length: int) -> list[tuple[str, str, int]]:
         """Counts by reason and local period, which is the start of the time: 10 characters a day, 13 an hour."""
-        where, values = replace(wanted, rejected=True).sql()
+        where, values, *span = self._search(replace(wanted, rejected=True))
         query = f"SELECT substr(time, 1, ?), reason, count(*) FROM records WHERE {where} GROUP BY 1, 2"
-        return self.database.execute(query, [period_length, *values]).fetchall()
+        return self.database.execute(query, [period_length, *values, *span]).fetchall()
 
     def evidence(self, note: Entry, name: str) -> bytes | None:
         """None once it has expired. Never a picture other than the one that the record names."""
@@ -159,6 +169,21 @@ class Reader:
         if content is None or digest(bytes(content)) != sha256:
             raise sqlite3.DatabaseError(f"the file {sha256[:12]} is missing or changed")
         return content
+
+    def _search(self, wanted: Filter) -> tuple[str, list[Any], int, int]:
+        """A condition and its values, less the last two: the first and last record to look at."""
+        terms, first, last = wanted.terms(), 0, 2**62
+        # Clocks step, so time and order may disagree; still, a range of times lies within a range of records.
+        for text, sign, end in ((wanted.since, ">=", "min"), (wanted.until, "<", "max")):
+            if text:
+                column, bound = _time_bound(text, sign)
+                seq = self._value(
+                    f"SELECT {end}(+seq) FROM records INDEXED BY by_{column} WHERE {column} {sign} ?", bound
+                )
+                first, last = (seq or 2**62, last) if end == "min" else (first, seq or 0)
+                terms.append((f"+{column} {sign} ?", [bound]))
+        where = " AND ".join([*(term for term, _ in terms), "seq BETWEEN ? AND ?"])
+        return where, [value for _, values in terms for value in values], first, last
 
     def _value(self, query: str, *values: Any) -> Any:
         rows = self.database.execute(query, values).fetchall()

@@ -11,7 +11,8 @@ STATEMENTS = (
     "CREATE TABLE records (seq INTEGER PRIMARY KEY, time TEXT NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL,"
     " hash BLOB NOT NULL, utc_s INTEGER NOT NULL, batch INTEGER NOT NULL, operator TEXT, reason TEXT, serial TEXT,"
     " deposit TEXT, about INTEGER)",
-    "CREATE INDEX by_time ON records (utc_s)",
+    "CREATE INDEX by_time ON records (time)",
+    "CREATE INDEX by_utc_s ON records (utc_s)",
     "CREATE INDEX by_batch ON records (batch)",
     "CREATE INDEX by_kind ON records (kind) WHERE kind != 'note'",
     "CREATE INDEX by_operator ON records (operator) WHERE operator IS NOT NULL",

@@ -75,7 +75,8 @@ async def packs(here: Here, person: Anyone) -> dict[str, Any]:
 def rejects(log: Log) -> list[dict[str, Any]]:
     """The latest rejected notes that are still in their pockets, top first."""
     emptied: dict[str, int] = {}
-    for entry in reversed(log.page(Filter(kind="emptied"), limit=200)):
+    emptyings = [entry for kind in ("emptied", "recount_started") for entry in log.page(Filter(kind=kind), limit=200)]
+    for entry in sorted(emptyings, key=lambda entry: entry.seq):
         emptied |= dict.fromkeys(entry.body["pockets"], entry.seq)
     return [
         note.flat() | {"advice": Reason(note.body["reason"]).advice, "suspicious": note.body["reason"] in SUSPICIONS}

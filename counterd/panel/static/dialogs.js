@@ -91,7 +91,7 @@ export function beginRecount(whole = false) {
     : recount ? "every note of this recount, again"
     : `the notes that were in ${in_doubt.join(" and ")} at the fault, with any that have landed on them since, but none taken out before it. They were counted as ${doubted.counted} notes, ${amounts(doubted.totals)}`;
   const content = [
-    h("p", {}, `Leave every stacker empty, and put in the hopper ${which}. That count is voided, and stays in the log.`),
+    h("p", {}, `Keep any rejected notes aside for later. Leave every pocket empty, and put in the hopper ${which}. That count is voided, and stays in the log.`),
     earlier.map((pocket) => h("p", { class: "flag" }, `Leave out the bottom ${pocket.earlier} in ${pocket.name}: they belong to an earlier batch.`)),
   ];
   dialog("Recount", content, "Begin recount", async () => {
