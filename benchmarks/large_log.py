@@ -20,7 +20,8 @@ from counterd.audit.verify import verify
 from counterd.cli.output import json_line
 from counterd.machine.books import Books
 from counterd.machine.controller import Controller
-from counterd.machine.records import Record, digest, note_body
+from counterd.machine.note_record import note_body
+from counterd.machine.records import Record, digest
 from counterd.machine.tracker import Passage
 from counterd.machine.transport import Transport
 from counterd.verdict.judge import Verdict

@@ -26,6 +26,7 @@ transport:
     - {name: stacker, kind: stacker, gate_mm: 200, sensor_mm: 260, capacity: 200}
     - {name: suspects, kind: reject, gate_mm: 320, sensor_mm: 380, capacity: 50}
     - {name: reject, kind: reject, sensor_mm: 440, capacity: 100}   # no gate: where a note goes when nothing moves
+  # A stacker with takes: ["50 EUR", "USD"] gets those values or currencies, and no others.
   routes:                      # from reason to reject pocket; by default the one without a gate
     suspect: suspects
     counterfeit: suspects

@@ -38,11 +38,12 @@ class Note:
 
 
 class Bench:
-    def __init__(self, stackers=1, capacity=None):
+    def __init__(self, stackers=1, capacity=None, takes=()):
         pockets = [
             Pocket(name=f"s{n}", kind="stacker", gate_mm=200 + 100 * n, sensor_mm=260 + 100 * n, capacity=capacity)
             for n in range(stackers)
         ]
+        pockets[-1] = pockets[-1].model_copy(update={"takes": list(takes)})
         self.transport = Transport(pockets=[*pockets, Pocket(name="reject", kind="reject", sensor_mm=460)])
         self.controller, self.path = (
             Controller(self.transport, Books(), authenticate=True),
@@ -176,6 +177,21 @@ def test_each_mode_sorts_as_a_banks_counter_does(mode, stackers, expected):
     assert {
         name: [MIXED.index(note) for note in pile] for name, pile in bench.run(*MIXED).piles.items() if pile
     } == expected
+
+
+def test_a_stacker_that_names_values_gets_those_and_no_others():
+    bench = Bench(2, takes=["50 EUR"]).run(5, 50, 10, 50)
+    assert (bench.values("s0"), bench.values("s1")) == ([5, 10], [50, 50])
+    assert Bench(1, takes=["50 EUR"]).run(5, 50).books.tally.rejects == {"other_value": 1}
+
+
+def test_a_machine_told_to_stop_on_a_suspect_lands_the_notes_in_flight_and_stops():
+    bench = Bench()
+    bench.controller.transport = bench.transport.model_copy(update={"stop_on_suspect": True})
+    bench.run(5, Note(50, forged=True), *[5] * 9)
+    assert (
+        list(bench.books.faults) == ["suspect"] and bench.hopper and bench.books.tally.counted == len(bench.piles["s0"])
+    )
 
 
 def test_sorting_by_value_with_one_stacker_pauses_at_each_change():

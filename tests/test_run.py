@@ -1,11 +1,14 @@
 """`counterd run` with its real drivers, against `counterd simulate` in another process."""
 
+import os
+import select
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
+import tty
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -260,3 +263,47 @@ def test_a_new_machine_calibrates_and_captures_before_its_pack_exists(tmp_path):
         label = ("--currency", "XTS", "--value", 20, "--face", "back")
         assert "Saved 5 notes" in counterd("capture", tmp_path / "notes", *label, "--config", rig.config).stdout
         assert len(rig.truth("reject")) == 5 and not rig.records("batch_opened")
+
+
+def test_a_host_cable_pulled_mid_batch_is_a_fault_that_ends_on_replugging(tmp_path):
+    def plug():
+        ours, theirs = os.openpty()
+        tty.setraw(theirs)
+        (tmp_path / "host").unlink(missing_ok=True)
+        (tmp_path / "host").symlink_to(os.ttyname(theirs))
+        os.close(theirs)
+        return ours
+
+    def exchange(*requests):
+        """All in one write, as from a host that does not wait."""
+        parser, replies = FrameParser(), []
+        os.write(cable, b"".join(Frame(flag % 2, 0, bytes(x)).encode() for flag, x in enumerate(requests)))
+        while len(replies) < len(requests) and select.select([cable], [], [], 20)[0]:
+            replies += parser.feed(os.read(cable, 999), 0)
+        assert [reply.payload[0] for reply in replies] == [0xF0] * len(requests)
+        return sum(reply.payload.count(0xEE) for reply in replies)
+
+    cable = plug()
+    with Rig(tmp_path, ssp={"port": "host", "trace": True, "silence_s": 60}) as rig:
+        rig.do("load 60")
+        rig.start()
+        exchange([0x11], [2, 0xFF, 0xFF], [0x0A])
+        rig.until(lambda status: status["counted"] > 3)
+        os.close(cable)
+        assert faults(rig.until(lambda status: status["state"] == "fault")) == {"host_lost"}
+        used = cpu_seconds(rig.daemon)
+        time.sleep(2)
+        assert cpu_seconds(rig.daemon) - used < 0.4 and len(rig.truth()) < 60
+
+        cable = plug()
+        port = os.path.realpath(tmp_path / "host")
+        wait_for(lambda: port in map(os.path.realpath, Path(f"/proc/{rig.daemon.pid}/fd").iterdir()))
+        time.sleep(0.3)
+        credits = exchange([0x11], [0x0A])
+        wait_for(lambda: len(rig.truth()) == 60)
+        rig.at_rest()
+        for _ in range(4):
+            credits += exchange([3], [7])
+        assert credits == len(rig.truth("stacker")) and not rig.call("status")["faults"]
+        assert "7F 00 01 11 66 08" in (tmp_path / "daemon.log").read_text()
+        os.close(cable)

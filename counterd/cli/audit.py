@@ -1,3 +1,5 @@
+"""What needs OpenCV, ONNX Runtime or the printer's library imports it late, so that the rest starts quickly."""
+
 import getpass
 import sqlite3
 import sys
@@ -18,13 +20,10 @@ from counterd.audit import verify as verifying
 from counterd.audit.checkpoints import read_checkpoint
 from counterd.audit.reader import Filter, Reader, read_log
 from counterd.audit.schema import FILE_NAME
-from counterd.audit.store import Store
-from counterd.audit.training_set import training_zip
 from counterd.cli import options
 from counterd.cli.output import json_line, say
 from counterd.errors import InputError
 from counterd.files import whole_file
-from counterd.machine.commands import Review, parse
 from counterd.machine.records import Record
 from counterd.verdict.reasons import Reason
 
@@ -108,6 +107,8 @@ def export(
     wanted = Filter(since, until, batch, deposit, operator, reason, serial, kind)
     with read_log(state) as log:
         if form is Export.TRAINING:
+            from counterd.audit.training_set import training_zip
+
             _emit([training_zip(log)], output, state)
         else:
             _emit((exporting.csv_lines if form is Export.CSV else exporting.json_lines)(log, wanted), output, state)
@@ -125,7 +126,7 @@ def report(
     output: Output = None,
 ) -> None:
     """A printable report of a batch, a day or a rejected note; by default of the latest batch."""
-    from counterd.audit import reports, summaries  # with their libraries, these take most of a second to import
+    from counterd.audit import reports, summaries
     from counterd.host.receipt import receipt
 
     if sum(subject is not None for subject in (batch, deposit, day, note)) > 1:
@@ -179,6 +180,9 @@ def review(
     comment: str = "",
 ) -> None:
     """Record a finding on a rejected note while the daemon is stopped; else use the panel or control port."""
+    from counterd.audit.store import Store
+    from counterd.machine.commands import Review, parse
+
     command = parse("review", {"record": record, "outcome": outcome, "comment": comment})
     assert isinstance(command, Review)
     with read_log(state) as log:

@@ -1,40 +1,29 @@
 import sys
+from importlib import import_module
 
 import typer
 
-from counterd.cli import (
-    audit,
-    bench,
-    calibrate,
-    capture,
-    check,
-    count,
-    demo,
-    evaluate,
-    explain,
-    run,
-    simulate,
-    teach,
-    user,
-)
 from counterd.cli.output import complain, configure_logging
 from counterd.errors import InputError
 
-app = typer.Typer(
-    help="An open controller for banknote-counting machines.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+# Each is a module of this package, with a function of its own name or a group of commands named `app`.
+COMMANDS = (
+    *("demo", "run", "simulate", "count"),
+    *("calibrate", "capture", "teach", "evaluate", "explain"),
+    *("audit", "check", "bench", "user"),
 )
-for command in (
-    *(demo.demo, run.run, simulate.simulate, count.count),
-    *(calibrate.calibrate, capture.capture, teach.teach, evaluate.evaluate, explain.explain),
-    *(check.check, bench.bench),
-):
-    app.command()(command)
-app.add_typer(audit.app, name="audit")
-app.add_typer(user.app, name="user")
+
+
+def build_app(names: tuple[str, ...]) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(help="An open controller for banknote-counting machines.")(lambda: None)
+    for name in names:
+        module = import_module(f"counterd.cli.{name}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name)
+        else:
+            app.command()(getattr(module, name))
+    return app
 
 
 def run_app(commands: typer.Typer) -> None:
@@ -50,4 +39,5 @@ def run_app(commands: typer.Typer) -> None:
 
 
 def main() -> None:
-    run_app(app)
+    # Only the command asked for is imported: the auditor's tools should not wait for the network's libraries.
+    run_app(build_app(tuple(name for name in COMMANDS if [name] == sys.argv[1:2]) or COMMANDS))

@@ -15,7 +15,8 @@ from counterd.machine import interfaces as hardware
 from counterd.machine.books import Books, snapshot
 from counterd.machine.faults import advice
 from counterd.machine.modes import Sorter
-from counterd.machine.records import Entry, Record, note_body
+from counterd.machine.note_record import note_body
+from counterd.machine.records import Entry, Record
 from counterd.machine.tracker import Passage, Tracker
 from counterd.machine.transport import Transport
 from counterd.verdict.judge import Verdict

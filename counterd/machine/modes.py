@@ -54,7 +54,7 @@ class Sorter:
             return Reason.OTHER_VALUE
         allowed = self._stackers_for(verdict)
         if not allowed:
-            return MISMATCH[setup.mode]
+            return MISMATCH.get(setup.mode, Reason.OTHER_VALUE)
         if setup.stop_notes or setup.stop_amount:
             notes, amount = self._strap()
             if notes == 0 or (amount is not None and design and design.value > amount):
@@ -67,17 +67,19 @@ class Sorter:
         if (self._setup.stop_notes or self._setup.stop_amount) and 0 in self._strap():
             return "batch_stop"
         stackers = [self._pockets[name].full for name in self._transport.stackers]
-        if any(stackers) if self._setup.mode in MISMATCH and self._setup.mode != "single" else all(stackers):
+        # Where notes are sorted, the next one may need the very stacker that is full.
+        sorting = self._setup.mode not in ("mixed", "pieces", "single") or any(x.takes for x in self._transport.pockets)
+        if any(stackers) if sorting else all(stackers):
             return "stacker_full"
         rejects = (pocket for name, pocket in self._pockets.items() if name not in self._transport.stackers)
         return "reject_full" if any(pocket.full for pocket in rejects) else None
 
     def _stackers_for(self, verdict: Verdict) -> list[str]:
-        stackers = self._transport.stackers
+        stackers = self._transport.stackers_taking(_kind(verdict)[0])
         if self._setup.mode not in MISMATCH:
             return stackers
         key = self._key(_kind(verdict))
-        held = {name: self._key(last) for name in stackers if (last := self._pockets[name].last)}
+        held = {name: self._key(last) for name in self._transport.stackers if (last := self._pockets[name].last)}
         if self._setup.mode == "single" and set(held.values()) - {key}:
             return []
         return [name for name in stackers if held.get(name) == key] + [name for name in stackers if name not in held]

@@ -1,16 +1,12 @@
 """What the machine writes down. The books are derived from these records and from nothing else."""
 
 import hashlib
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from counterd.imaging.scanner import Scan
-from counterd.machine.tracker import Passage
-from counterd.money import amount_text
-from counterd.verdict.judge import Verdict
-from counterd.verdict.reasons import Reason
+if TYPE_CHECKING:  # reading a log needs no OpenCV
+    from counterd.imaging.scanner import Scan
 
 
 def digest(content: bytes) -> str:
@@ -21,7 +17,7 @@ def digest(content: bytes) -> str:
 class Record:
     kind: str
     body: dict[str, Any]  # JSON values only
-    scan: Scan | None = None  # a rejected note's evidence
+    scan: "Scan | None" = None  # a rejected note's evidence
     files: list[bytes] = field(default_factory=list)  # packs, calibrations and configurations that the body names
 
     @classmethod
@@ -56,37 +52,3 @@ class Journal(Protocol):
 
     async def synced(self) -> None:
         """Until every record appended so far is on disk."""
-
-
-def category(verdict: Verdict) -> str | None:
-    """Of decision ECB/2010/14. Fitness is not measured, so 4 is not divided; what was not authenticated has none."""
-    if verdict.authenticity in ("suspect", "counterfeit"):
-        return "2"
-    if verdict.authenticity == "genuine":
-        return "4"
-    if verdict.reason is Reason.DAMAGED:
-        return "3"
-    return "1" if verdict.reason and not verdict.design else None
-
-
-def note_body(passage: Passage) -> dict[str, Any]:
-    verdict, design, scan = passage.verdict, passage.verdict.design, passage.scan
-    measured = scan.outline if scan and scan.stream.to_scale else None
-    return {
-        "counted": verdict.reason is None,
-        "currency": design.currency if design else None,
-        "value": amount_text(design.value) if design else None,
-        "series": design.series or None if design else None,
-        "direction": verdict.direction,
-        "authenticity": verdict.authenticity,
-        "category": category(verdict),
-        "fitness": "unchecked",
-        "serial": None,
-        "pocket": passage.landed,
-        "reason": verdict.reason.value if verdict.reason else None,
-        "detail": verdict.detail,
-        "size_mm": [round(measured.length_mm, 1), round(measured.width_mm, 1)] if measured else None,
-        "scores": {name: round(score, 4) for name, score in verdict.scores.items() if math.isfinite(score)},
-        "tick": passage.lead_tick,
-        "latency_ms": None if passage.latency_ms is None else round(passage.latency_ms, 3),
-    }

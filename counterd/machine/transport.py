@@ -17,11 +17,14 @@ class Pocket(Settings):
     gate_mm: float | None = Field(None, gt=0, le=5000)  # none for the pocket at the path's end
     sensor_mm: float = Field(gt=0, le=5000)
     capacity: int | None = Field(None, ge=1)
+    takes: list[Annotated[str, Field(pattern=r"^([0-9.]+ )?[A-Z]{3}$")]] = Field([])  # such as "20 EUR" or "EUR"
 
     @model_validator(mode="after")
     def _sensor_follows_gate(self) -> Self:
         if self.gate_mm is not None and self.sensor_mm <= self.gate_mm:
             raise ValueError("sensor_mm must be greater than gate_mm")
+        if self.takes and self.kind != "stacker":
+            raise ValueError("only a stacker takes values; send rejects to a pocket with routes")
         return self
 
 
@@ -60,6 +63,13 @@ class Transport(Settings):
     @cached_property
     def stackers(self) -> list[str]:
         return [pocket.name for pocket in self.pockets if pocket.kind == "stacker"]
+
+    def stackers_taking(self, money: str) -> list[str]:
+        """Those that name this value, else its currency, else nothing."""
+        for wanted in (money, money[-3:]):
+            if named := [pocket.name for pocket in self.pockets if wanted in pocket.takes]:
+                return named
+        return [name for name in self.stackers if not self.by_name[name].takes]
 
     @cached_property
     def resting(self) -> str:
