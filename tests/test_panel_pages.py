@@ -47,13 +47,13 @@ def log_in(page, rig, name):
 
 def press(page, name):
     """By keyboard, so that a control that only a pointer can work fails here."""
-    scope = page.locator("dialog") if page.locator("dialog").count() else page
+    scope = page.locator("dialog[open]") if page.locator("dialog[open]").count() else page
     expect(key := scope.get_by_role("button", name=name).first).to_be_enabled()
     key.press("Enter")
 
 
 def confirm(page, name):
-    dialog = page.locator("dialog").element_handle()
+    dialog = page.locator("dialog[open]").element_handle()
     press(page, name)
     dialog.wait_for_element_state("hidden")
 

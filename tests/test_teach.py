@@ -123,7 +123,7 @@ def test_one_picture_a_design_makes_a_visible_pack(tmp_path, mint, feeder):
 
 
 def test_the_papers_recipe_flips_counterfeits_only_and_learns(taught):
-    labels = read_labels(taught[0])[:60:6]
+    labels = read_labels(taught[0])[1:60:6]
     labels[0] = replace(labels[0], counterfeit=True)
     examples, model = load_examples(labels, lambda *_: None), JointNetwork(3, 1)
 
