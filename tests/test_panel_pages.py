@@ -196,17 +196,20 @@ def test_the_demo_needs_no_login_and_takes_the_users_pictures(page, tmp_path, mi
     Image.fromarray(mint.note("100", wear=0).planes[0]).save(tmp_path / "mine.jpg")
     (tmp_path / "broken.png").write_text("no picture")
     (tmp_path / "demo.yaml").write_text("simulation: {distinct_notes: 5, forgeries: 0, misfeeds: 0}")
-    command = [*COUNTERD, "demo", "--no-browser", "--port", "0", "--config", tmp_path / "demo.yaml"]
+    command = [*COUNTERD, "demo", "--no-browser", "--port", "0", "--rate", "1500", "--config", tmp_path / "demo.yaml"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
         try:
             page.goto(demo.stdout.readline().split()[-1])
             expect(page.locator("#values")).to_contain_text("XTS")
-            press(page, "Slip in a forgery")
-            expect(page.locator("#rejects")).to_contain_text("⚠")
-            accessible(page)
-            press(page, "Cause a jam")
-            press(page, "Start")
+            for key, outcome in (("Slip in a forgery", "#rejects"), ("Cause a jam", "#notice")):
+                expect(page.locator("#state")).to_contain_text("Ready")
+                with page.expect_response("**/api/demo/do"):
+                    press(page, key)
+                press(page, "Start")
+                expect(page.locator(outcome)).to_contain_text("⚠")
+                accessible(page)
             press(page, "Done, clear it")
+            expect(page.locator("#state")).to_contain_text("Ready")
             page.locator("#picture-files").set_input_files([tmp_path / "broken.png", tmp_path / "mine.jpg"])
             expect(page.locator("#toast")).to_contain_text("broken.png: Not a picture")
             press(page, "Start")

@@ -25,6 +25,7 @@ from counterd.verdict.reasons import Reason
 log = structlog.get_logger()
 TICK_S = 0.25
 CLOCK_STEP_S = 2
+DISK_PATIENCE_S = 60
 ROUTINE = ("note", "books", "credits_offered", "credits_delivered")
 
 
@@ -82,7 +83,10 @@ class Daemon:
         """Until every note has landed and every record is on disk."""
         self.flush()
         await self.until(lambda: self.controller.state == "idle")
-        await self.journal.synced()
+        try:
+            await asyncio.wait_for(self.journal.synced(), DISK_PATIENCE_S)
+        except TimeoutError:
+            raise self.controller.stopped_by_faults() from None
 
     def stop(self) -> None:
         self.controller.stop()
