@@ -10,7 +10,7 @@ from counterd.cli.wiring import devices_answered, open_for_service
 from counterd.config import read_config
 from counterd.errors import InputError
 from counterd.imaging.calibration import Finding
-from counterd.machine.commands import Desk
+from counterd.machine.desk import Desk
 
 
 def calibrate(

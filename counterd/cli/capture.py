@@ -14,7 +14,7 @@ from counterd.cli.wiring import devices_answered, on_interrupt, open_desk, open_
 from counterd.config import Config, read_config
 from counterd.errors import InputError
 from counterd.machine.capturing import capture_notes
-from counterd.machine.commands import Desk
+from counterd.machine.desk import Desk
 from counterd.verdict.collecting import Collector
 from counterd.verdict.pack import load_pack
 from counterd.verdict.reasons import Reason

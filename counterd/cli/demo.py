@@ -20,8 +20,8 @@ from counterd.config import Config, read_config
 from counterd.errors import InputError
 from counterd.host.ssp.service import SspService, SspSettings
 from counterd.imaging.note_files import read_note
-from counterd.machine.commands import Desk
 from counterd.machine.daemon import Daemon
+from counterd.machine.desk import Desk
 from counterd.machine.transport import Transport
 from counterd.panel.settings import DEFAULT_PORT, PanelSettings
 from counterd.panel.supervisor import Panel

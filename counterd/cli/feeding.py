@@ -47,13 +47,12 @@ def feed_sheets(
     *,
     config: Config | None = None,
     state: Path | None = None,
-    seed: int = 0,
 ) -> None:
     config = _unattended(config or Config())
     landings: list[Landing] = []
     simulator = make_simulator(config, paced=False, on_landing=landings.append)
     mechanism = simulator.mechanism
-    mechanism.load(Feeder(mechanism.optics, np.random.default_rng(seed)).pick_all(sheets))
+    mechanism.load(Feeder(mechanism.optics, np.random.default_rng(0)).pick_all(sheets))
 
     def on_entry(entry: Entry) -> None:
         # The daemon never learns a file's name: only the place on the belt joins a record to its sheet.

@@ -20,9 +20,9 @@ from counterd.host.control_port import ControlPort
 from counterd.host.ssp.service import SspService
 from counterd.imaging.calibration import read_calibration
 from counterd.machine.calibrating import Calibrator
-from counterd.machine.commands import Desk
 from counterd.machine.controller import Controller
 from counterd.machine.daemon import Daemon
+from counterd.machine.desk import Desk
 from counterd.machine.interfaces import Board, Device
 from counterd.machine.records import Entry, digest
 from counterd.verdict.judge import Judge

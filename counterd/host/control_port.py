@@ -11,8 +11,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from counterd.errors import InputError, first_problem
 from counterd.host.control_lines import LineSplitter, parse_request, seal, unseal
-from counterd.machine.commands import COMMANDS, Desk
+from counterd.machine.commands import COMMANDS
 from counterd.machine.controller import RefusedError
+from counterd.machine.desk import Desk
 from counterd.machine.interfaces import Connected, Deliver, Disconnected
 from counterd.machine.ports import Port, SerialSettings, open_serial
 from counterd.machine.records import Entry, digest

@@ -1,28 +1,25 @@
 """Everything that can be asked of the machine, once, for the control port and the panel alike."""
 
 import asyncio
-from collections.abc import Callable
-from dataclasses import dataclass
 from decimal import Decimal
-from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from counterd.errors import first_problem
 from counterd.machine.books import Mode as ModeName
-from counterd.machine.calibrating import Calibrator
 from counterd.machine.capturing import capture_notes
 from counterd.machine.controller import Controller, RefusedError
-from counterd.machine.daemon import Daemon
 from counterd.machine.records import Entry
-from counterd.machine.status import status
 from counterd.machine.tally import PIECES, Tally, as_text, difference
 from counterd.money import amount_text
 from counterd.verdict.collecting import Collector
 from counterd.verdict.judge import Judge
 from counterd.verdict.pack import load_pack, shipped_names
 from counterd.verdict.reasons import Reason
+
+if TYPE_CHECKING:
+    from counterd.machine.desk import Desk
 
 Role = Literal["operator", "supervisor", "auditor"]
 Reply = dict[str, Any]
@@ -33,47 +30,9 @@ Currency = Annotated[str, StringConstraints(to_upper=True, pattern="^[A-Za-z]{3}
 Amount = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[0-9]{1,15}(\.[0-9]{1,2})?$")]
 SignedAmount = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[-+]?[0-9]{1,15}(\.[0-9]{1,2})?$")]
 LESSON_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$"
-SYNC_PATIENCE_S = 5
 AT_THE_MACHINE: tuple[Role, ...] = ("operator", "supervisor")
 SUPERVISOR: tuple[Role, ...] = ("supervisor",)
 COMMANDS: dict[str, type["Command"]] = {}
-
-
-@dataclass
-class Desk:
-    """What commands work with."""
-
-    daemon: Daemon
-    state: Path
-    calibrator: Calibrator
-    find_record: Callable[[int], Entry | None]
-    paper_transmission: float
-    capturing: asyncio.Task[None] | None = None
-
-    def pack_names(self) -> list[str]:
-        return shipped_names() + sorted(path.stem for path in (self.state / "packs").glob("*.pack"))
-
-    async def execute(self, name: str, arguments: dict[str, Any], role: Role, signature: Reply) -> Reply:
-        """Returns once the command's records are on disk. `signature` goes into each of them."""
-        command, controller = parse(name, arguments), self.daemon.controller
-        if role not in command.roles:
-            raise RefusedError(f"that needs the role {' or '.join(command.roles)}")
-        try:
-            await command.prepare(self)
-        except OSError as error:
-            raise RefusedError(f"{error.filename}: {error.strerror}") from None
-        controller.signature = signature
-        try:
-            reply = command.apply(self, controller)
-            self.daemon.flush()
-        finally:
-            controller.signature = {}
-        if command.writes:
-            try:
-                await asyncio.wait_for(self.daemon.journal.synced(), SYNC_PATIENCE_S)
-            except TimeoutError:
-                raise RefusedError("carried out, but not on disk yet; do not repeat it") from None
-        return status(self.daemon) if reply is None else reply
 
 
 def parse(name: str, arguments: dict[str, Any]) -> "Command":
@@ -94,14 +53,14 @@ class Command(BaseModel):
         super().__init_subclass__(**options)
         COMMANDS[cls.__name__.lower()] = cls
 
-    async def prepare(self, desk: Desk) -> None:
+    async def prepare(self, desk: "Desk") -> None:
         """Slow work, done before `apply`, which must not wait."""
 
-    def apply(self, desk: Desk, controller: Controller) -> Reply | None:
+    def apply(self, desk: "Desk", controller: Controller) -> Reply | None:
         """None answers with the machine's status."""
 
 
-def _currency(desk: Desk, given: str | None) -> str:
+def _currency(desk: "Desk", given: str | None) -> str:
     known = sorted({design.currency for design in desk.daemon.judge.pack.manifest.designs})
     chosen = given or desk.daemon.controller.books.setup.currency or (known[0] if len(known) == 1 else None)
     if chosen is None or chosen not in known:
@@ -109,7 +68,7 @@ def _currency(desk: Desk, given: str | None) -> str:
     return chosen
 
 
-def _money(desk: Desk, value: str, currency: str | None) -> str:
+def _money(desk: "Desk", value: str, currency: str | None) -> str:
     money = f"{amount_text(Decimal(value))} {_currency(desk, currency)}"
     if money not in {design.money for design in desk.daemon.judge.pack.manifest.designs}:
         raise RefusedError(f"the pack knows no note of {money}")
@@ -119,11 +78,6 @@ def _money(desk: Desk, value: str, currency: str | None) -> str:
 def _change(controller: Controller, **changes: Any) -> None:
     if changes := {key: value for key, value in changes.items() if getattr(controller.books.setup, key) != value}:
         controller.write("setting", changes=changes)
-
-
-def _require_batch(controller: Controller) -> None:
-    if not controller.books.batch_open:
-        raise RefusedError("no batch is open")
 
 
 class Status(Command):
@@ -136,7 +90,7 @@ class Status(Command):
 class Start(Command):
     """Feed until the hopper is empty. Opens a batch if none is open."""
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         controller.start()
         if operator := controller.signature.get("operator"):
             _change(controller, operator=operator)
@@ -145,7 +99,7 @@ class Start(Command):
 class Stop(Command):
     """Stop picking notes; those in flight still land."""
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         if controller.host_wants and not controller.books.recount:
             controller.raise_fault("stopped")
         controller.stop()
@@ -154,7 +108,7 @@ class Stop(Command):
 class Clear(Command):
     """Say that the faults have been dealt with."""
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         controller.clear_faults()
 
 
@@ -163,7 +117,7 @@ class Empty(Command):
 
     pocket: Text | None = None
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         if self.pocket and self.pocket not in controller.transport.by_name:
             raise RefusedError(f"the pockets are {', '.join(controller.transport.by_name)}")
         controller.require_idle()
@@ -175,7 +129,7 @@ class Operator(Command):
 
     name: Text
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         if "operator" in controller.signature:
             raise RefusedError("the operator is the one who logged in")
         _change(controller, operator=self.name or None)
@@ -188,7 +142,7 @@ class Mode(Command):
     value: Amount | None = None
     currency: Currency | None = None
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         books = controller.books
         controller.require_idle()
         if self.value and self.name != "single":
@@ -211,7 +165,7 @@ class Limit(Command):
     notes: int | None = Field(None, ge=1, le=100_000)
     amount: Amount | None = None
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         controller.require_idle()
         if self.notes and self.amount:
             raise RefusedError("give notes or an amount, not both")
@@ -228,7 +182,7 @@ class Add(Command):
 
     on: bool
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         _change(controller, add=self.on)
 
 
@@ -239,7 +193,7 @@ class Open(Command):
     expected: Amount | None = None
     currency: Currency | None = None
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         expected = {_currency(desk, self.currency): Decimal(self.expected)} if self.expected else {}
         controller.open_batch()
         if self.reference or expected or controller.books.reference or controller.books.expected:
@@ -251,7 +205,7 @@ class Close(Command):
 
     force: bool = False
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         books = controller.books
         if books.batch_open and books.in_doubt and not self.force:
             raise RefusedError(f"a recount of {' and '.join(books.in_doubt)} is due; do it, or force the close")
@@ -263,10 +217,10 @@ class Recount(Command):
 
     scope: Literal["doubted", "batch"] | None = None
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         books, stackers = controller.books, controller.transport.stackers
         controller.require_idle()
-        _require_batch(controller)
+        controller.require_batch()
         scope = self.scope or ("doubted" if books.in_doubt or books.recount else "batch")
         if scope == "batch":
             voided = books.tally
@@ -289,7 +243,7 @@ class Recount(Command):
 class Recounted(Command):
     """End the recount, once every one of its notes, rejects included, has been through."""
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         controller.require_idle()
         if (recount := controller.books.recount) is None:
             raise RefusedError("no recount is under way")
@@ -312,7 +266,7 @@ class Settle(Command):
     roles = SUPERVISOR
     comment: Comment = Field(min_length=1)
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         if not controller.books.unsettled:
             raise RefusedError("there is no difference to settle")
         controller.write("settled", difference=as_text(controller.books.unsettled), comment=self.comment)
@@ -325,7 +279,7 @@ class Manual(Command):
     currency: Currency | None = None
     count: int = Field(1, ge=1, le=1000)
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         if controller.books.setup.mode == PIECES:
             raise RefusedError("a piece count has no value to add to")
         value, currency = _money(desk, self.value, self.currency).split()
@@ -342,7 +296,7 @@ class Adjust(Command):
     currency: Currency | None = None
     batch: int | None = Field(None, ge=1)
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         batch = self.batch or controller.books.batch
         if not 0 < batch <= controller.books.batch:
             raise RefusedError("there is no such batch")
@@ -359,10 +313,10 @@ class Review(Command):
     comment: Comment = ""
     _note: Entry | None = None
 
-    async def prepare(self, desk: Desk) -> None:
+    async def prepare(self, desk: "Desk") -> None:
         self._note = await asyncio.to_thread(desk.find_record, self.record)
 
-    def apply(self, desk: Desk, controller: Controller) -> Reply:
+    def apply(self, desk: "Desk", controller: Controller) -> Reply:
         controller.write("review", **self.body(self._note))
         return {}
 
@@ -379,7 +333,7 @@ class Reconcile(Command):
     outcome: Literal["received", "resend"]
     credit: int | None = None
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         credits = controller.books.credits
         chosen = [number for number in credits.in_doubt if self.credit in (None, number)]
         if not chosen:
@@ -395,7 +349,7 @@ class Pack(Command):
     name: Text
     _judge: Judge | None = None
 
-    async def prepare(self, desk: Desk) -> None:
+    async def prepare(self, desk: "Desk") -> None:
         desk.daemon.controller.require_idle()
         names = desk.pack_names()
         if self.name not in names and self.name.upper() not in shipped_names():
@@ -403,7 +357,7 @@ class Pack(Command):
         source = self.name if self.name.upper() in shipped_names() else desk.state / "packs" / f"{self.name}.pack"
         self._judge = await asyncio.to_thread(lambda: Judge(load_pack(source), desk.paper_transmission))
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         assert self._judge is not None
         desk.daemon.load_pack(self._judge)
 
@@ -415,14 +369,14 @@ class Calibrate(Command):
     step: Literal["empty", "card"]
     _reply: Reply = {}
 
-    async def prepare(self, desk: Desk) -> None:
+    async def prepare(self, desk: "Desk") -> None:
         if self.step == "empty":
             await desk.calibrator.take_empty_path()
         else:
             findings, kept = await desk.calibrator.take_card()
             self._reply = {"kept": kept, "findings": [finding.text for finding in findings]}
 
-    def apply(self, desk: Desk, controller: Controller) -> Reply:
+    def apply(self, desk: "Desk", controller: Controller) -> Reply:
         return self._reply
 
 
@@ -437,7 +391,7 @@ class Capture(Command):
     series: Text = ""
     counterfeit: bool = False
 
-    def apply(self, desk: Desk, controller: Controller) -> None:
+    def apply(self, desk: "Desk", controller: Controller) -> None:
         controller.require_idle()
         if controller.books.faults:
             raise controller.stopped_by_faults()
@@ -450,7 +404,7 @@ class Capture(Command):
         desk.capturing = asyncio.create_task(self._capture(desk, collector))
 
     @staticmethod
-    async def _capture(desk: Desk, collector: Collector) -> None:
+    async def _capture(desk: "Desk", collector: Collector) -> None:
         try:
             outcomes = await capture_notes(desk.daemon, collector, desk.paper_transmission)
             desk.daemon.capture = {

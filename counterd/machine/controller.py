@@ -100,8 +100,7 @@ class Controller:
 
     def close_batch(self) -> None:
         self.require_idle()
-        if not self.books.batch_open:
-            raise RefusedError("no batch is open")
+        self.require_batch()
         if self.books.recount:
             raise RefusedError("finish the recount first")
         self.wanted = False
@@ -119,6 +118,10 @@ class Controller:
     def require_idle(self) -> None:
         if self.state != "idle":
             raise RefusedError("stop the feed first")
+
+    def require_batch(self) -> None:
+        if not self.books.batch_open:
+            raise RefusedError("no batch is open")
 
     def stopped_by_faults(self) -> RefusedError:
         faults = self.books.faults.values()

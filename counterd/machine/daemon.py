@@ -38,7 +38,6 @@ class Daemon:
         self.books = controller.opening_books  # only what is on disk
         self.simulated: bool | None = None  # what the sensor must declare; None takes any stream as it comes
         self.calibration: StoredCalibration | None = None  # the owner's, which beats the sensor's own
-        self.stream: StreamInfo | None = None
         self.references: Calibration | None = None  # those in use
         self.photographer: Photographer | None = None
         self.pack_objections: list[Callable[[Manifest], str | None]] = []
@@ -53,6 +52,10 @@ class Daemon:
         self.latencies_ms: deque[float] = deque(maxlen=500)
         self.capture: dict[str, object] | None = None  # how the latest capture is going
         self._describe_judge()
+
+    @property
+    def stream(self) -> StreamInfo | None:
+        return self._started.stream if self._started else None
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Daemon"]:
@@ -148,7 +151,7 @@ class Daemon:
         if isinstance(event, LineBlock):
             self._on_lines(event)
         elif isinstance(event, StreamStarted):
-            self._started, self.stream = event, event.stream
+            self._started = event
             self.admit_stream()
         else:
             self.controller.on_device(event)

@@ -14,8 +14,8 @@ from typing import Any
 import structlog
 
 from counterd.errors import InputError
-from counterd.machine.commands import Desk
 from counterd.machine.controller import RefusedError
+from counterd.machine.desk import Desk
 from counterd.machine.interfaces import Deliver
 from counterd.machine.ports import describe
 from counterd.machine.records import digest
