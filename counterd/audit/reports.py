@@ -46,6 +46,10 @@ def describe_event(entry: Entry) -> str:
             return f"Recount finished: {before} before, {after} after"
         case "settled":
             return f"Difference of {_amounts(body['difference'])} settled: {body['comment']}"
+        case "manual" if "tray" in body:
+            return (
+                f"{body['count']} x {body['value']} {body['currency']} {body['tray']} from the tray, not authenticated"
+            )
         case "manual":
             return f"{body['count']} x {body['value']} {body['currency']} keyed in, not authenticated"
         case "adjustment":

@@ -10,6 +10,7 @@ from counterd.errors import InputError
 COMMANDS = (
     *("demo", "run", "simulate", "count"),
     *("calibrate", "capture", "teach", "evaluate", "explain"),
+    *("tray", "tray-model"),
     *("audit", "check", "bench", "user"),
 )
 
@@ -18,7 +19,7 @@ def build_app(names: tuple[str, ...]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(help="An open controller for banknote-counting machines.")(lambda: None)
     for name in names:
-        module = import_module(f"counterd.cli.{name}")
+        module = import_module(f"counterd.cli.{name.replace('-', '_')}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
         else:

@@ -37,7 +37,7 @@ def receipt(identity: dict[str, Any], batch: int, summary: Summary, columns: int
         row("Adjustments", totals_text(tally.adjustments))
     row("-" * (columns - 1))
     printer.set(bold=True)
-    row(f"Total, {tally.counted} notes", totals_text(tally.totals))
+    row(f"Total, {tally.counted} {'pieces' if tally.manual else 'notes'}", totals_text(tally.totals))
     printer.set(bold=False)
     if summary.expected:
         row("Expected", totals_text(summary.expected))

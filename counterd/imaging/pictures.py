@@ -6,21 +6,27 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pi_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from counterd.arrays import Array
 from counterd.errors import InputError
 
-FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM")
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "HEIF")
 MAX_BYTES = 200_000_000
 MAX_PIXELS = 64_000_000
+MAX_JPEG_PIXELS = 210_000_000  # the largest phone sensors; a JPEG is shrunk as it is decoded
 WORKING_SIDE = 2400
+
+pi_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = MAX_JPEG_PIXELS
 
 
 @contextmanager
 def open_picture(path: Path) -> Iterator[Image.Image]:
     """Whatever goes wrong with the file inside this block becomes an error that names it."""
-    too_large = f"{path}: the picture is too large (the limit is {MAX_PIXELS // 10**6} megapixels)"
+    limits = f"{MAX_PIXELS // 10**6} megapixels, or {MAX_JPEG_PIXELS // 10**6} as JPEG"
+    too_large = f"{path}: the picture is too large (the limit is {limits})"
     try:
         size = path.stat().st_size
         if not path.is_file():
@@ -30,7 +36,7 @@ def open_picture(path: Path) -> Iterator[Image.Image]:
         if size > MAX_BYTES:
             raise InputError(f"{path}: the file is too large (the limit is {MAX_BYTES // 10**6} MB)")
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
+            if image.width * image.height > (MAX_JPEG_PIXELS if image.format in ("JPEG", "MPO") else MAX_PIXELS):
                 raise InputError(too_large)
             if image.format == "TIFF" and getattr(image, "is_animated", False):
                 raise InputError(f"{path}: the file has several pages; save each note as a picture of its own")
@@ -39,14 +45,14 @@ def open_picture(path: Path) -> Iterator[Image.Image]:
         raise InputError(too_large) from None
     except UnidentifiedImageError:
         raise InputError(f"{path}: not a picture in a supported format ({', '.join(FORMATS)})") from None
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or f"the picture is truncated or damaged ({error})"
         raise InputError(f"{path}: {cause}") from None
 
 
-def to_rgb(image: Image.Image) -> Array:
-    """Upright, 8 bits a channel, at most WORKING_SIDE pixels a side, with transparency shown as black."""
-    image.draft("RGB", (WORKING_SIDE // 2, WORKING_SIDE // 2))
+def to_rgb(image: Image.Image, side: int = WORKING_SIDE) -> Array:
+    """Upright, 8 bits a channel, at most `side` pixels a side, with transparency shown as black."""
+    image.draft("RGB", (side // 2, side // 2))
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith(("I", "F")):
         levels = np.asarray(image, np.float32)
@@ -55,7 +61,7 @@ def to_rgb(image: Image.Image) -> Array:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
     image = image.convert("RGB")
-    image.thumbnail((WORKING_SIDE, WORKING_SIDE))
+    image.thumbnail((side, side))
     return np.asarray(image)
 
 

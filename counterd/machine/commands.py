@@ -13,6 +13,7 @@ from counterd.machine.controller import Controller, RefusedError
 from counterd.machine.records import Entry
 from counterd.machine.tally import PIECES, Tally, as_text, difference
 from counterd.money import amount_text
+from counterd.tray.pieces import Kind, Piece
 from counterd.verdict.collecting import Collector
 from counterd.verdict.judge import Judge
 from counterd.verdict.pack import load_pack, shipped_names
@@ -285,6 +286,30 @@ class Manual(Command):
         value, currency = _money(desk, self.value, self.currency).split()
         controller.open_batch()
         controller.write("manual", currency=currency, value=value, count=self.count, authenticity="unchecked")
+
+
+class TrayItem(BaseModel, extra="forbid", coerce_numbers_to_str=True):
+    currency: Currency
+    value: Amount
+    kind: Kind
+    count: int = Field(1, ge=1, le=1000)
+
+
+class Tray(Command):
+    """Add loose bills and coins that the operator has checked. Like notes keyed in, they are not authenticated."""
+
+    items: list[TrayItem] = Field(min_length=1, max_length=100)
+
+    def apply(self, desk: "Desk", controller: Controller) -> None:
+        if controller.books.setup.mode == PIECES:
+            raise RefusedError("a piece count has no value to add to")
+        for item in self.items:
+            if Piece(item.currency, Decimal(item.value), item.kind) not in desk.pieces():
+                raise RefusedError(f"there is no {item.kind} of {item.value} {item.currency}")
+        controller.open_batch()
+        for item in self.items:
+            money = {"currency": item.currency, "value": amount_text(Decimal(item.value)), "count": item.count}
+            controller.write("manual", **money, authenticity="unchecked", tray=item.kind)
 
 
 class Adjust(Command):

@@ -12,6 +12,7 @@ from counterd.machine.controller import RefusedError
 from counterd.machine.daemon import Daemon
 from counterd.machine.records import Entry
 from counterd.machine.status import status
+from counterd.tray.pieces import IN_CIRCULATION, Piece
 from counterd.verdict.pack import shipped_names
 
 SYNC_PATIENCE_S = 5
@@ -30,6 +31,10 @@ class Desk:
 
     def pack_names(self) -> list[str]:
         return shipped_names() + sorted(path.stem for path in (self.state / "packs").glob("*.pack"))
+
+    def pieces(self) -> set[Piece]:
+        """What may be added from the tray."""
+        return {*IN_CIRCULATION, *(Piece(x.currency, x.value, "bill") for x in self.daemon.judge.pack.manifest.designs)}
 
     async def execute(self, name: str, arguments: dict[str, Any], role: Role, signature: Reply) -> Reply:
         """Returns once the command's records are on disk. `signature` goes into each of them."""

@@ -12,7 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from counterd.audit.reader import read_log
 from counterd.errors import InputError, word_problem
-from counterd.panel import demo_routes, desk_routes, machine_routes, teaching_routes
+from counterd.panel import demo_routes, desk_routes, machine_routes, teaching_routes, tray_routes
 from counterd.panel.context import COOKIE, Anyone, Context, Here, Token, client_of
 from counterd.panel.guard import Guard
 from counterd.panel.metrics import metrics
@@ -65,7 +65,7 @@ def create_app(context: Context) -> Guard:
     app.state.context = context
     for kind in (InputError, RequestValidationError, OverflowError):
         app.add_exception_handler(kind, _bad_input)
-    routers = [router, machine_routes.router, desk_routes.router, teaching_routes.router]
+    routers = [router, machine_routes.router, desk_routes.router, teaching_routes.router, tray_routes.router]
     for routes in routers + [demo_routes.router] * context.demo:
         app.include_router(routes)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))

@@ -8,9 +8,9 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Request
 from PIL import Image
 
-from counterd.errors import InputError
 from counterd.imaging.note_files import read_note
 from counterd.panel.context import Here
+from counterd.panel.uploads import uploaded
 
 router = APIRouter(prefix="/api/demo")
 _one_picture_at_a_time = asyncio.Lock()
@@ -33,11 +33,8 @@ async def picture(here: Here, request: Request) -> None:
 
 def _prepare(content: bytes, folder: Path) -> Path:
     """Decoding and cutting out are done here, so that the daemon is left a small, clean file."""
-    (upload := folder / "upload").write_bytes(content)
-    try:
+    with uploaded(content) as upload:
         note = Image.fromarray(read_note(upload).visible)
-    except InputError as error:
-        raise InputError(str(error).removeprefix(f"{upload}: ")) from None
     note.thumbnail((640, 640))
     note.save(prepared := folder / "note.png")
     return prepared

@@ -7,8 +7,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from counterd.panel.settings import PanelSettings
 
 LARGEST_BODY = 8_000
-LARGEST_PICTURE = 30_000_000
-PICTURE_PATH = "/api/demo/picture"
+LARGEST_PICTURE = 60_000_000
+PICTURE_PATHS = ("/api/demo/picture", "/api/tray/photo")
 HEADERS = {
     "content-security-policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
     "x-content-type-options": "nosniff",
@@ -54,7 +54,7 @@ class Guard:
             return 403, "requests from other pages are refused"
         if "transfer-encoding" in headers:
             return 411, "send a Content-Length"
-        largest = LARGEST_PICTURE if scope["path"] == PICTURE_PATH else LARGEST_BODY
+        largest = LARGEST_PICTURE if scope["path"] in PICTURE_PATHS else LARGEST_BODY
         if int(headers.get("content-length", 0)) > largest:
             return 413, f"too large: the limit is {largest:,} bytes"
         return None

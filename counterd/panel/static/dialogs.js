@@ -61,9 +61,9 @@ export function describeDeposit() {
 }
 
 export function closeBatch() {
-  const { batch, totals, counted, difference, in_doubt } = machine.status;
+  const { batch, totals, counted, manual, difference, in_doubt } = machine.status;
   const content = [
-    h("p", {}, h("b", {}, amounts(totals)), ` in ${counted} notes.`),
+    h("p", {}, h("b", {}, amounts(totals)), ` in ${counted} ${manual ? "pieces" : "notes"}.`),
     Object.values(difference).some((amount) => amount !== "0") && h("p", { class: "flag" }, `It differs from the amount expected by ${signed(difference)}.`),
     in_doubt.length > 0 && h("p", { class: "problem" }, "A recount is due. If you close now, the batch is marked as in doubt."),
   ];

@@ -3,8 +3,9 @@ import { setUpCount, showCount } from "./count.js";
 import { $, filledIn, reporting, toast } from "./dom.js";
 import { openReview, setUpReview } from "./review.js";
 import { openTeach, setUpTeach, showTeach } from "./teach.js";
+import { closeCamera, openTray, setUpTray } from "./tray.js";
 
-const PAGES = { operator: ["count"], supervisor: ["count", "review", "teach"], auditor: ["review"] };
+const PAGES = { operator: ["count", "tray"], supervisor: ["count", "tray", "review", "teach"], auditor: ["review"] };
 
 function askToLogIn(session) {
   const form = $("login");
@@ -32,7 +33,8 @@ function turnPage() {
     $(name).hidden = name !== page;
   }
   if (machine.session.demo) showSimulator(page === "count");
-  return { review: openReview, teach: openTeach }[page]?.();
+  closeCamera();
+  return { tray: openTray, review: openReview, teach: openTeach }[page]?.();
 }
 
 function showSimulator(shown) {
@@ -77,6 +79,7 @@ if (session.name) {
   $("logout").onclick = reporting(() => request("POST", "logout").then(() => location.reload()));
   if (session.demo) setUpSimulator();
   setUpCount();
+  setUpTray();
   setUpReview();
   setUpTeach();
   window.onhashchange = reporting(turnPage);

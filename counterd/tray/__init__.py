@@ -1,0 +1,1 @@
+"""Finds, adds up and speaks loose bills and coins in a photo."""
