@@ -4,24 +4,29 @@ BIN := .venv/bin
 TORCH ?= torch==2.13.0
 BUILD_INPUTS := pyproject.toml $(wildcard counterd/kernels/*)
 
-.PHONY: demo test descriptor
+.PHONY: demo test lint pytest descriptor reader
 
 demo: .venv/runtime-installed
 	$(BIN)/counterd demo $(ARGS)
 
 test: .venv/test-installed
+	$(MAKE) --no-print-directory -j2 lint pytest
+
+lint: .venv/test-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pytest: .venv/test-installed
 	$(BIN)/pytest $(ARGS)
 
 # pack-USD, pack-EUR, pack-KRW, pack-XTS
 pack-%: .venv/test-installed
 	$(BIN)/python -m counterd.cli.rebuild $* $(ARGS)
 
-descriptor: .venv/test-installed
-	$(BIN)/python -m counterd.cli.rebuild descriptor $(ARGS)
+descriptor reader: .venv/test-installed
+	$(BIN)/python -m counterd.cli.rebuild $@ $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

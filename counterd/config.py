@@ -13,16 +13,29 @@ from counterd.host.ssp.service import SspSettings
 from counterd.machine.transport import Transport
 from counterd.panel.settings import PanelSettings
 from counterd.settings import ConfigPath, DriverSettings, Settings, parse_settings, read_file
+from counterd.verdict.fitness.limits import Limits
 from counterd.verdict.judge import USUAL_TRANSMISSION
 from counterd.verdict.pack import shipped_names
 
 DRIVERS = "counterd.drivers"
+SERIALS_DPI = 200
+
+
+class Serials(Settings):
+    watch_list: ConfigPath | None = None
+    reject_duplicates: bool = True
+
+
+class FitnessSettings(Settings):
+    always: bool = False  # else it is measured in fitness mode alone
+    limits: Limits = Limits()
 
 
 class Simulation(Settings):
     dpi: int = Field(100, ge=50, le=400)
     forgeries: float = Field(0.05, ge=0, le=1)
     misfeeds: float = Field(0.03, ge=0, le=1)
+    fronts: float = Field(0.5, ge=0, le=1)
     jams: float = Field(0, ge=0, le=1)
     distinct_notes: int = Field(200, ge=1, le=2000)
 
@@ -43,6 +56,8 @@ class Config(Settings):
     simulated: bool = False
     paper_transmission: float = Field(USUAL_TRANSMISSION, gt=0, lt=1)
     transport: Transport = Transport()
+    serials: Serials | None = None
+    fitness: FitnessSettings = FitnessSettings()
     sensor: SerializeAsAny[DriverSettings] | None = None
     board: SerializeAsAny[DriverSettings] | None = None
     ssp: SspSettings | None = None
@@ -69,6 +84,14 @@ class Config(Settings):
             return self
         transport = self.transport.model_copy(update={"notes_per_minute": notes_per_minute})
         return self.model_copy(update={"transport": transport})
+
+    def with_serials(self, wanted: bool, watch_list: Path | None) -> "Config":
+        """For a simulated sensor, which is given the resolution that serials need."""
+        if not (wanted or watch_list or self.serials):
+            return self
+        serials = (self.serials or Serials()).model_copy(update={"watch_list": watch_list} if watch_list else {})
+        simulation = self.simulation.model_copy(update={"dpi": max(self.simulation.dpi, SERIALS_DPI)})
+        return self.model_copy(update={"serials": serials, "simulation": simulation})
 
     def for_the_record(self) -> bytes:
         """Every setting in force, defaults included, without the host's key."""

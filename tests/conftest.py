@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from benchmarks.rig import COUNTERD
 from counterd.cli.output import configure_logging
+from counterd.tray.coco import read_coco
 from counterd.verdict.judge import Judge
 from counterd.verdict.pack import load_pack
 from counterd_drivers.simulator.feeder import Feeder
@@ -18,6 +19,7 @@ from counterd_drivers.simulator.optics import Optics
 from counterd_drivers.simulator.xts.mint import Mint
 
 ROOT = Path(__file__).parent.parent
+CLEAR_PHOTO = "TODO"
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=100, database=None, suppress_health_check=list(HealthCheck)
@@ -52,6 +54,17 @@ def real_notes():
     folder = ROOT.parent / "shared" / "data" / "notes"
     require(folder.is_dir(), "the real pictures in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def real_photos(real_notes):
+    return real_notes.with_name("photos")
+
+
+@pytest.fixture(scope="session")
+def clear_photo(real_photos):
+    """A few euro coins, well apart and well lit."""
+    return next(photo for photo in read_coco(real_photos / "train.json") if photo.path.name == CLEAR_PHOTO)
 
 
 @pytest.fixture

@@ -81,7 +81,7 @@ def test_a_verdict_made_late_rejects_that_note_only(xts, good):
             return super().judge(scan, **options)
 
     async def script(daemon):
-        daemon.judge = Dawdling(xts)
+        daemon.examiner.judge = Dawdling(xts)
         daemon.controller.start()
 
     rig.run(script)

@@ -1,16 +1,18 @@
-"""A rejected note's pictures. Each is a grey PNG with the channels one under another."""
+"""A note's pictures. Each is a grey PNG with the channels, or a serial's copies, one under another."""
 
 import cv2
 import numpy as np
 
 from counterd.arrays import Array
-from counterd.imaging.scanner import Scan
+from counterd.machine.records import Record
 from counterd.verdict.reasons import SUSPICIONS
 
 
-def pictures(scan: Scan, reason: str) -> dict[str, bytes]:
+def pictures(record: Record) -> dict[str, bytes]:
     """`planes` is exactly what was judged. A note that a person must look at is also kept at full size."""
-    kept = {"planes": scan.planes} | ({"full": scan.full_size()} if reason in SUSPICIONS else {})
+    kept, scan = dict(record.pictures), record.scan
+    if scan:
+        kept |= {"planes": scan.planes} | ({"full": scan.full_size()} if record.body["reason"] in SUSPICIONS else {})
     return {name: cv2.imencode(".png", np.vstack(list(planes)))[1].tobytes() for name, planes in kept.items()}
 
 

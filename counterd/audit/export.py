@@ -7,12 +7,14 @@ import re
 from collections.abc import Iterator
 
 from counterd.audit.reader import Filter, Reader
+from counterd.verdict.fitness.limits import describe
 
 COLUMNS = (
     *("seq", "time", "machine", "source", "kind", "batch", "deposit", "operator", "counted", "currency", "value"),
     *("series", "direction", "authenticity", "category", "serial", "pocket", "reason", "detail", "pack", "other"),
+    *("fitness", "defects"),
 )
-_NOT_FOR_A_SHEET = ("scores", "limits", "tick", "latency_ms", "size_mm", "fitness", "place", "channels")
+_NOT_FOR_A_SHEET = ("scores", "limits", "tick", "latency_ms", "size_mm", "place", "channels", "unchecked", "defects")
 
 
 def as_text_cell(value: object) -> str:
@@ -39,6 +41,7 @@ def csv_lines(log: Reader, wanted: Filter) -> Iterator[str]:
             described = log.page(Filter(batch=batch, kind="deposit"), limit=1)
             deposit = described[0].body["reference"] if described else None
         cells = origin | entry.flat() | {"deposit": deposit}
+        cells["defects"] = "; ".join(map(describe, entry.body.get("defects", ()))) if entry.kind == "note" else None
         # Only a note's own row may have a value, or summing that column would mislead.
         shown = COLUMNS if entry.kind == "note" else (*COLUMNS[:8], "detail")
         other = {key: value for key, value in cells.items() if key not in shown and key not in _NOT_FOR_A_SHEET}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,9 +15,11 @@ from typing import Any
 from counterd.audit import schema
 from counterd.errors import InputError
 from counterd.machine.records import Entry, digest
-from counterd.verdict.reasons import SUSPICIONS
+from counterd.verdict.reasons import TO_REVIEW
+from counterd.verdict.serials.layout import UNSURE, tidy
 
 PAGE = 1000
+_CORRECTION = "kind != 'note' AND kind = 'serial_corrected'"  # spelt so that the index of kinds applies
 Term = tuple[str, list[Any]]  # SQL, and the values for its placeholders
 
 
@@ -34,6 +37,7 @@ class Filter:
     kind: str | None = None
     rejected: bool = False
     unreviewed: bool = False  # suspects only
+    unfit: bool = False
 
     def terms(self) -> list[Term]:
         """All but the times. SQLite cannot tell which index is the most selective, so a + rules out the others."""
@@ -42,9 +46,10 @@ class Filter:
         def add(condition: str, *values: Any) -> None:
             terms.append(("+" * bool(terms) + condition, list(values)))
 
-        for column in ("serial", "batch"):
-            if (value := getattr(self, column)) is not None:
-                add(f"{column} = ?", value)
+        if self.serial is not None:
+            add(*_with_serial(self.serial))
+        if self.batch is not None:
+            add("batch = ?", self.batch)
         if self.deposit is not None:
             add("batch IN (SELECT batch FROM records WHERE deposit = ?)", self.deposit)
         if self.reason is not None:
@@ -53,12 +58,27 @@ class Filter:
             add("kind = ? AND kind != 'note'", self.kind)
         if self.unreviewed:
             unseen = "NOT EXISTS (SELECT 1 FROM records AS review WHERE review.about = records.seq)"
-            add(f"reason IN (?, ?, ?) AND {unseen}", *SUSPICIONS)
+            add(f"reason IN ({', '.join('?' * len(TO_REVIEW))}) AND {unseen}", *TO_REVIEW)
         if self.rejected:
             add("seq IN (SELECT seq FROM records INDEXED BY by_reason WHERE reason IS NOT NULL) AND +batch > 0")
+        if self.unfit:
+            add("instr(body, ?)", '"fitness":"unfit"')
         if self.operator is not None:
             add("operator = ?", self.operator)
         return terms + [("+kind = 'note'" if self.kind else "+kind != 'books'", [])] * (self.kind in (None, "note"))
+
+
+def _with_serial(typed: str) -> tuple[str, ...]:
+    """With ? and * as wildcards. A note read with up to three ? is found by any serial that it may have."""
+    pattern = tidy(typed)
+    if not re.fullmatch(r"[0-9A-Z?*]{1,30}", pattern):
+        raise InputError(f"{typed!r} is not a serial number: only letters, digits, ? and * may stand in one")
+    found = (
+        "SELECT seq FROM records INDEXED BY by_serial WHERE serial IS NOT NULL AND (serial GLOB ? OR instr(serial, '?')"
+        " AND length(serial) - length(replace(serial, '?', '')) <= 3 AND ? GLOB replace(serial, '*', '[*]'))"
+    )
+    corrected = f"SELECT json_extract(body, '$.note') FROM records WHERE {_CORRECTION} AND serial GLOB ?"
+    return f"seq IN ({found} UNION {corrected})", pattern, pattern, pattern
 
 
 def _time_bound(text: str, sign: str) -> tuple[str, Any]:
@@ -150,6 +170,21 @@ class Reader:
 
     def reviews(self, seq: int) -> list[Entry]:
         return self._entries("about = ? ORDER BY seq", [seq])
+
+    def corrections(self, note: Entry) -> list[Entry]:
+        where = f"{_CORRECTION} AND seq > ? AND json_extract(body, '$.note') = ?"
+        return self._entries(f"{where} ORDER BY seq", [note.seq, note.seq]) if note.body.get("serial") else []
+
+    def with_serials(self, batch: int, *, unsure: bool) -> list[Entry]:
+        """The latest page of a batch's notes that have a serial, or one with a ? as it was read."""
+        where = "batch = ? AND +kind = 'note' AND instr(serial, ?) ORDER BY seq DESC LIMIT ?"
+        return self._entries(where, [batch, UNSURE * unsure, PAGE])
+
+    def note(self, seq: int) -> Entry:
+        entry = self.entry(seq)
+        if entry is None or entry.kind != "note":
+            raise InputError(f"record {seq} is not a note")
+        return entry
 
     def rejects(self, wanted: Filter, period_length: int) -> list[tuple[str, str, int]]:
         """Counts by reason and local period, which is the start of the time: 10 characters a day, 13 an hour."""

@@ -7,8 +7,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from counterd.audit.note_pictures import defects_png
 from counterd.audit.reader import Reader
-from counterd.audit.rejudging import rejected_note, rejudge, stored_planes
+from counterd.audit.rejudging import rejudge, stored_planes
 from counterd.audit.summaries import summarise_batch, summarise_day
 from counterd.errors import InputError
 from counterd.imaging.lines import CHANNEL_NAMES
@@ -16,6 +17,7 @@ from counterd.machine.records import Entry
 from counterd.machine.tally import Tally
 from counterd.money import totals_text
 from counterd.verdict.drawing import draw, to_png
+from counterd.verdict.fitness.limits import describe
 from counterd.verdict.reasons import Reason
 
 CATEGORIES = {
@@ -23,6 +25,8 @@ CATEGORIES = {
     "2": "2: suspected counterfeit",
     "3": "3: not clearly authenticated",
     "4": "4: genuine",
+    "4a": "4a: genuine and fit",
+    "4b": "4b: genuine and unfit",
 }
 
 
@@ -60,6 +64,9 @@ def describe_event(entry: Entry) -> str:
             return f"{len(body['credits'])} credits may not have reached the host ({body['cause']})"
         case "credits_reconciled":
             return f"{len(body['credits'])} credits in doubt reconciled: {body['outcome']}"
+        case "serial_corrected":
+            watched = f", which is {body['watched']} of the watch list" if body["watched"] else ""
+            return f"Serial of record {body['note']} corrected from {body['read']} to {body['serial']}{watched}"
         case "clock_step":
             return f"The clock was stepped by {body['seconds']} s"
     return f"Pack {body['name']} loaded"
@@ -69,6 +76,7 @@ _templates = Environment(loader=PackageLoader("counterd.audit"), autoescape=True
 _templates.filters |= {
     "amounts": totals_text,
     "time": local_time,
+    "defect": describe,
     "event": describe_event,
     "png": lambda content: "data:image/png;base64," + b64encode(content).decode(),
 }
@@ -92,13 +100,16 @@ def day_report(log: Reader, day: str) -> str:
 
 
 def note_report(log: Reader, seq: int) -> str:
-    note = rejected_note(log, seq)
+    note = log.note(seq)
     again, full = rejudge(log, note), stored_planes(log, note, "full")
     return _render(
         "note.html",
         log,
         note=note,
-        advice=Reason(note.body["reason"]).advice,
+        advice=note.body["reason"] and Reason(note.body["reason"]).advice,
+        corrections=log.corrections(note),
+        serial_picture=log.evidence(note, "serial"),
+        defects_picture=defects_png(log, note),
         category=CATEGORIES.get(note.body["category"], "none"),
         reference=summarise_batch(log, note.body["batch"]).reference if note.body["batch"] else None,
         reviews=log.reviews(seq),

@@ -20,12 +20,12 @@ from counterd.errors import InputError
 from counterd.machine.books import Books, from_snapshot
 from counterd.machine.records import Entry, Record, digest
 from counterd.settings import Settings
-from counterd.verdict.reasons import SUSPICIONS
+from counterd.verdict.reasons import TO_REVIEW
 
 KEEP_CHECKPOINT_EVERY_S = 5
 # Given back when the disk is full, so that the last records still fit and the daemon can start.
 BALLAST_BYTES = 8_000_000
-EXPIRE_AT_ONCE = 200
+EXPIRE_AT_ONCE = 400
 
 
 class Retention(Settings):
@@ -105,7 +105,7 @@ class Store:
 
     def write(self, group: Sequence[tuple[float, Record]]) -> list[Entry]:
         """Records with their Unix times. All are on disk when it returns, and none if it raises."""
-        pictures = [evidence.pictures(record.scan, record.body["reason"]) if record.scan else {} for _, record in group]
+        pictures = [evidence.pictures(record) for _, record in group]
         with self._transaction(keep=any(record.kind == "batch_closed" for _, record in group)) as tree:
             entries = [self._insert(tree, *stamped, kept) for stamped, kept in zip(group, pictures, strict=True)]
         if self._evidence_bytes is not None:
@@ -120,9 +120,10 @@ class Store:
         size, expired = self._evidence_bytes or 0, []
         oldest_first = query(
             "SELECT evidence.seq, utc_s, sum(length(content)) FROM evidence JOIN records AS note USING (seq)"
-            " WHERE reason NOT IN (?, ?, ?) OR EXISTS (SELECT 1 FROM records WHERE about = note.seq)"
+            f" WHERE coalesce(reason, '') NOT IN ({', '.join('?' * len(TO_REVIEW))})"
+            " OR EXISTS (SELECT 1 FROM records WHERE about = note.seq)"
             " GROUP BY evidence.seq ORDER BY evidence.seq LIMIT ?",
-            (*SUSPICIONS, EXPIRE_AT_ONCE),
+            (*TO_REVIEW, EXPIRE_AT_ONCE),
         ).fetchall()
         for seq, utc_s, length in oldest_first:
             if size > retention.evidence_mb * 1e6 or utc_s < now_s - retention.evidence_days * 86400:
@@ -203,9 +204,9 @@ class Store:
 
     def _insert(self, tree: Tree, unix_s: float, record: Record, pictures: dict[str, bytes]) -> Entry:
         seq, kind, body, query = tree.size + 1, record.kind, record.body, self._database.execute
-        if record.scan:
-            hashes = {name: digest(png) for name, png in pictures.items()}
-            body = body | {"evidence": hashes, "channels": len(record.scan.planes)}
+        if pictures:
+            body = body | {"evidence": {name: digest(png) for name, png in pictures.items()}}
+            body |= {"channels": len(record.scan.planes)} if record.scan else {}
         when = datetime.fromtimestamp(unix_s, UTC).astimezone().isoformat(timespec="milliseconds")
         text = json.dumps(body, separators=(",", ":"))
         tree.append(leaf := schema.record_hash(seq, when, kind, text))

@@ -7,11 +7,11 @@ from counterd.audit.reader import Filter, Reader
 from counterd.errors import InputError
 from counterd.machine.records import Entry
 from counterd.machine.tally import Tally, difference
-from counterd.verdict.reasons import SUSPICIONS
+from counterd.verdict.reasons import TO_REVIEW
 
 NOTABLE = (
     *("fault", "recount_started", "recount_finished", "settled", "manual", "adjustment", "review"),
-    *("credits_in_doubt", "credits_reconciled", "pack", "clock_step"),
+    *("credits_in_doubt", "credits_reconciled", "pack", "clock_step", "serial_corrected"),
 )
 MOST_LISTED = 500
 
@@ -52,7 +52,7 @@ class Summary:
         elif kind in ("recount_started", "recount_finished"):
             self.in_doubt, self.recounting = set(), kind == "recount_started"
         self.closed |= kind == "batch_closed"
-        if kind in NOTABLE or body.get("reason") in SUSPICIONS:
+        if kind in NOTABLE or body.get("reason") in TO_REVIEW:
             listed = self.suspects if kind == "note" else self.events
             if len(listed) < MOST_LISTED:
                 listed.append(entry)

@@ -95,7 +95,7 @@ class _Walk:
             body = json.loads(text)
             if row[5:] != schema.derived_columns(time, kind, body):
                 raise _BadError(seq, "its search columns do not match it")
-            if kind != "note" or not body["counted"] or body["pack"] not in self._files:
+            if kind != "note" or not body["counted"] or "evidence" in body or body["pack"] not in self._files:
                 self._references(seq, kind, body)
         except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
             raise _BadError(seq, f"malformed ({error!r})") from None

@@ -18,6 +18,7 @@ from typer import Exit, Option
 from counterd.audit import export as exporting
 from counterd.audit import verify as verifying
 from counterd.audit.checkpoints import read_checkpoint
+from counterd.audit.fsn import fsn_chunks
 from counterd.audit.reader import Filter, Reader, read_log
 from counterd.audit.schema import FILE_NAME
 from counterd.cli import options
@@ -37,6 +38,7 @@ Time = Annotated[str | None, Option(help="2026-03-31 or 2026-03-31T14:00; the ma
 class Export(StrEnum):
     CSV = "csv"
     JSONL = "jsonl"
+    FSN = "fsn"
     TRAINING = "training"
 
 
@@ -92,7 +94,9 @@ def verify(
 @app.command()
 def export(
     state: State,
-    form: Annotated[Export, Option("--format", help="training is a ZIP of the reviewed notes.")] = Export.CSV,
+    form: Annotated[
+        Export, Option("--format", help="fsn holds notes only; training is a ZIP of the reviewed notes.")
+    ] = Export.CSV,
     output: Output = None,
     since: Time = None,
     until: Time = None,
@@ -100,16 +104,21 @@ def export(
     deposit: Annotated[str | None, Option(help="A deposit's reference.")] = None,
     operator: str | None = None,
     reason: Annotated[Reason | None, Option(metavar="NAME", help="Such as suspect or double.")] = None,
-    serial: str | None = None,
+    serial: Annotated[str | None, Option(help="? stands for one character and * for any number.")] = None,
+    unfit: Annotated[bool, Option("--unfit", help="Only notes found unfit.")] = False,
     kind: Annotated[str | None, Option(help="Such as note, fault or login.")] = None,
 ) -> None:
     """Write out records, oldest first."""
-    wanted = Filter(since, until, batch, deposit, operator, reason, serial, kind)
+    wanted = Filter(since, until, batch, deposit, operator, reason, serial, kind, unfit=unfit)
     with read_log(state) as log:
         if form is Export.TRAINING:
             from counterd.audit.training_set import training_zip
 
             _emit([training_zip(log)], output, state)
+        elif form is Export.FSN:
+            if output is None and sys.stdout.isatty():
+                raise InputError("an FSN file is not text; give -o, or redirect it")
+            _emit(fsn_chunks(log, wanted), output, state)
         else:
             _emit((exporting.csv_lines if form is Export.CSV else exporting.json_lines)(log, wanted), output, state)
 
@@ -120,12 +129,12 @@ def report(
     batch: Number = None,
     deposit: Annotated[str | None, Option(help="The batch with this reference.")] = None,
     day: Annotated[str | None, Option(help="The machine's local day, such as 2026-03-31.")] = None,
-    note: Annotated[int | None, Option(min=1, help="A rejected note's record number.")] = None,
+    note: Annotated[int | None, Option(min=1, help="A note's record number.")] = None,
     form: Annotated[Report, Option("--format", help="escpos is a batch's receipt.")] = Report.HTML,
     columns: Annotated[int, Option(min=24, max=80, help="The receipt printer's width.")] = 42,
     output: Output = None,
 ) -> None:
-    """A printable report of a batch, a day or a rejected note; by default of the latest batch."""
+    """A printable report of a batch, a day or a note; by default of the latest batch."""
     from counterd.audit import reports, summaries
     from counterd.host.receipt import receipt
 

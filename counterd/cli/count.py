@@ -2,7 +2,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from rich.table import Table
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
 from counterd.cli import options
 from counterd.cli.feeding import feed_sheets, read_sheets, replay
@@ -10,8 +10,10 @@ from counterd.cli.output import complain, json_line, out, say
 from counterd.config import read_config
 from counterd.errors import InputError
 from counterd.imaging.note_files import find_notes
+from counterd.machine.books import Mode
 from counterd.machine.tally import Tally
 from counterd.money import totals_text
+from counterd.verdict.fitness.limits import describe
 from counterd.verdict.pack import load_pack
 from counterd_drivers.simulator.sheets import Truth
 from counterd_drivers.stream.recording import SUFFIX, is_recording
@@ -25,6 +27,9 @@ def count(
     json: options.Json = False,
     state: options.ScratchState = None,
     config: options.OptionalConfig = None,
+    serials: options.Serials = False,
+    watch_list: options.WatchList = None,
+    fitness: Annotated[bool, Option("--fitness", help="Measure defects, and sort fit notes from the rest.")] = False,
 ) -> None:
     """Count pictures of notes through the simulated transport."""
     loaded, errors, tally = load_pack(pack), [], Tally()
@@ -36,21 +41,24 @@ def count(
     def on_note(truth: Truth, note: dict[str, Any]) -> None:
         tally.apply("note", note)
         if json:
-            fields = {key: note[key] for key in (*NOTE_KEYS, "series", "detail")}
+            fields = {key: note[key] for key in (*NOTE_KEYS, "series", "detail", "defects", "unchecked") if key in note}
             json_line(type="note", source=truth.source, **fields)
         else:
             say(f"{truth.source}  {describe_note(note)}", None if note["counted"] else "yellow")
 
-    found, settings = list(find_notes(paths, also=[SUFFIX])), read_config(config)
+    found, settings = list(find_notes(paths, also=[SUFFIX])), read_config(config).with_serials(serials, watch_list)
+    mode: Mode = "fitness" if fitness else "mixed"
+    if fitness:
+        settings = settings.model_copy(update={"transport": settings.transport.with_unfit_stacker()})
     recordings = [path for path in found if isinstance(path, Path) and is_recording(path)]
     others = [path for path in found if path not in recordings]
     if state and recordings and any(isinstance(path, Path) for path in others):
         raise InputError("a log holds pictures or replays, not both; count them with different --state folders")
     if others:
         sheets = read_sheets(others, loaded, on_error)
-        feed_sheets(sheets, loaded, on_note, config=settings, state=None if recordings else state)
+        feed_sheets(sheets, loaded, on_note, config=settings, state=None if recordings else state, mode=mode)
     for path in recordings:
-        if problem := replay(path, loaded, on_note, settings, state):
+        if problem := replay(path, loaded, on_note, settings, state, mode):
             on_error(problem)
     if json:
         json_line(type="total", **tally.summary(), unreadable=len(errors))
@@ -61,13 +69,15 @@ def count(
 
 
 def describe_note(note: dict[str, Any]) -> str:
-    if note["counted"]:
-        return (
-            f"{note['value']} {note['currency']}  {note['direction']}  {note['authenticity']}"
-            if note["value"]
-            else "a piece"
-        )
-    return f"rejected: {note['reason']}" + (f" ({note['detail']})" if note["detail"] else "")
+    if not note["counted"]:
+        outcome = f"rejected: {note['reason']}" + (f" ({note['detail']})" if note["detail"] else "")
+    elif note["value"]:
+        outcome = f"{note['value']} {note['currency']}  {note['direction']}  {note['authenticity']}"
+    else:
+        outcome = "a piece"
+    fitness = note["fitness"].replace("unchecked", "fitness unchecked") if "defects" in note else ""
+    faults = ", ".join(describe(defect) for defect in note.get("defects", ()) if defect["unfit"])
+    return "  ".join(filter(None, (outcome, note["serial"], f"{fitness}: {faults}" if faults else fitness)))
 
 
 def value_table(tally: Tally) -> Table:
@@ -82,6 +92,8 @@ def value_table(tally: Tally) -> Table:
 def print_tally(tally: Tally, unreadable: int = 0) -> None:
     if tally.notes:
         out.print("", value_table(tally), "")
+    if tally.unfit:
+        say(f"Unfit, and part of the total: {totals_text(tally.unfit_totals)} in {sum(tally.unfit.values()):,} notes")
     counts = f"{tally.counted:,} counted, {tally.rejected:,} rejected"
     counts += f", {unreadable} not read" if unreadable else ""
     say(

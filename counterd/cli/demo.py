@@ -46,10 +46,12 @@ def demo(
     no_browser: Annotated[bool, Option("--no-browser", help="Do not open the panel.")] = False,
     ssp_link: Annotated[Path | None, Option(help="Make PATH an SSP port, and feed once a host enables it.")] = None,
     config: options.OptionalConfig = None,
+    serials: options.Serials = False,
+    watch_list: options.WatchList = None,
     json: options.Json = False,
 ) -> None:
     """Count XTS, an invented currency, on a simulated machine."""
-    settings = _settings(config, ssp_link, attended=notes is None).at_rate(rate)
+    settings = _settings(config, ssp_link, attended=notes is None).at_rate(rate).with_serials(serials, watch_list)
     pack, simulator = load_pack(settings.pack), make_simulator(settings, paced=True, seed=seed)
     mechanism = simulator.mechanism
     with open_desk(settings, pack, state, "simulation", simulator) as desk, truth_file(truth) as on_landing:
@@ -76,7 +78,9 @@ def _settings(path: Path | None, ssp_link: Path | None, *, attended: bool) -> Co
     config = read_config(path)
     if attended and path is None and ssp_link is None:
         pockets = [pocket.model_copy(update={"capacity": CAPACITY[pocket.name]}) for pocket in config.transport.pockets]
-        config = config.model_copy(update={"transport": Transport(pockets=pockets)})
+        config = config.model_copy(
+            update={"transport": Transport(pockets=pockets).with_unfit_stacker(CAPACITY["reject"])}
+        )
     # A configuration's own ports lead to real hosts, which must never be credited for simulated notes.
     ssp = (
         (config.ssp or SspSettings(port=ssp_link)).model_copy(update={"port": ssp_link, "pty": True})

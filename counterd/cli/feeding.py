@@ -12,6 +12,7 @@ from counterd.cli.wiring import open_desk
 from counterd.config import Config
 from counterd.errors import InputError
 from counterd.imaging.note_files import read_note
+from counterd.machine.books import Mode
 from counterd.machine.daemon import Daemon
 from counterd.machine.records import Entry
 from counterd.machine.transport import Transport
@@ -47,6 +48,7 @@ def feed_sheets(
     *,
     config: Config | None = None,
     state: Path | None = None,
+    mode: Mode = "mixed",
 ) -> None:
     config = _unattended(config or Config())
     landings: list[Landing] = []
@@ -63,6 +65,7 @@ def feed_sheets(
     async def feed(daemon: Daemon) -> None:
         async with daemon.running():
             await daemon.finish(force=True)
+            _set_mode(daemon, mode)
             daemon.on_entry.append(on_entry)
             await feed_all(daemon, mechanism)
             await daemon.finish(force=True)
@@ -72,7 +75,12 @@ def feed_sheets(
 
 
 def replay(
-    path: Path, pack: Pack, on_note: Callable[[Truth, dict[str, Any]], None], config: Config, state: Path | None
+    path: Path,
+    pack: Pack,
+    on_note: Callable[[Truth, dict[str, Any]], None],
+    config: Config,
+    state: Path | None,
+    mode: Mode = "mixed",
 ) -> InputError | None:
     """Returns what was wrong with the recording, once all that could be read of it has been counted."""
     recording, config = Recording(path), _unattended(config)
@@ -82,6 +90,7 @@ def replay(
         async with daemon.running():
             await daemon.finish(force=True)
             daemon.controller.clear_faults()
+            _set_mode(daemon, mode)
             daemon.on_scan.append(board.carry)
             daemon.on_entry.append(lambda x: on_note(Truth(source=str(path)), x.body) if x.kind == "note" else None)
             daemon.controller.start()
@@ -91,6 +100,11 @@ def replay(
     with open_desk(config, pack, state, "replay", board) as desk:
         asyncio.run(play(desk.daemon))
     return recording.problem
+
+
+def _set_mode(daemon: Daemon, mode: Mode) -> None:
+    if daemon.controller.books.setup.mode != mode:
+        daemon.controller.write("setting", changes={"mode": mode})
 
 
 def _unattended(config: Config) -> Config:

@@ -16,3 +16,7 @@ MachineState = Annotated[Path | None, Option("--state", help="In place of the co
 TruthFile = Annotated[
     Path | None, Option(help="Write what the simulator really fed, and where it landed.", metavar="FILE")
 ]
+Serials = Annotated[bool, Option("--serials", help="Read serial numbers, at 200 dpi.")]
+WatchList = Annotated[
+    Path | None, Option(help="Reject the serials in this CSV file; implies --serials.", metavar="FILE")
+]

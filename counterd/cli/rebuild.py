@@ -1,6 +1,7 @@
 """Rebuilds what the project ships: `python -m counterd.cli.rebuild NAME`."""
 
 import tempfile
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
@@ -12,19 +13,28 @@ from counterd.cli.main import run_app
 from counterd.cli.output import progress_bars
 from counterd.cli.teach import teach_and_score
 from counterd.errors import InputError
+from counterd.files import write_whole
 from counterd.imaging.pictures import read_picture
 from counterd.verdict.labels import read_labels
 from counterd.verdict.pack import SHIPPED
+from counterd.verdict.serials import reader
+from counterd.verdict.serials.layout import read_layouts
 from counterd_drivers.simulator.xts.folder import write_training_folder
 from counterd_models import descriptor
 from counterd_models.augment import to_source
 from counterd_models.descriptor_training import train_descriptor
-from counterd_models.examples import grouped
+from counterd_models.examples import grouped, split_by_group
 from counterd_models.fitting import Checkpoint
+from counterd_models.serials import training
+from counterd_models.serials.network import export
+from counterd_models.serials.pictures import as_seen
+from counterd_models.serials.rendering import typefaces
 from counterd_models.teach import Lesson
 
 DESCRIPTOR_STEPS = 7000
 DESCRIPTOR_CURRENCIES = ("CNY", "EUR", "KRW", "USD")  # every other currency stays unseen, to measure with
+READER_STEPS = 3600
+LAYOUTS = Path("config/serials.yaml")
 STEPS = {"USD": 1500, "EUR": 1500, "KRW": 600, "XTS": 2000}
 EURO_MM = {5: (120, 62), 10: (127, 67), 20: (133, 72), 50: (140, 77), 100: (147, 82), 200: (153, 82), 500: (160, 82)}
 WON_LENGTH_MM = {1000: 136, 5000: 142, 10000: 148, 50000: 154}
@@ -40,24 +50,26 @@ def real_size_mm(currency: str, value: Decimal, series: str) -> tuple[float, flo
 
 @app.command()
 def rebuild(
-    name: Annotated[str, typer.Argument(help="USD, EUR, KRW, XTS or descriptor.")],
+    name: Annotated[str, typer.Argument(help="USD, EUR, KRW, XTS, descriptor or reader.")],
     notes: Annotated[Path, typer.Option(help="The training folder of real pictures.")] = Path("../shared/data/notes"),
 ) -> None:
     resume, output = Path(f"{name}.resume"), SHIPPED / f"{name}.pack"
     if name == "descriptor":
         _rebuild_descriptor(notes, resume)
+    elif name == "reader":
+        _rebuild_reader(notes, resume)
     elif name == "XTS":
         with tempfile.TemporaryDirectory() as folder:
             write_training_folder(Path(folder), np.random.default_rng(1), genuine=160, counterfeits=120)
             lesson = Lesson(name, STEPS[name], resume, note="An invented currency, drawn by the simulator.")
-            teach_and_score(read_labels(Path(folder)), [name], lesson, output)
+            teach_and_score(read_labels(Path(folder)), [name], lesson, output, read_layouts(LAYOUTS))
     elif name in STEPS:
         labels = read_labels(notes)
         sizes = {label.design: real_size_mm(*label.design) for label in labels if label.currency == name}
         lesson = Lesson(name, STEPS[name], resume, sizes, "Public photos and scans in visible light.")
-        teach_and_score(labels, [name], lesson, output)
+        teach_and_score(labels, [name], lesson, output, read_layouts(LAYOUTS))
     else:
-        raise InputError(f"{name}: choose {', '.join(STEPS)} or descriptor")
+        raise InputError(f"{name}: choose {', '.join(STEPS)}, descriptor or reader")
 
 
 def _rebuild_descriptor(notes: Path, resume: Path) -> None:
@@ -67,6 +79,19 @@ def _rebuild_descriptor(notes: Path, resume: Path) -> None:
     with progress_bars() as progress:
         trained = train_descriptor(sources, DESCRIPTOR_STEPS, progress, Checkpoint(resume, str(DESCRIPTOR_STEPS)))
     trained.save(descriptor.SHIPPED)
+    resume.unlink()
+
+
+def _rebuild_reader(notes: Path, resume: Path) -> None:
+    """A fifth of the training notes is left out, to set the limits of doubt on."""
+    labels, layouts = [x for x in read_labels(notes) if x.split == "train"], read_layouts(LAYOUTS)
+    numbered, _ = split_by_group([replace(label, split="") for label in labels if label.serial])
+    papers = [as_seen(label) for label in labels[::3]]
+    crops = training.real_crops(numbered, layouts), training.simulated_crops(layouts, training.SIMULATED_NOTES)
+    with progress_bars() as progress:
+        checkpoint = Checkpoint(resume, str(READER_STEPS))
+        network = training.train_reader(typefaces(), papers, *crops, READER_STEPS, progress, checkpoint)
+    write_whole(reader.SHIPPED, export(network))
     resume.unlink()
 
 

@@ -41,7 +41,7 @@ def draw_xts(config: Config, optics: Optics, seed: int, at_most: int | None = No
     # A short run could be mostly bad by chance, which is not what a first look should show.
     least_good = LEAST_GOOD if simulation.forgeries + 2 * simulation.misfeeds < 1 - LEAST_GOOD else 0
     while True:
-        sheets = islice(Mint(rng, optics.dpi).stack(simulation.forgeries), count)
+        sheets = islice(Mint(rng, optics.dpi).stack(simulation.forgeries, fronts=simulation.fronts), count)
         loop = Loop(sheets, Feeder(optics, rng), rng, simulation.misfeeds)
         if loop.good_share >= least_good:
             return loop

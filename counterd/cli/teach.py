@@ -7,11 +7,13 @@ from typer import Argument, Exit, Option
 
 from counterd.cli import options
 from counterd.cli.evaluate import print_scorecard, score
-from counterd.cli.output import json_line, progress_bars, say
+from counterd.cli.output import err, json_line, printable, progress_bars, say
 from counterd.errors import InputError
 from counterd.files import check_writable, write_whole
 from counterd.verdict.labels import Label, read_labels
-from counterd.verdict.pack import unpack, with_scores
+from counterd.verdict.manifest import FACES
+from counterd.verdict.pack import Pack, amended, load_pack, unpack
+from counterd.verdict.serials.layout import Layout, read_layouts
 
 if TYPE_CHECKING:
     from counterd_models.teach import Lesson
@@ -30,24 +32,73 @@ def teach(
     currency: Annotated[str | None, Option(help="Teach only this currency.", metavar="CODE")] = None,
     steps: Annotated[int, Option(min=10, max=1_000_000, help="Training steps.")] = STEPS,
     paper_recipe: Annotated[bool, Option("--paper-recipe", help="Train as the paper did; far slower.")] = False,
+    serials: Annotated[Path | None, Option(help="Where serial numbers lie, and their format.", metavar="FILE")] = None,
+    only_serials: Annotated[bool, Option("--only-serials", help="Change just those in the existing PACK.")] = False,
     json: options.Json = False,
 ) -> None:
-    """Make a pack from labelled notes. If interrupted, the same command resumes."""
+    """Make a pack from labelled notes. If interrupted, the same command resumes.
+
+    Without --serials, it finds the serials that labels.csv gives in a column `serial`; a few notes a design will do.
+    """
     check_writable(output)
     labels = read_labels(folder)
     known = sorted({label.currency for label in labels})
     if currency and currency.upper() not in known:
         raise InputError(f"{folder}: it has no {currency} notes, only {', '.join(known)}")
+    currencies = [currency.upper()] if currency else known
+    layouts = read_layouts(serials) if serials else _learnt_layouts([x for x in labels if x.currency in currencies])
+    if only_serials:
+        _change_serials(output, layouts)
+        return
     require_training_extra()
     from counterd_models.teach import Lesson
 
     lesson = Lesson(output.stem[:100], steps, output.with_name(f"{output.name}.resume"), paper_recipe=paper_recipe)
-    if not teach_and_score(labels, [currency.upper()] if currency else known, lesson, output, json=json):
+    if not teach_and_score(labels, currencies, lesson, output, layouts, json=json):
         raise Exit(1)
 
 
+def _learnt_layouts(labels: Sequence[Label]) -> list[Layout]:
+    from counterd_models.serials.locating import learn_layouts
+
+    typed = [label for label in labels if label.serial and label.split != "test"]
+    with err.status("Finding the serial numbers"):
+        layouts, missed = learn_layouts(typed) if typed else ([], [])
+    if missed:
+        err.print(
+            f"The serials in labels.csv were not found on: {printable(', '.join(missed))}. Use --serials for those."
+        )
+    return layouts
+
+
+def layouts_of(pack: Pack, layouts: Sequence[Layout]) -> list[Layout]:
+    return [
+        x for x in layouts if any(x.covers(each.currency, each.value, each.series) for each in pack.manifest.designs)
+    ]
+
+
+def _change_serials(output: Path, layouts: Sequence[Layout]) -> None:
+    pack = load_pack(output.absolute())
+    if not (own := layouts_of(pack, layouts)):
+        raise InputError(f"{output}: none of its designs has a serial in --serials or labels.csv")
+    write_whole(output, amended(pack, serials=own))
+    err.print(printable(f"Wrote {output}. {_serials_known(load_pack(output.absolute()))}"))
+
+
+def _serials_known(pack: Pack) -> str:
+    manifest = pack.manifest
+    known = [design for design in manifest.designs if any(manifest.layout_of(design, face) for face in FACES)]
+    return f"It reads the serials of {len(known)} of {len(manifest.designs)} designs."
+
+
 def teach_and_score(
-    labels: Sequence[Label], currencies: Sequence[str], lesson: "Lesson", output: Path, *, json: bool = False
+    labels: Sequence[Label],
+    currencies: Sequence[str],
+    lesson: "Lesson",
+    output: Path,
+    layouts: Sequence[Layout] = (),
+    *,
+    json: bool = False,
 ) -> bool:
     """False if a test note was counted wrongly. Other currencies' test notes are scored as foreign."""
     from counterd_models.examples import HELD_OUT_SHARE, split_by_group
@@ -64,7 +115,7 @@ def teach_and_score(
     unlearnt = {label.side_name for label in testing if label.currency in currencies}
     untrained = sorted({*taught.untrained, *(unlearnt - {label.side_name for label in learning})})
     scores = card.summary() | {"untrained": untrained, "cross_validation": taught.trials}
-    write_whole(output, with_scores(pack, scores))
+    write_whole(output, amended(pack, scores=scores, serials=layouts_of(pack, layouts)))
     if lesson.checkpoint:
         lesson.checkpoint.unlink(missing_ok=True)
 
@@ -84,4 +135,6 @@ def teach_and_score(
         say("\n".join(["These labels look wrong, and were left out:", *wrong]), "yellow")
     ability = "it authenticates" if pack.manifest.infrared else "visible light only, so it does not authenticate"
     say(f"Wrote {output}: {len(pack.manifest.designs)} designs; {ability}.", "bold")
+    if layouts:
+        say(_serials_known(load_pack(output.absolute())))
     return not card.mistakes

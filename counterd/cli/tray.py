@@ -86,9 +86,8 @@ def _places_to_save(save: Path, photos: list[Path]) -> dict[Path, Path]:
 def _print(path: Path, reading: Reading) -> None:
     say(path, "bold")
     for number, item in enumerate(reading.items, 1):
-        say(
-            f"{number:>4}  {amount_text(item.piece.value):>6} {item.piece.currency} {item.piece.kind}  score {item.score:.2f}"
-        )
+        piece = item.piece
+        say(f"{number:>4}  {amount_text(piece.value):>6} {piece.currency} {piece.kind}  score {item.score:.2f}")
     for number, each in enumerate(reading.unread, len(reading.items) + 1):
         say(f"{number:>4}  {'?':>10} {each.piece.kind}  not read", "yellow")
     if reading.items:

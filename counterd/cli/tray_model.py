@@ -140,9 +140,8 @@ def _print(summary: dict[str, Any], photos: str) -> None:
             group, *(f"{figure:.3f}" if isinstance(figure, float) else str(figure) for figure in figures.values())
         )
     out.print(table)
-    say(
-        f"At a threshold of {summary['threshold']}, {summary['exact_totals']} of {summary['photos']} {photos} got the exact total."
-    )
+    exact = f"{summary['exact_totals']} of {summary['photos']} {photos}"
+    say(f"At a threshold of {summary['threshold']}, {exact} got the exact total.")
     say(f"{summary['certain']} totals were called certain, and {summary['certain_but_wrong']} of those were wrong.")
 
 

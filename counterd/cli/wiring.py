@@ -19,14 +19,19 @@ from counterd.errors import InputError
 from counterd.host.control_port import ControlPort
 from counterd.host.ssp.service import SspService
 from counterd.imaging.calibration import read_calibration
+from counterd.machine.admission import serials_objection
 from counterd.machine.calibrating import Calibrator
 from counterd.machine.controller import Controller
 from counterd.machine.daemon import Daemon
 from counterd.machine.desk import Desk
 from counterd.machine.interfaces import Board, Device
 from counterd.machine.records import Entry, digest
+from counterd.machine.stacked import Stacked
+from counterd.verdict.examiner import Examiner
 from counterd.verdict.judge import Judge
 from counterd.verdict.pack import Pack, load_pack, unpack
+from counterd.verdict.serials.reader import SerialReader
+from counterd.verdict.serials.watch_list import read_watch_list
 
 LAST_CREDITS_S = 3
 SHUTDOWN_S = 20
@@ -46,6 +51,8 @@ def open_desk(
     """Without `state`, the log is thrown away at the end. With `remember_pack`, one chosen by command stays loaded."""
     # A note is too small to share out: OpenCV's threads would only add the time it takes to wake them.
     cv2.setNumThreads(1)
+    serials = config.serials
+    watch_list = read_watch_list(serials.watch_list) if serials and serials.watch_list else None
     with ExitStack() as stack:
         folder = state or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="counterd-")))
         log = stack.enter_context(closing(AuditLog(Store(folder, config.machine, source), config.audit)))
@@ -54,7 +61,12 @@ def open_desk(
         chosen = books.chosen_pack if remember_pack and books.configured_pack == pack.sha256 else None
         if chosen and (content := log.store.file(chosen)):
             pack = unpack(content, "the pack last chosen")
-        controller = Controller(config.transport, books, authenticate=config.authenticate)
+        if serials and (objection := serials_objection(pack.manifest)):
+            raise InputError(objection)
+        stacked = (
+            _stacked_so_far(folder, books.batch * books.batch_open) if serials and serials.reject_duplicates else None
+        )
+        controller = Controller(config.transport, books, authenticate=config.authenticate, stacked=stacked)
         controller.context["config"] = digest(files["config"])
         controller.write("started", files | {"pack": pack.content}, batch=0, version=version("counterd"))
 
@@ -62,8 +74,24 @@ def open_desk(
             with read_log(folder) as reader:
                 return reader.entry(seq)
 
-        daemon = Daemon(controller, Judge(pack, config.paper_transmission), log, board, devices)
-        yield Desk(daemon, folder, Calibrator(daemon, folder), find_record, config.paper_transmission)
+        examiner = Examiner(
+            Judge(pack, config.paper_transmission), config.fitness.limits, SerialReader() if serials else None
+        )
+        daemon = Daemon(controller, examiner, log, board, devices)
+        daemon.always_fitness = config.fitness.always
+        if watch_list:
+            daemon.watch(watch_list)
+            daemon.pack_objections.append(serials_objection)
+        watched = serials.watch_list if serials else None
+        yield Desk(daemon, folder, Calibrator(daemon, folder), find_record, config.paper_transmission, watched)
+
+
+def _stacked_so_far(state: Path, batch: int) -> Stacked:
+    stacked = Stacked()
+    with read_log(state) as log:
+        for entry in log.entries(Filter(batch=batch)) if batch else ():
+            stacked.apply(entry.kind, entry.body)
+    return stacked
 
 
 def open_driver(config: Config, role: str) -> Any:
@@ -95,7 +123,9 @@ def open_machine(config: Config, pack: Pack, state: Path, *, remember_pack: bool
 
 def open_for_service(config: Config, state: Path | None) -> AbstractContextManager[Desk]:
     """For calibrating and capturing, which value nothing, and come before the configured pack exists."""
-    return open_machine(config.model_copy(update={"authenticate": False}), load_pack("XTS"), state_of(config, state))
+    return open_machine(
+        config.model_copy(update={"authenticate": False, "serials": None}), load_pack("XTS"), state_of(config, state)
+    )
 
 
 async def devices_answered(daemon: Daemon) -> None:

@@ -42,6 +42,8 @@ def receipt(identity: dict[str, Any], batch: int, summary: Summary, columns: int
     if summary.expected:
         row("Expected", totals_text(summary.expected))
         row("Difference", totals_text(summary.difference))
+    if tally.unfit:
+        row(f"Of these, {sum(tally.unfit.values())} unfit", totals_text(tally.unfit_totals))
     row("Rejected", str(tally.rejected))
     if tally.manual:
         row("Keyed in by hand", str(sum(tally.manual.values())))

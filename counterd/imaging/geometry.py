@@ -77,3 +77,21 @@ def straighten(
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         cv2.warpAffine(lines[:, light], warp, size, plane, flags, cv2.BORDER_CONSTANT, (BACKGROUND[light],))
     return planes
+
+
+def note_on_lines(outline: Outline, pitch_mm: tuple[float, float]) -> Array:
+    """The affine map from shares of the note's length and width to the pixel and row of the first light."""
+    turn = math.radians(outline.skew_degrees)
+    linear = np.array([[math.cos(turn), -math.sin(turn)], [math.sin(turn), math.cos(turn)]])
+    linear *= (outline.length_mm, outline.width_mm)
+    in_mm = np.column_stack([linear, outline.centre - linear.sum(1) / 2])
+    return in_mm / np.array(pitch_mm)[:, None] - [[0, 0, 0.5], [0, 0, 0.5]]
+
+
+def warped(picture: Array, to_picture: Array, size: tuple[int, int]) -> Array:
+    """`to_picture` maps the result's pixels to the picture's. What is shrunk is smoothed first."""
+    if (shrinking := float(np.hypot(*to_picture[:, 0]))) > 1.3:
+        picture = cv2.GaussianBlur(picture, (0, 0), 0.35 * shrinking)
+    return cv2.warpAffine(
+        picture, to_picture, size, None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+    )

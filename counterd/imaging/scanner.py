@@ -1,16 +1,17 @@
 """Turns blocks of lines into notes. Each block is corrected and shrunk as it arrives, to leave little for the end."""
 
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 import cv2
 import numpy as np
 
 from counterd.arrays import Array
-from counterd.imaging.geometry import Outline, find_outline, straighten
+from counterd.imaging.geometry import Outline, find_outline, note_on_lines, straighten, warped
 from counterd.imaging.lines import Calibration, LineBlock, StreamInfo
 from counterd.imaging.normalise import HEIGHT, WIDTH
 from counterd.imaging.note_files import Origin
-from counterd.imaging.shading import Shading
+from counterd.imaging.shading import Shading, VisibleShading
 
 WORKING_DPI = 50
 LONGEST_MM = 260  # more than two of the widest notes, end to end and skewed
@@ -34,7 +35,8 @@ class SensorBlocked:
 @dataclass(frozen=True, slots=True)
 class Scan:
     planes: Array  # uint8 [light, 60, 120]
-    outline: Outline
+    outline: Outline  # of the planes
+    measured: Outline  # of the paper itself, which is smaller if the note has lost a strip
     stream: StreamInfo
     lead_tick: int
     trail_tick: int
@@ -44,6 +46,8 @@ class Scan:
     raw: list[Array]
     row_mm: float  # between raw lines
     lags_mm: list[float]
+    binned: Array  # corrected lines [row, light, pixel], at about WORKING_DPI
+    visible_shading: VisibleShading
 
     @property
     def origin(self) -> Origin:
@@ -56,6 +60,34 @@ class Scan:
         pixel_mm = self.stream.pixel_mm
         size = (round(self.outline.length_mm / pixel_mm), round(self.outline.width_mm / pixel_mm))
         return straighten(lines, self.outline, (pixel_mm, self.row_mm), self.lags_mm, size)
+
+    def cut(self, outline: Outline, size: tuple[int, int], trim_mm: float = TRIM_MM, *, smooth: bool = False) -> Array:
+        """Planes of any rectangle and size, from the binned lines."""
+        binning, lines = _binning(self.stream), self.binned
+        lines = cv2.blur(lines.reshape(len(lines), -1), (3, 3)).reshape(lines.shape) if smooth else lines
+        return straighten(
+            lines, outline, (self.stream.pixel_mm * binning, self.row_mm * binning), self.lags_mm, size, trim_mm
+        )
+
+    def close_up(self, to_note: Array, size: tuple[int, int]) -> Array:
+        """A window in visible light, from the sensor's own pixels. `to_note` maps its pixels to shares of the note."""
+        to_lines = note_on_lines(self.outline, (self.stream.pixel_mm, self.row_mm)) @ np.vstack([to_note, (0, 0, 1)])
+        corners = to_lines @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1, 1, 1, 1]]
+        extent = np.array([self.stream.width, sum(map(len, self.raw))])
+        start = (corners.min(1).astype(int) - 2).clip(0, extent - 1)
+        stop = (corners.max(1).astype(int) + 3).clip(start + 1, extent)
+        firsts = accumulate(map(len, self.raw), initial=0)
+        rows = [
+            block[max(start[1] - first, 0) : max(stop[1] - first, 0), 0]
+            for block, first in zip(self.raw, firsts, strict=False)
+        ]
+        to_lines[:, 2] -= start
+        corrected = self.visible_shading.correct(np.concatenate(rows), slice(start[0], stop[0]))
+        return warped(corrected, to_lines, size).clip(0, 255).astype(np.uint8)
+
+
+def _binning(stream: StreamInfo) -> int:
+    return max(1, stream.dpi // WORKING_DPI)
 
 
 @dataclass(slots=True)
@@ -74,7 +106,8 @@ Sighting = NoteEntered | Scan | SensorBlocked
 class Scanner:
     def __init__(self, stream: StreamInfo, calibration: Calibration) -> None:
         self._stream, self._calibration = stream, calibration
-        self._binning = max(1, stream.dpi // WORKING_DPI)
+        self._binning = _binning(stream)
+        self._visible_shading = VisibleShading(calibration)
         self._shading = Shading(calibration, self._binning)
         self._pixel_mm = stream.pixel_mm * self._binning
         self._line_ticks = stream.pixel_mm * stream.ticks_per_mm
@@ -170,6 +203,7 @@ class Scanner:
         return Scan(
             planes=straighten(smooth, outline, (self._pixel_mm, row_mm), lags_mm, (WIDTH, HEIGHT), TRIM_MM),
             outline=outline,
+            measured=outline,
             stream=self._stream,
             lead_tick=first_ticks[0],
             trail_tick=max(note.last_tick, first_ticks[0]),
@@ -179,4 +213,6 @@ class Scanner:
             raw=note.raw,
             row_mm=line_mm,
             lags_mm=lags_mm,
+            binned=self._lines[: note.rows].copy(),
+            visible_shading=self._visible_shading,
         )

@@ -57,3 +57,18 @@ class Shading:
 def _nearest(alive: Array, pixel: int) -> int:
     candidates = np.flatnonzero(alive)
     return int(candidates[np.abs(candidates - pixel).argmin()]) if len(candidates) else pixel
+
+
+class VisibleShading:
+    """Corrects some columns of the visible light alone, pixel by pixel."""
+
+    def __init__(self, calibration: Calibration) -> None:
+        dead = dead_pixels(calibration)[0]
+        self._sources = np.arange(len(dead))
+        self._sources[dead] = [_nearest(~dead, int(pixel)) for pixel in np.flatnonzero(dead)]
+        self._dark = calibration.dark[0, self._sources]
+        self._gain = 255 / (calibration.white[0, self._sources] - self._dark).clip(min=1)
+
+    def correct(self, lines: Array, columns: slice) -> Array:
+        """uint8 [row, pixel] of whole lines in, float32 of those columns out."""
+        return (lines.take(self._sources[columns], axis=1) - self._dark[columns]) * self._gain[columns]

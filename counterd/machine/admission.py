@@ -26,3 +26,9 @@ def sensor_objection(manifest: Manifest, stream: StreamInfo) -> str | None:
         taught, seen = (f"{'simulated ' * x.simulated}sensor {x.sensor!r}" for x in (own, stream))
         return f"the pack {manifest.name} was taught on the {taught}, and this is the {seen}. {OPT_OUT}"
     return None
+
+
+def serials_objection(manifest: Manifest) -> str | None:
+    if manifest.serials:
+        return None
+    return f"the pack {manifest.name} does not say where its serial numbers are; see counterd teach --help"

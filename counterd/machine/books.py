@@ -7,9 +7,9 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from counterd.machine.records import Entry, Record
-from counterd.machine.tally import Tally, as_text, difference, money_of
+from counterd.machine.tally import Tally, as_text, difference, money_of, voided_by
 
-Mode = Literal["mixed", "pieces", "single", "value", "face", "orientation", "series"]
+Mode = Literal["mixed", "pieces", "single", "value", "face", "orientation", "series", "fitness"]
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,7 @@ class Books:
     def _start_recount(self, body: dict[str, Any]) -> None:
         # A recount begun again voids its own first try, and is still compared with the original count.
         self.recount = recount = self.recount or Recount()
-        recount.before.merge(Tally(body["voided"], body["voided_unauthenticated"]))
+        recount.before.merge(voided_by(body))
         recount.before.merge(recount.after, -1)
         recount.after, self.set_aside, self.in_doubt = Tally(), Tally(), []
         for pocket in body["pockets"]:

@@ -11,13 +11,15 @@ from counterd.machine.books import Mode as ModeName
 from counterd.machine.capturing import capture_notes
 from counterd.machine.controller import Controller, RefusedError
 from counterd.machine.records import Entry
-from counterd.machine.tally import PIECES, Tally, as_text, difference
+from counterd.machine.tally import PIECES, Tally, as_text, difference, money_of
 from counterd.money import amount_text
 from counterd.tray.pieces import Kind, Piece
 from counterd.verdict.collecting import Collector
 from counterd.verdict.judge import Judge
 from counterd.verdict.pack import load_pack, shipped_names
 from counterd.verdict.reasons import Reason
+from counterd.verdict.serials.layout import CHARACTERS, UNSURE, tidy
+from counterd.verdict.serials.watch_list import WatchList, read_watch_list
 
 if TYPE_CHECKING:
     from counterd.machine.desk import Desk
@@ -238,6 +240,7 @@ class Recount(Command):
             pockets=stackers,
             voided=dict(voided.notes),
             voided_unauthenticated=voided.unauthenticated,
+            voided_unfit=dict(voided.unfit),
         )
 
 
@@ -349,6 +352,54 @@ class Review(Command):
         if note is None or note.kind != "note" or note.body["counted"]:
             raise RefusedError(f"record {self.record} is not a rejected note")
         return {"batch": note.body["batch"], "about": self.record, "outcome": self.outcome, "comment": self.comment}
+
+
+class Serial(Command):
+    """Correct a note's serial number from its picture or the note itself. What was read stays in the log."""
+
+    record: int = Field(ge=1, lt=2**63)
+    serial: Text
+    _note: Entry | None = None
+
+    async def prepare(self, desk: "Desk") -> None:
+        self._note = await asyncio.to_thread(desk.find_record, self.record)
+
+    def apply(self, desk: "Desk", controller: Controller) -> Reply:
+        if self._note is None or self._note.kind != "note" or not self._note.body["serial"]:
+            raise RefusedError(f"record {self.record} is not a note whose serial was read")
+        note, serial, watch_list = self._note.body, tidy(self.serial), desk.daemon.watch_list
+        if len(serial) != len(note["serial"]) or not set(serial) <= {*CHARACTERS, UNSURE}:
+            raise RefusedError(
+                f"this serial has {len(note['serial'])} letters and digits, with ? for any you cannot read"
+            )
+        watched = watch_list.match(serial) if watch_list else None
+        where: Reply = {key: note.get(key) for key in ("batch", "tick", "pocket", "place")}
+        controller.write(
+            "serial_corrected", **where, note=self.record, serial=serial, read=note["serial"], watched=watched
+        )
+        stacked = controller.stacked if note["batch"] == controller.books.batch and UNSURE not in serial else None
+        return {
+            "watched": watched,
+            "duplicate": bool(stacked and stacked.count(money_of(note), serial) > note["counted"]),
+        }
+
+
+class Watch(Command):
+    """Read the configured watch list's file again."""
+
+    roles = SUPERVISOR
+    _list: WatchList | None = None
+
+    async def prepare(self, desk: "Desk") -> None:
+        if desk.watch_list_file is None:
+            raise RefusedError("the configuration names no serials.watch_list")
+        desk.daemon.controller.require_idle()
+        self._list = await asyncio.to_thread(read_watch_list, desk.watch_list_file)
+
+    def apply(self, desk: "Desk", controller: Controller) -> Reply:
+        assert self._list is not None
+        desk.daemon.watch(self._list)
+        return {"entries": len(self._list.entries)}
 
 
 class Reconcile(Command):

@@ -15,12 +15,14 @@ from counterd.machine import interfaces as hardware
 from counterd.machine.books import Books, snapshot
 from counterd.machine.faults import advice
 from counterd.machine.modes import Sorter
-from counterd.machine.note_record import note_body
+from counterd.machine.note_record import note_body, note_pictures
 from counterd.machine.records import Entry, Record
+from counterd.machine.stacked import Stacked
 from counterd.machine.tracker import Passage, Tracker
 from counterd.machine.transport import Transport
 from counterd.verdict.judge import Verdict
 from counterd.verdict.reasons import Reason
+from counterd.verdict.serials.layout import UNSURE
 
 State = Literal["idle", "starting", "feeding", "stopping"]
 SNAPSHOT_EVERY = 5000  # records, which bounds what a restart has to read
@@ -34,8 +36,11 @@ class RefusedError(InputError):
 
 
 class Controller:
-    def __init__(self, transport: Transport, books: Books, *, authenticate: bool) -> None:
-        """With `authenticate`, only notes found genuine are given a value."""
+    def __init__(
+        self, transport: Transport, books: Books, *, authenticate: bool, stacked: Stacked | None = None
+    ) -> None:
+        """With `authenticate`, only notes found genuine are given a value. With `stacked`, no serial counts twice."""
+        self.stacked = stacked
         self.transport, self.books, self.authenticate = transport, books, authenticate
         self.opening_books = copy.deepcopy(books)
         self.state: State = "idle"
@@ -242,11 +247,13 @@ class Controller:
         verdict, books = passage.verdict, self.books
         if books.setup.mode == "pieces":
             if verdict.reason in STILL_A_PIECE:
-                passage.verdict = Verdict(scores=verdict.scores)
+                passage.verdict = Verdict(scores=verdict.scores, serial=verdict.serial)
         elif self.authenticate and verdict.authenticity != "genuine":
             passage.reject(Reason.UNAUTHENTICATED)
         elif verdict.design and verdict.design.money in self.inhibited and not books.recount:
             passage.reject(Reason.INHIBITED)
+        if self._is_duplicate(passage.verdict):
+            passage.reject(Reason.DUPLICATE)
         if passage.verdict.reason is None:
             place = Sorter(self.transport, books, self._tracker.in_flight).place(passage.verdict)
             if not isinstance(place, Reason):
@@ -254,6 +261,13 @@ class Controller:
             passage.reject(place)
             self._next_value |= place is Reason.OTHER_VALUE and books.setup.mode == "value"
         return self.transport.routes.get(passage.verdict.reason or Reason.ERROR, self.transport.resting)
+
+    def _is_duplicate(self, verdict: Verdict) -> bool:
+        if self.stacked is None or verdict.design is None or verdict.serial is None or UNSURE in verdict.serial.text:
+            return False
+        own, ahead = (verdict.design.money, verdict.serial.text), (x.verdict for x in self._tracker.in_flight)
+        on_their_way = [(x.design.money, x.serial.text) for x in ahead if x.reason is None and x.design and x.serial]
+        return own in on_their_way or self.stacked.count(*own) > 0
 
     def _regulate(self) -> None:
         by_hand = self.host_wants is None or self.books.recount or self.capturing
@@ -293,7 +307,9 @@ class Controller:
         elif self.crediting and body["counted"] and body["value"]:
             body["credit"] = books.credits.issued + 1
         # A captured note belongs to no batch: it is neither counted nor a reject of the deposit.
-        record = Record("note", body | {"batch": 0} if self.capturing else body)
+        record = Record(
+            "note", body | {"batch": 0} if self.capturing else body, pictures=note_pictures(passage.verdict)
+        )
         self._emit(record if body["counted"] or self.capturing else replace(record, scan=passage.scan))
         stackers = set(self.transport.stackers)
         if landed is None and belt_ran_on:  # it may have landed past a blind pocket sensor
@@ -306,6 +322,8 @@ class Controller:
 
     def _emit(self, record: Record) -> None:
         self.books.apply(record)
+        if self.stacked:
+            self.stacked.apply(record.kind, record.body)
         self._outbox.append(record)
         self._changed = True
         if record.kind in ("setting", "recount_started") or set(record.body.get("pockets", ())) & set(

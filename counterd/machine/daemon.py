@@ -18,9 +18,11 @@ from counterd.machine.controller import Controller, RefusedError
 from counterd.machine.interfaces import Board, Device, Event, Feed, StreamStarted
 from counterd.machine.records import Entry, Journal, Record, digest
 from counterd.machine.tracker import Passage
+from counterd.verdict.examiner import Examiner
 from counterd.verdict.judge import Judge, Photographer, Verdict
 from counterd.verdict.manifest import Manifest
 from counterd.verdict.reasons import Reason
+from counterd.verdict.serials.watch_list import WatchList
 
 log = structlog.get_logger()
 TICK_S = 0.25
@@ -31,14 +33,16 @@ ROUTINE = ("note", "books", "credits_offered", "credits_delivered")
 
 class Daemon:
     def __init__(
-        self, controller: Controller, judge: Judge, journal: Journal, board: Board, devices: Sequence[Device] = ()
+        self, controller: Controller, examiner: Examiner, journal: Journal, board: Board, devices: Sequence[Device] = ()
     ) -> None:
-        self.controller, self.judge, self.journal, self.board = controller, judge, journal, board
+        self.controller, self.examiner, self.journal, self.board = controller, examiner, journal, board
         self.devices = [board, *devices]
         self.books = controller.opening_books  # only what is on disk
         self.simulated: bool | None = None  # what the sensor must declare; None takes any stream as it comes
         self.calibration: StoredCalibration | None = None  # the owner's, which beats the sensor's own
         self.references: Calibration | None = None  # those in use
+        self.watch_list: WatchList | None = None
+        self.always_fitness = False
         self.photographer: Photographer | None = None
         self.pack_objections: list[Callable[[Manifest], str | None]] = []
         self.on_entry: list[Callable[[Entry], None]] = []
@@ -52,6 +56,10 @@ class Daemon:
         self.latencies_ms: deque[float] = deque(maxlen=500)
         self.capture: dict[str, object] | None = None  # how the latest capture is going
         self._describe_judge()
+
+    @property
+    def judge(self) -> Judge:
+        return self.examiner.judge
 
     @property
     def stream(self) -> StreamInfo | None:
@@ -114,12 +122,18 @@ class Daemon:
             raise RefusedError(objection)
         if objections := [objection for check in self.pack_objections if (objection := check(manifest))]:
             raise RefusedError(objections[0])
-        self.judge = judge
+        self.examiner = self.examiner.with_judge(judge)
         self._describe_judge()
         controller.write("pack", {"pack": judge.pack.content}, name=manifest.name)
         if controller.books.setup.value or controller.books.setup.currency:
             controller.write("setting", changes={"value": None, "currency": None})
         self.admit_stream()
+
+    def watch(self, watch_list: WatchList) -> None:
+        self.watch_list = watch_list
+        self.controller.write(
+            "watch_list", {"watch_list": watch_list.content}, batch=0, entries=len(watch_list.entries)
+        )
 
     def admit_stream(self) -> None:
         """Whenever the sensor, the pack or the calibration has changed."""
@@ -195,7 +209,7 @@ class Daemon:
 
     def _on_scan(self, scan: Scan) -> None:
         try:
-            verdict = self.photographer.judge(scan) if self.photographer else self._verdict(scan)
+            scan, verdict = (scan, self.photographer.judge(scan)) if self.photographer else self._examined(scan)
         except Exception as error:  # whatever went wrong, the note must still be followed into the reject pocket
             log.exception("judging failed")
             verdict = Verdict(Reason.ERROR)
@@ -208,12 +222,15 @@ class Daemon:
         for listener in self.on_scan:
             listener(scan, verdict)
 
-    def _verdict(self, scan: Scan) -> Verdict:
-        verdict = self.judge.judge(scan, infrared=self._infrared_fits)
+    def _examined(self, scan: Scan) -> tuple[Scan, Verdict]:
+        fitness = self.always_fitness or self.controller.books.setup.mode == "fitness"
+        scan, verdict = self.examiner.examine(
+            scan, infrared=self._infrared_fits, fitness=fitness, watch_list=self.watch_list
+        )
         # A machine told not to authenticate claims nothing, though it still turns away what it finds suspect.
         if verdict.authenticity == "genuine" and self.simulated is not None and not self.controller.authenticate:
-            return replace(verdict, authenticity="unchecked")
-        return verdict
+            verdict = replace(verdict, authenticity="unchecked")
+        return scan, verdict
 
     def _on_disk(self, entries: list[Entry]) -> None:
         for entry in entries:

@@ -27,6 +27,7 @@ class Desk:
     calibrator: Calibrator
     find_record: Callable[[int], Entry | None]
     paper_transmission: float
+    watch_list_file: Path | None = None
     capturing: asyncio.Task[None] | None = None
 
     def pack_names(self) -> list[str]:

@@ -36,7 +36,8 @@ class Sorter:
 
     def __init__(self, transport: Transport, books: Books, in_flight: Sequence[Passage]) -> None:
         self._transport, self._books, self._setup = transport, books, books.setup
-        self._coming = [passage.verdict for passage in in_flight if passage.verdict.reason is None]
+        self._unfit = transport.unfit_stackers if self._setup.mode == "fitness" else []
+        self._coming = [x.verdict for x in in_flight if x.verdict.reason is None and x.sent_to not in self._unfit]
         self._pockets = {
             pocket.name: _Filling((load := books.load(pocket.name)).pieces, load.last, pocket.capacity or float("inf"))
             for pocket in transport.pockets
@@ -52,6 +53,9 @@ class Sorter:
             return Reason.OTHER_CURRENCY
         if design and setup.mode == "single" and setup.value and design.money != setup.value:
             return Reason.OTHER_VALUE
+        # What could not be measured must not pass for fit.
+        if setup.mode == "fitness" and not (verdict.fitness and verdict.fitness.grade == "fit"):
+            return self._with_room(self._unfit) if self._unfit else Reason.UNFIT
         allowed = self._stackers_for(verdict)
         if not allowed:
             return MISMATCH.get(setup.mode, Reason.OTHER_VALUE)
@@ -59,6 +63,9 @@ class Sorter:
             notes, amount = self._strap()
             if notes == 0 or (amount is not None and design and design.value > amount):
                 return Reason.OVER_BATCH
+        return self._with_room(allowed)
+
+    def _with_room(self, allowed: list[str]) -> str:
         # A capacity is the level at which the feed stops; the notes already on their way still fit.
         return next((name for name in allowed if not self._pockets[name].full), allowed[-1])
 
@@ -66,16 +73,17 @@ class Sorter:
         """Why no more notes may be picked."""
         if (self._setup.stop_notes or self._setup.stop_amount) and 0 in self._strap():
             return "batch_stop"
-        stackers = [self._pockets[name].full for name in self._transport.stackers]
+        in_use = [x for x in self._transport.pockets if x.kind == "stacker" and (self._unfit or x.takes != ["unfit"])]
+        stackers = [self._pockets[pocket.name].full for pocket in in_use]
         # Where notes are sorted, the next one may need the very stacker that is full.
-        sorting = self._setup.mode not in ("mixed", "pieces", "single") or any(x.takes for x in self._transport.pockets)
+        sorting = self._setup.mode not in ("mixed", "pieces", "single") or any(pocket.takes for pocket in in_use)
         if any(stackers) if sorting else all(stackers):
             return "stacker_full"
         rejects = (pocket for name, pocket in self._pockets.items() if name not in self._transport.stackers)
         return "reject_full" if any(pocket.full for pocket in rejects) else None
 
     def _stackers_for(self, verdict: Verdict) -> list[str]:
-        stackers = self._transport.stackers_taking(_kind(verdict)[0])
+        stackers = [name for name in self._transport.stackers_taking(_kind(verdict)[0]) if name not in self._unfit]
         if self._setup.mode not in MISMATCH:
             return stackers
         key = self._key(_kind(verdict))
@@ -91,7 +99,7 @@ class Sorter:
 
     def _strap(self) -> tuple[int | None, Decimal | None]:
         """The notes and the amount still wanted before the batch stop."""
-        tallies = [self._books.load(name).tally for name in self._transport.stackers]
+        tallies = [self._books.load(name).tally for name in self._transport.stackers if name not in self._unfit]
         notes, amount = self._setup.stop_notes, self._setup.stop_amount
         if notes:
             notes = max(notes - sum(tally.counted for tally in tallies) - len(self._coming), 0)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:  # reading a log needs no OpenCV
+    from counterd.arrays import Array
     from counterd.imaging.scanner import Scan
 
 
@@ -19,6 +20,7 @@ class Record:
     body: dict[str, Any]  # JSON values only
     scan: "Scan | None" = None  # a rejected note's evidence
     files: list[bytes] = field(default_factory=list)  # packs, calibrations and configurations that the body names
+    pictures: "dict[str, Array]" = field(default_factory=dict)  # more evidence: grey [part, y, x], by name
 
     @classmethod
     def naming(cls, kind: str, body: dict[str, Any], files: dict[str, bytes] | None) -> "Record":

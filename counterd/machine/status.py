@@ -34,14 +34,14 @@ def status(daemon: Daemon) -> dict[str, Any]:
         "adjustments": as_text(books.tally.adjustments),
         "pieces": books.tally.notes.get(PIECES, 0),
         "manual": sum(books.tally.manual.values()),
+        "unfit": {"counted": sum(books.tally.unfit.values()), "totals": as_text(books.tally.unfit_totals)},
+        "serials": daemon.examiner.reader and {"watched": len(daemon.watch_list.entries) if daemon.watch_list else 0},
         "recount": recount and {"before": as_text(recount.before.totals), "after": as_text(recount.after.totals)},
         "doubted": books.doubted_count().summary() if books.in_doubt else None,
         "pockets": [
             {
                 "name": pocket.name,
                 "kind": pocket.kind,
-                "rejects": books.tally.rejects,
-                "adjustments": as_text(books.tally.adjustments),
                 "pieces": books.load(pocket.name).pieces,
                 "earlier": books.load(pocket.name).earlier,
                 "capacity": pocket.capacity,

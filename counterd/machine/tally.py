@@ -31,12 +31,14 @@ class Tally:
     rejects: dict[str, int] = field(default_factory=dict)  # by reason
     manual: dict[str, int] = field(default_factory=dict)
     adjustments: dict[str, Decimal] = field(default_factory=dict)  # by currency
+    unfit: dict[str, int] = field(default_factory=dict)  # how many of `notes`
 
     def apply(self, kind: str, body: Mapping[str, Any]) -> None:
         """These four kinds of record are the only ones that change a total."""
         if kind == "note" and body["counted"]:
             _add(self.notes, money_of(body), 1)
             self.unauthenticated += body["authenticity"] != "genuine"
+            _add(self.unfit, money_of(body), body.get("fitness") == "unfit")
         elif kind == "note":
             _add(self.rejects, body["reason"], 1)
         elif kind == "manual":
@@ -44,12 +46,14 @@ class Tally:
         elif kind == "adjustment":
             _add(self.adjustments, body["currency"], Decimal(body["amount"]))
         elif kind == "recount_started":
-            self.merge(Tally(body["voided"], body["voided_unauthenticated"]), -1)
+            self.merge(voided_by(body), -1)
 
     def merge(self, other: "Tally", sign: int = 1) -> None:
         """The machine's own count only."""
         for money, count in other.notes.items():
             _add(self.notes, money, sign * count)
+        for money, count in other.unfit.items():
+            _add(self.unfit, money, sign * count)
         self.unauthenticated += sign * other.unauthenticated
 
     @property
@@ -78,6 +82,10 @@ class Tally:
             totals[currency] = totals.get(currency, 0) + value * count
         return totals
 
+    @property
+    def unfit_totals(self) -> dict[str, Decimal]:
+        return Tally(self.unfit).totals
+
     def summary(self) -> dict[str, Any]:
         return {
             "counted": self.counted,
@@ -85,6 +93,10 @@ class Tally:
             "totals": as_text(self.totals),
             "authenticated": self.authenticated,
         }
+
+
+def voided_by(recount: Mapping[str, Any]) -> Tally:
+    return Tally(recount["voided"], recount["voided_unauthenticated"], unfit=recount.get("voided_unfit", {}))
 
 
 def difference(actual: Mapping[str, Decimal], expected: Mapping[str, Decimal]) -> dict[str, Decimal]:

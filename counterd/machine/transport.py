@@ -17,7 +17,7 @@ class Pocket(Settings):
     gate_mm: float | None = Field(None, gt=0, le=5000)  # none for the pocket at the path's end
     sensor_mm: float = Field(gt=0, le=5000)
     capacity: int | None = Field(None, ge=1)
-    takes: list[Annotated[str, Field(pattern=r"^([0-9.]+ )?[A-Z]{3}$")]] = Field([])  # such as "20 EUR" or "EUR"
+    takes: list[Annotated[str, Field(pattern=r"^(([0-9.]+ )?[A-Z]{3}|unfit)$")]] = Field([])  # "20 EUR", "EUR", "unfit"
 
     @model_validator(mode="after")
     def _sensor_follows_gate(self) -> Self:
@@ -70,6 +70,24 @@ class Transport(Settings):
             if named := [pocket.name for pocket in self.pockets if wanted in pocket.takes]:
                 return named
         return [name for name in self.stackers if not self.by_name[name].takes]
+
+    @cached_property
+    def unfit_stackers(self) -> list[str]:
+        """In fitness mode: those that take unfit, else the last of several that name nothing."""
+        plain = [name for name in self.stackers if not self.by_name[name].takes]
+        return [name for name in self.stackers if "unfit" in self.by_name[name].takes] or plain[1:][-1:]
+
+    def with_unfit_stacker(self, capacity: int | None = None) -> "Transport":
+        """For a simulated machine: behind the other pockets, unless there is one already."""
+        if self.unfit_stackers:
+            return self
+        gate_mm = max(pocket.sensor_mm for pocket in self.pockets if pocket.gate_mm) + 60
+        added = Pocket(
+            name="unfit", kind="stacker", gate_mm=gate_mm, sensor_mm=gate_mm + 60, capacity=capacity, takes=["unfit"]
+        )
+        end = self.by_name[self.resting].model_copy(update={"sensor_mm": gate_mm + 120})
+        pockets = [*(pocket for pocket in self.pockets if pocket.gate_mm), added, end]
+        return Transport.model_validate(self.model_dump() | {"pockets": pockets})
 
     @cached_property
     def resting(self) -> str:

@@ -15,6 +15,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
 from counterd.audit.export import csv_lines, json_lines
+from counterd.audit.fsn import fsn_chunks
 from counterd.audit.reader import Filter, read_log
 from counterd.audit.rejudging import Rejudged, rejected_note, rejudge
 from counterd.audit.reports import day_report, note_report
@@ -53,17 +54,23 @@ def records(
 ) -> list[dict[str, Any]]:
     """A page of records, the newest first. For the next page, pass the last `seq` as `before`."""
     return [
-        entry.flat() | {"reviews": [x.flat() for x in log.reviews(entry.seq)] if entry.body.get("reason") else []}
+        entry.flat()
+        | {
+            "reviews": [x.flat() for x in log.reviews(entry.seq)] if entry.body.get("reason") else [],
+            "corrections": [x.flat() for x in log.corrections(entry)] if entry.kind == "note" else [],
+        }
         for entry in log.page(wanted, before=before, limit=limit)
     ]
 
 
 @router.get("/records/{seq}")
 def record(seq: int, here: Here, log: Log) -> dict[str, Any]:
-    """A rejected note, judged again from its evidence."""
-    note, again = rejected_note(log, seq), _rejudged(here.state, seq)
+    """A note. A rejected one is judged again from its evidence."""
+    note = log.note(seq)
+    again = None if note.body["counted"] else _rejudged(here.state, seq)
     return note.flat() | {
-        "advice": Reason(note.body["reason"]).advice,
+        "advice": note.body["reason"] and Reason(note.body["reason"]).advice,
+        "corrections": [correction.flat() for correction in log.corrections(note)],
         "reviews": [review.flat() for review in log.reviews(seq)],
         "conclusion": again and again.conclusion,
         "pictured": CHANNELS[: len(again.explanation.planes)] if again else [],
@@ -148,6 +155,13 @@ def report_note(seq: int, log: Log) -> HTMLResponse:
 def export_training(log: Log) -> Response:
     """Overturned notes and confirmed counterfeits, as a training folder."""
     return Response(training_zip(log), headers=_download("training.zip"), media_type="application/zip")
+
+
+@router.get("/export/notes.fsn", response_class=Response)
+def export_fsn(log: Log, wanted: Wanted) -> Response:
+    return Response(
+        b"".join(fsn_chunks(log, wanted)), headers=_download("notes.fsn"), media_type="application/octet-stream"
+    )
 
 
 @router.get("/export/records.{form}", response_class=StreamingResponse)

@@ -8,9 +8,10 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 import serial
-from fastapi import APIRouter, Body, HTTPException, Response
+from fastapi import APIRouter, Body, HTTPException, Query, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
+from counterd.audit.note_pictures import defects_png
 from counterd.audit.reader import Filter
 from counterd.audit.rejudging import rejected_note, stored_planes
 from counterd.audit.reports import batch_report
@@ -19,13 +20,15 @@ from counterd.host.receipt import receipt
 from counterd.machine.commands import COMMANDS, Command
 from counterd.panel.context import Anyone, Here, Log, Token, needs
 from counterd.verdict.drawing import to_png
-from counterd.verdict.reasons import SUSPICIONS, Reason
+from counterd.verdict.reasons import TO_REVIEW, Reason
+from counterd.verdict.serials.layout import UNSURE
 
 router = APIRouter(prefix="/api", dependencies=[needs("operator", "supervisor", "auditor")])
 REPORT_POLICY = {
     "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
 }
 HEARTBEAT_S = 0.7
+MOST_SERIALS = 50
 
 
 @router.get("/status")
@@ -79,7 +82,7 @@ def rejects(log: Log) -> list[dict[str, Any]]:
     for entry in sorted(emptyings, key=lambda entry: entry.seq):
         emptied |= dict.fromkeys(entry.body["pockets"], entry.seq)
     return [
-        note.flat() | {"advice": Reason(note.body["reason"]).advice, "suspicious": note.body["reason"] in SUSPICIONS}
+        note.flat() | {"advice": Reason(note.body["reason"]).advice, "suspicious": note.body["reason"] in TO_REVIEW}
         for note in log.page(Filter(rejected=True), limit=120)
         if note.body["pocket"] and note.seq > emptied.get(note.body["pocket"], 0)
     ]
@@ -89,9 +92,36 @@ def rejects(log: Log) -> list[dict[str, Any]]:
 def thumbnail(seq: int, log: Log) -> Response:
     """A rejected note in visible light."""
     planes = stored_planes(log, rejected_note(log, seq))
-    if planes is None:
+    return _png(None if planes is None else to_png(planes[0]))
+
+
+@router.get("/serials")
+def serials(log: Log, batch: Annotated[int, Query(ge=0, lt=2**62)], unsure: bool = False) -> list[dict[str, Any]]:
+    """A batch's latest notes that have a serial, or only those in which a ? remains."""
+    found: list[dict[str, Any]] = []
+    for note in log.with_serials(batch, unsure=unsure):
+        corrections = [each.flat() for each in log.corrections(note)]
+        if not (unsure and corrections and UNSURE not in corrections[-1]["serial"]):
+            found.append(note.flat() | {"corrections": corrections})
+    return found[:MOST_SERIALS]
+
+
+@router.get("/records/{seq}/serial", response_class=Response)
+def serial_picture(seq: int, log: Log) -> Response:
+    """Each copy of a note's serial number, as it was read."""
+    return _png(log.evidence(log.note(seq), "serial"))
+
+
+@router.get("/records/{seq}/defects", response_class=Response)
+def defects_picture(seq: int, log: Log) -> Response:
+    """An unfit note, with each defect outlined."""
+    return _png(defects_png(log, log.note(seq)))
+
+
+def _png(content: bytes | None) -> Response:
+    if content is None:
         raise HTTPException(404, "there is no picture of this note")
-    return Response(to_png(planes[0]), media_type="image/png")
+    return Response(content, media_type="image/png")
 
 
 @router.get("/reports/batch/{batch}", response_class=HTMLResponse)

@@ -37,6 +37,7 @@ LINE_REACHES = (2, 5)
 LINE_BANDS = ((2, 30), (30, 58), (2, 58))
 HOLE_ABOVE = 190
 MAX_MISSING_PAPER = 0.05
+MOST_UNDER_TAPE = 3
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 
 
@@ -99,9 +100,14 @@ class InfraredCheck:
             "f4"
         )
 
-    def departure(self, planes: Array) -> Departure:
+    def departure(self, planes: Array, taped: Array | None = None) -> Departure:
         hole = missing_paper(planes)
         scores = (self._reference.measure(planes, hole) - self._mean) / self._allowed
+        if taped is not None:
+            # Tape excuses its own shade and nothing else: every feature under it must still be there.
+            for index in np.flatnonzero((scores > 1) & (scores < MOST_UNDER_TAPE)).tolist():
+                kind, channel, box = LAYOUT[index]
+                scores[index] *= not (kind == "patch" and channel == "irt" and _touches(taped, box))
         worst = int(scores.argmax())
         paper_missing = False
         if hole is not None:

@@ -1,6 +1,6 @@
 """From a scan to a verdict. Every comparison is written so that a NaN fails it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from counterd.arrays import Array
@@ -8,12 +8,14 @@ from counterd.imaging.lines import CHANNEL_NAMES
 from counterd.imaging.normalise import HEIGHT, WIDTH, turn
 from counterd.imaging.scanner import Scan
 from counterd.verdict.feed_faults import FeedCheck, fits_size
+from counterd.verdict.fitness.grading import Fitness
 from counterd.verdict.infrared import FINDINGS, Box, Departure, InfraredCheck
 from counterd.verdict.manifest import DIRECTIONS, FACES, Design, Side
 from counterd.verdict.network import Reading
 from counterd.verdict.pack import Pack
 from counterd.verdict.reasons import Reason
 from counterd.verdict.regions import Templates
+from counterd.verdict.serials.reader import Serial
 
 Authenticity = Literal["genuine", "suspect", "counterfeit", "unchecked"]
 # The print check is the real guard; this only stops a network that is torn between answers.
@@ -31,6 +33,14 @@ class Verdict:
     authenticity: Authenticity = "unchecked"
     detail: str | None = None
     scores: dict[str, float] = field(default_factory=dict)
+    likeliest: tuple[Design, str] | None = None  # the network's design and direction, where the checks refused them
+    serial: Serial | None = None
+    watched: str | None = None  # the watch list's entry that the serial matches
+    fitness: Fitness | None = None
+
+    @property
+    def seen_as(self) -> tuple[Design, str] | None:
+        return (self.design, self.direction) if self.design and self.direction else self.likeliest
 
 
 class Judge:
@@ -46,26 +56,32 @@ class Judge:
             for side, planes, statistics in zip(infrared.sides, *references, strict=True):
                 self._infrared[side.design, FACES.index(side.face)] = InfraredCheck(planes, statistics, infrared.limits)
 
-    def judge(self, scan: Scan, *, infrared: bool = True) -> Verdict:
-        """Without `infrared`, as for a sensor that the pack does not know, only visible light is judged."""
+    def judge(self, scan: Scan, *, infrared: bool = True, taped: Array | None = None) -> Verdict:
+        """Without `infrared`, as for a sensor that the pack does not know, only visible light is judged.
+
+        `taped` is where tape was found on the upright note.
+        """
         if fault := self._feed.fault(scan):
             return Verdict(fault)
-        verdict = self.judge_planes(scan.planes if infrared else scan.planes[:1])
+        verdict = self.judge_planes(scan.planes if infrared else scan.planes[:1], taped)
         if verdict.design and not fits_size(scan, verdict.design) and verdict.reason in (None, Reason.DAMAGED):
             measured = f"{scan.outline.length_mm:.0f} x {scan.outline.width_mm:.0f} mm"
-            return Verdict(Reason.WRONG_SIZE, detail=f"{measured} for a {verdict.design.name}", scores=verdict.scores)
+            detail, likeliest = f"{measured} for a {verdict.design.name}", verdict.seen_as
+            return Verdict(Reason.WRONG_SIZE, detail=detail, scores=verdict.scores, likeliest=likeliest)
         return verdict
 
-    def judge_planes(self, planes: Array) -> Verdict:
+    def judge_planes(self, planes: Array, taped: Array | None = None) -> Verdict:
         reading = self.pack.network.read(planes)
         scores = {"value": reading.design_probability, "direction": reading.direction_probability}
-        return self._print_fault(planes, reading, scores) or self._authenticate(planes, reading, scores)
+        if fault := self._print_fault(planes, reading, scores):
+            return replace(fault, likeliest=(self.pack.manifest.designs[reading.design], DIRECTIONS[reading.direction]))
+        return self._authenticate(planes, reading, scores, taped)
 
-    def departure(self, planes: Array, reading: Reading) -> Departure | None:
+    def departure(self, planes: Array, reading: Reading, taped: Array | None = None) -> Departure | None:
         check = self._infrared.get((reading.design, reading.direction // 2))
         if check is None or len(planes) < 3:
             return None
-        return check.departure(turn(planes) if reading.direction % 2 else planes)
+        return check.departure(turn(planes) if reading.direction % 2 else planes, taped)
 
     def genuine_planes(self, reading: Reading) -> Array | None:
         """The mean genuine note of that design, lying the same way. A visible-only pack holds no picture."""
@@ -95,10 +111,10 @@ class Judge:
             return Verdict(Reason.UNRECOGNISED, scores=scores)
         return None
 
-    def _authenticate(self, planes: Array, reading: Reading, scores: dict[str, float]) -> Verdict:
+    def _authenticate(self, planes: Array, reading: Reading, scores: dict[str, float], taped: Array | None) -> Verdict:
         manifest = self.pack.manifest
         design, direction = manifest.designs[reading.design], DIRECTIONS[reading.direction]
-        departure = self.departure(planes, reading)
+        departure = self.departure(planes, reading, taped)
         if departure is None or manifest.infrared is None:
             return Verdict(None, design, direction, "unchecked", scores=scores)
         scores["departure"] = departure.score

@@ -11,6 +11,7 @@ from counterd.errors import InputError
 from counterd.imaging.note_files import capture_part, find_notes, sibling
 from counterd.money import amount_text
 from counterd.verdict.manifest import FACES, Face
+from counterd.verdict.serials.layout import tidy
 
 FILE_NAME = "labels.csv"
 REQUIRED = ("file", "currency", "value", "face")
@@ -31,6 +32,7 @@ class Label:
     group: str
     split: str  # train, test, or empty
     counterfeit: bool
+    serial: str = ""
 
     @property
     def money(self) -> str:
@@ -81,7 +83,8 @@ def parse_label(path: Path, cells: dict[str, str]) -> Label:
     if len(series) > 60:
         raise ValueError("the series is longer than 60 characters")
     group = cells.get("group") or str(path)
-    return Label(path, currency, _amount(cells["value"]), face, series, group, SPLITS[split], counterfeit in YES)
+    value, serial = _amount(cells["value"]), tidy(cells.get("serial", ""))
+    return Label(path, currency, value, face, series, group, SPLITS[split], counterfeit in YES, serial)
 
 
 def _amount(text: str) -> Decimal:

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from counterd.money import amount_text
+from counterd.verdict.serials.layout import Layout, layout_for
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = (1, 2)  # 2 adds serials and new_paper
 DIRECTIONS = "ABCD"  # front upright, front turned, back upright, back turned
 Face = Literal["front", "back"]
 FACES: tuple[Face, Face] = ("front", "back")
@@ -52,6 +53,7 @@ class Infrared(_Part):
     limits: dict[str, Positive]
     paper_transmission: float = Field(gt=0, lt=1)
     counterfeit_above: float = Field(gt=0, le=1)
+    new_paper: list[float] = []  # for each side, the density of the cleanest notes against the mean note's
 
 
 class Provenance(_Part):
@@ -63,18 +65,22 @@ class Provenance(_Part):
 
 
 class Manifest(_Part):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     name: str = Field(max_length=100)
     designs: list[Design] = Field(min_length=1, max_length=200)
     looks: list[Side] = Field(min_length=1, max_length=800)  # one for each template; a side may have several
     print_limits: PrintLimits
     infrared: Infrared | None
     provenance: Provenance
+    serials: list[Layout] = []
     scores: dict[str, Any] = {}
 
     @property
     def channels(self) -> int:
         return 3 if self.infrared else 1
+
+    def layout_of(self, design: Design, face: Face) -> Layout | None:
+        return layout_for(self.serials, (design.currency, design.value, design.series), face)
 
     @model_validator(mode="after")
     def _sides_exist(self) -> Self:
@@ -83,4 +89,6 @@ class Manifest(_Part):
             raise ValueError("a template belongs to no design")
         if self.infrared and not set(self.looks) <= set(self.infrared.sides):
             raise ValueError("a face has no infrared reference")
+        if self.infrared and len(self.infrared.new_paper) not in (0, len(self.infrared.sides)):
+            raise ValueError("new_paper does not fit the sides")
         return self

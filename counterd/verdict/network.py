@@ -34,16 +34,20 @@ class Reading:
     cells: Array
 
 
+def single_threaded_session(onnx: bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
+
+
 class Network:
     def __init__(self, onnx: bytes, manifest: Manifest) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.log_severity_level = 4
         self._channels = manifest.channels
         self._heads = heads(len(manifest.designs))
         try:
-            self._session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
+            self._session = single_threaded_session(onnx)
             outputs = self.run(np.zeros((1, HEIGHT, WIDTH), np.uint8), ["logits", "cells", "maps", "hidden"])
         except Exception as error:  # ONNX Runtime's errors have no common base
             raise ValueError("its network does not run") from error

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from counterd.arrays import Array
 from counterd.errors import InputError, first_problem
 from counterd.verdict import infrared, network, regions
-from counterd.verdict.manifest import FORMAT_VERSION, Manifest
+from counterd.verdict.manifest import FORMAT_VERSIONS, Manifest
 
 SHIPPED = Path(__file__).parent.parent / "packs"
 MAX_BYTES = 200_000_000
@@ -53,7 +53,7 @@ def unpack(content: bytes, name: str) -> Pack:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_BYTES // 10**6} MB")
             declared = json.loads(archive.read("manifest.json"))
-            if declared["version"] != FORMAT_VERSION:
+            if declared["version"] not in FORMAT_VERSIONS:
                 raise InputError(f"{name}: pack format {declared['version']!r} is not known; upgrade counterd")
             manifest = Manifest.model_validate(declared)
             arrays = {key: _read_array(archive, key, shape) for key, shape in _shapes(manifest).items()}
@@ -78,10 +78,11 @@ def pack_up(manifest: Manifest, onnx: bytes, arrays: dict[str, Array]) -> bytes:
     return content.getvalue()
 
 
-def with_scores(pack: Pack, scores: dict[str, object]) -> bytes:
+def amended(pack: Pack, **changes: object) -> bytes:
+    """With other values in its manifest."""
     with zipfile.ZipFile(io.BytesIO(pack.content)) as archive:
         onnx = archive.read("network.onnx")
-    return pack_up(pack.manifest.model_copy(update={"scores": scores}), onnx, pack.arrays)
+    return pack_up(pack.manifest.model_copy(update=changes | {"version": FORMAT_VERSIONS[-1]}), onnx, pack.arrays)
 
 
 def _shapes(manifest: Manifest) -> dict[str, tuple[int, ...]]:

@@ -28,6 +28,10 @@ class Reason(StrEnum):
     DAMAGED = "damaged", "Too much paper is missing to authenticate the note."
     SUSPECT = "suspect", "Under infrared it differs from genuine notes. Do not give it back."
     COUNTERFEIT = "counterfeit", "It matches known counterfeits. Do not give it back."
+    WATCHED = "watched", "Its serial number is, or may be, on the watch list. Do not give it back."
+    DUPLICATE = "duplicate", "A note with this serial number is already in the deposit. Examine both."
+    TURN_OVER = "turn_over", "Its serial number was not seen. Turn it over and feed it again."
+    UNFIT = "unfit", "Not found fit, and no stacker takes such notes. It keeps its value: count it in another mode."
     UNAUTHENTICATED = "unauthenticated", "The note could not be authenticated."
     OTHER_CURRENCY = "other_currency", "Another currency than the one chosen."
     OTHER_VALUE = "other_value", "Another value than the one being counted."
@@ -41,5 +45,6 @@ class Reason(StrEnum):
     MISROUTED = "misrouted", "It landed in the wrong pocket. Recount that pocket."
 
 
-# A person must look at these, and their evidence is kept until one has.
 SUSPICIONS = (Reason.SUSPECT, Reason.COUNTERFEIT, Reason.COMPOSED)
+# A person must look at these, and their evidence is kept until one has.
+TO_REVIEW = (*SUSPICIONS, Reason.WATCHED, Reason.DUPLICATE)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from counterd.arrays import Array
+from counterd.verdict.fitness.marks import MeanNote
 from counterd.verdict.infrared import KIND_OF, KINDS, LAYOUT, Reference, missing_paper
 from counterd.verdict.manifest import Side
 from counterd_models.examples import FOLDS, Example, assign_folds
@@ -18,6 +19,7 @@ LEAST_SPREAD = {"missing": 0.06, "print": 0.08, "line": 0.012, "patch": 0.03, "l
 CLEAR_FEATURE = 5  # spreads
 FEATURE_SPREAD = 0.09  # of the feature's strength
 UNTESTED = 1e3
+CLEANEST_SHARE = 0.05
 ODD_BEYOND = 2.0  # times the limit that the other notes set
 _IS_FEATURE = np.array([kind in ("missing", "line") for kind, _, _ in LAYOUT])
 _FAMILY = np.unique([f"{kind} {channel} {box[3] - box[1]}" for kind, channel, box in LAYOUT], return_inverse=True)[1]
@@ -96,3 +98,9 @@ def _floored(mean: Array, spread: Array) -> Array:
 
 def _worst_by_kind(scores: Array) -> Array:
     return np.stack([scores[..., kind == KIND_OF].max(axis=-1) for kind in range(len(KINDS))], axis=-1)
+
+
+def new_paper_tone(mean_planes: Array, scans: Sequence[Array]) -> float:
+    """The cleanest of the taught notes stand for new ones."""
+    mean = MeanNote(mean_planes)
+    return round(float(np.quantile([mean.tone(scan) for scan in scans], CLEANEST_SHARE)), 4)

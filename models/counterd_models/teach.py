@@ -21,7 +21,7 @@ from counterd_models.descriptor import load_descriptor
 from counterd_models.examples import Example, grouped, load_examples
 from counterd_models.export import export
 from counterd_models.fitting import Checkpoint, Progress
-from counterd_models.infrared_training import learn_infrared, unlike_the_rest
+from counterd_models.infrared_training import learn_infrared, new_paper_tone, unlike_the_rest
 from counterd_models.joint import JointNetwork
 from counterd_models.joint_training import train_joint
 from counterd_models.label_check import doubt_labels
@@ -170,6 +170,10 @@ def _with_infrared(
         limits=learnt.limits,
         paper_transmission=min(float(np.median([paper_transmission(x.scans[0]) for x in captures])), 0.95),
         counterfeit_above=1,
+        new_paper=[
+            new_paper_tone(mean, [x.scans[0] for x in alike])
+            for mean, alike in zip(learnt.planes, captures_of.values(), strict=True)
+        ],
     )
     manifest = manifest.model_copy(update={"infrared": infrared})
     if any(design.counterfeits for design in manifest.designs):

@@ -55,6 +55,7 @@ function showTotal(status) {
   fill($("facts"),
     h("span", {}, h("b", {}, number(status.counted)), " counted"),
     h("span", {}, h("b", {}, number(status.rejected)), " rejected"),
+    status.unfit.counted > 0 && h("span", {}, `${status.unfit.counted} unfit, worth ${amounts(status.unfit.totals)}`),
     status.manual > 0 && h("span", {}, `${status.manual} keyed in`),
     Object.keys(status.adjustments).length > 0 && h("span", {}, `adjusted by ${signed(status.adjustments)}`),
     status.counted > 0 && !status.authenticated && h("span", { class: "flag" }, "Not authenticated"),
@@ -114,7 +115,7 @@ async function showRejects(status) {
 
 const rejectItem = (note) =>
   h("li", { "data-seq": note.seq, class: note.suspicious && "suspicious" },
-    note.evidence && h("img", { src: `api/records/${note.seq}/thumbnail`, alt: "", loading: "lazy" }),
-    h("p", {}, h("b", {}, `${note.suspicious ? "⚠ " : ""}${words(note.reason)}`),
+    note.evidence?.planes && h("img", { src: `api/records/${note.seq}/thumbnail`, alt: "", loading: "lazy" }),
+    h("p", {}, h("b", {}, `${note.suspicious ? "⚠ " : ""}${words(note.reason)}`), note.serial && ` ${note.serial}`,
       h("br"), note.advice,
       h("br"), h("span", { class: "muted" }, `${words(note.pocket)} no. ${note.place} from the bottom`)));

@@ -3,6 +3,7 @@
 import { command, get, machine, request, simulate } from "./api.js";
 import { button, choice, dialog, field, h, tick, toast } from "./dom.js";
 import { amounts, faceValue, signed } from "./format.js";
+import { correctSerials } from "./serials.js";
 
 export const MODES = {
   mixed: "Mixed value",
@@ -12,6 +13,7 @@ export const MODES = {
   face: "Sort by face",
   orientation: "Sort by orientation",
   series: "Sort by series",
+  fitness: "Sort by fitness",
 };
 const AMOUNT = { inputmode: "decimal", pattern: "[0-9]+([.,][0-9]{1,2})?", title: "Digits only, such as 1500 or 1500.50", autocomplete: "off" };
 
@@ -136,6 +138,8 @@ export function offerMore() {
     item("Key in a note", keyIn),
     item("Recount the whole batch", () => beginRecount(true), open),
     item("The pockets are empty", () => (machine.session.demo ? simulate("empty") : command("empty"))),
+    machine.status.serials && item("Serial numbers", correctSerials, batch > 0),
+    machine.status.serials?.watched > 0 && machine.session.role === "supervisor" && item("Reload the watch list", async () => toast(`${(await command("watch")).entries} serials are watched.`)),
     item("Report and print", () => showReport(batch), batch > 0),
     machine.session.role === "supervisor" && item("Adjust the total", adjust, batch > 0)));
 }

@@ -2,9 +2,10 @@ import { command, get, request } from "./api.js";
 import { showCharts } from "./charts.js";
 import { $, button, choice, field, fill, filledIn, h, reporting, toast } from "./dom.js";
 import { faceValue, number, time, words } from "./format.js";
+import { currentSerial, defectsOf, describeDefect, serialRow } from "./serials.js";
 
 const CHANNELS = { vis: "Visible", irr: "Infrared reflection", irt: "Infrared transmission" };
-const REASONS = ["suspect", "counterfeit", "composed", "unrecognised", "defaced", "damaged", "double", "chained", "half", "late", "jam"];
+const REASONS = ["suspect", "counterfeit", "composed", "watched", "duplicate", "turn_over", "unfit", "unrecognised", "defaced", "damaged", "double", "chained", "half", "late", "jam"];
 const PAGE = 50;
 let tab = "queue", oldest, overlay = "departure", chosen;
 
@@ -24,7 +25,7 @@ export async function openReview() {
 async function openTab(name) {
   tab = name;
   for (const key of document.querySelectorAll("[data-tab]")) key.ariaPressed = key.dataset.tab === name;
-  $("desk").hidden = !["queue", "search"].includes(name);
+  $("desk").hidden = !["queue", "unfit", "search"].includes(name);
   for (const part of ["search", "charts", "reports"]) $(part).hidden = part !== name;
   const statistics = await get("statistics", { unreviewed: true });
   fill($("unreviewed"), `(${statistics.unreviewed})`);
@@ -44,23 +45,26 @@ function showVerification(outcome) {
     : h("span", { class: "problem" }, `⚠ Log FAILED: ${outcome.problem}`));
 }
 
-const claim = (note) => words(note.reason) + (note.value ? ` ${faceValue(note.value, note.currency)}` : "");
+const claim = (note) => words(note.reason ?? (note.fitness === "unfit" ? "unfit" : "counted")) + (note.value ? ` ${faceValue(note.value, note.currency)}` : "");
 
 async function list(before) {
-  const wanted = tab === "queue" ? { unreviewed: true } : { rejected: true, ...filledIn($("search")) };
+  const search = filledIn($("search"));
+  const wanted = { queue: { unreviewed: true }, unfit: { unfit: true, kind: "note" }, search: { ...search, ...(search.serial ? { kind: "note" } : { rejected: true }) } }[tab];
   const notes = await get("records", { ...wanted, limit: PAGE, ...(before && { before }) });
   oldest = notes.at(-1)?.seq;
   $("older").hidden = notes.length < PAGE;
   const items = notes.map((note) =>
     h("li", {}, button([
-      note.evidence && h("img", { src: `api/records/${note.seq}/thumbnail`, alt: "", loading: "lazy" }),
+      note.evidence?.planes && h("img", { src: `api/records/${note.seq}/thumbnail`, alt: "", loading: "lazy" }),
       h("span", {}, h("b", {}, claim(note)), h("br"), `${note.time.slice(0, 10)} ${note.time.slice(11, 16)}`,
+        note.serial && [h("br"), currentSerial(note)],
+        note.fitness === "unfit" && [h("br"), describeDefect(note.defects[0])],
         note.reviews.length > 0 && [h("br"), `✓ ${words(note.reviews.at(-1).outcome)}`]),
     ], () => openNote(note.seq), { "data-seq": note.seq })));
   if (before) return $("found").append(...items);
   fill($("found"), items);
   if (notes.length) await openNote(notes[0].seq);
-  else fill($("detail"), h("p", { class: "muted" }, tab === "queue" ? "No suspect notes are waiting for review." : "No rejected note matches."));
+  else fill($("detail"), h("p", { class: "muted" }, tab === "queue" ? "No suspect notes are waiting for review." : tab === "unfit" ? "No note has been found unfit." : "No note matches."));
 }
 
 async function openNote(seq) {
@@ -78,8 +82,10 @@ async function openNote(seq) {
   const [grid, picker] = note.pictured.length ? pictures(note) : [];
   fill($("detail"),
     h("div", { class: "row heading" }, h("div", {}, h("h2", {}, claim(note)), note.detail ? `${words(note.detail)}.` : note.advice), picker),
-    grid ?? h("p", { class: "muted" }, "This note has no pictures, or they have expired."),
-    h("div", { class: "row" }, comment, decide("Confirm", "confirmed", { class: "stop" }), decide("Overturn", "overturned", { class: "primary" }), decide("Handed in", "handed_in")),
+    serialRow(note),
+    defectsOf(note),
+    grid ?? (!note.counted && h("p", { class: "muted" }, "This note has no pictures, or they have expired.")),
+    !note.counted && h("div", { class: "row" }, comment, decide("Confirm", "confirmed", { class: "stop" }), decide("Overturn", "overturned", { class: "primary" }), decide("Handed in", "handed_in")),
     note.reviews.map((review) => h("p", {}, h("b", {}, words(review.outcome)), ` by ${review.operator ?? "someone not named"}, ${time(review.time)}. ${review.comment}`)),
     h("p", { class: "muted" }, `Record ${seq} · ${time(note.time)} · batch ${note.batch} · operator ${note.operator ?? "not named"} · pack ${note.pack.slice(0, 12)}. `, note.conclusion),
     h("p", { class: "muted" }, scores.join(" · ")),
@@ -117,6 +123,7 @@ function showReports(today) {
     h("div", { class: "row" },
       download(`export/records.csv?${search}`, search.size ? "Records searched for, CSV" : "All records, CSV"),
       download(`export/records.jsonl?${search}`, "JSON Lines"),
+      download(`export/notes.fsn?${search}`, "Serials as FSN"),
       download("export/training.zip", "Reviewed notes as a training folder")),
     h("h2", {}, "The log"),
     h("div", { class: "row" }, button("Verify now", verify), download("checkpoint", "Checkpoint to keep elsewhere")));

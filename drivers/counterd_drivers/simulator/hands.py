@@ -1,13 +1,18 @@
 """What a person does to the simulated machine."""
 
+import re
 from collections import deque
 from collections.abc import Iterable
+from decimal import Decimal
 from itertools import islice
 
 from numpy.random import Generator
 
 from counterd.errors import InputError
 from counterd.machine.interfaces import Halted, HopperSensed, PocketEmptied
+from counterd.verdict.fitness.limits import Limits
+from counterd.verdict.manifest import Design
+from counterd_drivers.simulator.damage import DEFECTS, damaged
 from counterd_drivers.simulator.driver import Simulator
 from counterd_drivers.simulator.feeder import MISFEEDS, Feeder
 from counterd_drivers.simulator.looping import Loop
@@ -21,6 +26,7 @@ load N                      put N more notes in the hopper
 bundle VALUE front|back N   N upright notes of one design, as for capture
 forge [KIND]                slip in a forgery: {", ".join(FORGERIES)}
 misfeed [KIND]              {", ".join(MISFEEDS)}
+damage [KIND SIZE]          slip in a damaged note: {", ".join(DEFECTS)}
 jam                         jam the next note
 cover                       open and close the cover
 stick POCKET open|shut|free make a gate stick
@@ -56,6 +62,14 @@ class Hands:
             case ["misfeed", *kinds] if set(kinds) <= set(MISFEEDS):
                 first, second = islice(self._mint.stack(), 2)
                 mechanism.slip_in([self._feeder.pick(first, str(self._rng.choice(kinds or MISFEEDS)), second)])
+            case ["damage"]:
+                kind = str(self._rng.choice(list(DEFECTS)))
+                self.do(f"damage {kind} {1.5 * (Limits().of(kind, Design(currency='XTS', value=Decimal(1))) or 0):.3f}")
+            case ["damage", kind, size] if (
+                kind in DEFECTS and re.fullmatch(r"[0-9]{1,4}(\.[0-9]+)?", size) and float(size)
+            ):
+                note = self._mint.note(str(self._rng.choice(VALUES)), wear=0.1)
+                mechanism.slip_in([self._feeder.pick(damaged(note, kind, float(size), self._rng))])
             case ["jam"]:
                 mechanism.slip_in([self._feeder.pick(next(self._mint.stack()), "jam")])
             case ["cover"]:

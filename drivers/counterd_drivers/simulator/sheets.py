@@ -23,6 +23,7 @@ class Truth:
     kind: str = "genuine"
     direction: str | None = None
     source: str | None = None
+    serial: str | None = None  # on the face that the sensor sees
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def wear_out(planes: Array, amount: float, pixel_mm: float, rng: Generator) -> N
         centre = (rng.random(2) * corner / 4).astype(int).tolist()
         cv2.ellipse(stain, centre, axes, rng.uniform(0, 180), 0, 360, (rng.uniform(0.08, 0.3),), -1)
         soil += cv2.blur(stain, (4, 4))
-    _darken(planes, cv2.resize((soil * 255).clip(0, 255).astype(np.uint8), (columns, rows)), DIRT)
+    darken(planes, cv2.resize((soil * 255).clip(0, 255).astype(np.uint8), (columns, rows)), DIRT)
 
     creases = np.zeros((rows, columns), np.uint8)
     folds = [((x, 0), (x, 1)) for x in (0.5, 0.25, 0.75)] + [((0, 0.5), (1, 0.5))]
@@ -37,13 +37,13 @@ def wear_out(planes: Array, amount: float, pixel_mm: float, rng: Generator) -> N
         points = (line * corner).astype(np.int32)
         cv2.polylines(creases, [points], False, (rng.uniform(20, 30 + 50 * amount),), round(0.5 * per_mm))
     # Broken fibres let more light through; dirt lodged in the fold lets less.
-    _darken(planes, cv2.blur(creases, (3, 3)), (1.0, 0.8, rng.uniform(-0.6, 1.0)))
+    darken(planes, cv2.blur(creases, (3, 3)), (1.0, 0.8, rng.uniform(-0.6, 1.0)))
 
     if rng.random() < 0.15 * amount:
         writing = np.zeros((rows, columns), np.uint8)
         stroke = rng.random(2) * corner + (rng.normal((0.8, 0), 2, (14, 2)) * per_mm).cumsum(axis=0)
         cv2.polylines(writing, [stroke.astype(np.int32)], False, (rng.uniform(70, 150),), round(0.4 * per_mm))
-        _darken(planes, writing, PEN if rng.random() < 0.7 else PENCIL)
+        darken(planes, writing, PEN if rng.random() < 0.7 else PENCIL)
 
     if rng.random() < 0.1 * amount:
         centre, radius = (rng.random(2) * corner).astype(int).tolist(), round(rng.uniform(0.4, 1.6) * per_mm)
@@ -57,6 +57,6 @@ def wear_out(planes: Array, amount: float, pixel_mm: float, rng: Generator) -> N
             cv2.fillConvexPoly(plane, triangle, (level,))
 
 
-def _darken(planes: Array, mark: Array, strengths: tuple[float, float, float]) -> None:
-    for plane, strength in zip(planes, strengths, strict=True):
+def darken(planes: Array, mark: Array, strengths: tuple[float, float, float]) -> None:
+    for plane, strength in zip(planes, strengths, strict=False):
         cv2.addWeighted(plane, 1, cv2.multiply(plane, mark, scale=1 / 255), -strength, 0, plane)

@@ -108,7 +108,8 @@ def _nothing(stock: Stock, rng: Generator) -> Crop:
             box = np.concatenate([start, start + size])
             if shared_areas(box[None], scene.boxes).sum() < 0.12 * areas(box):
                 return Crop(
-                    np.ascontiguousarray(np.rot90(cut_out(scene.picture, box, SIDE, MARGIN), rng.integers(4))), NOTHING
+                    np.ascontiguousarray(np.rot90(cut_out(scene.picture, box, SIDE, MARGIN), int(rng.integers(4)))),
+                    NOTHING,
                 )
     prop = props.card(stock, rng, SIDE) if rng.random() < 0.5 else props.button(stock, rng, SIDE)
     prop = posed(prop, pose(rng), rng, 0.03)

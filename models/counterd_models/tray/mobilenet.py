@@ -60,7 +60,10 @@ class _Block(nn.Sequential):
         self.shortcut = stride == 1 and inputs == outputs
 
     def forward(self, input: Tensor) -> Tensor:
-        return input + super().forward(input) if self.shortcut else super().forward(input)
+        maps = input
+        for layer in self:
+            maps = layer(maps)
+        return input + maps if self.shortcut else maps
 
 
 class MobileNet(Backbone):

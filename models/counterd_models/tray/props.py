@@ -38,7 +38,7 @@ def surface(stock: Stock, rng: Generator, width: int, height: int) -> Array:
 def handled_bill(face: Array, rng: Generator, length: int) -> Array:
     """Faded, perhaps folded over, creased and cockled."""
     width = max(4, round(length / rng.uniform(1.85, 2.4)))
-    sheet = recoloured(resized(face, length, width), rng, 0.6).astype(np.float32)
+    sheet: Array = recoloured(resized(face, length, width), rng, 0.6).astype(np.float32)
     paper = np.percentile(sheet[::4, ::4], 85, axis=(0, 1)).astype(np.float32)
     sheet += (paper - sheet) * np.float32(0.35 * rng.random() ** 2)  # scans have more contrast than photos
     if rng.random() < 0.5:  # many pictures are cut close to the print

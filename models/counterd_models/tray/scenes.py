@@ -154,7 +154,7 @@ def _with_money(scene: Scene, stock: Stock, rng: Generator, bills: int, coins: i
 
 def hold(picture: Array, box: Array, rng: Generator) -> None:
     thumb = posed(props.finger(rng, max(9, round(0.4 * (box[2:] - box[:2]).max()))), pose(rng), rng)
-    place = rng.permutation([rng.integers(2), rng.random()])
+    place = rng.permutation([float(rng.integers(2)), rng.random()])
     lay(picture, thumb, box_at(thumb, box[:2] + place * (box[2:] - box[:2])), rng)
 
 

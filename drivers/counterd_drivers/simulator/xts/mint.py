@@ -29,13 +29,13 @@ class Mint:
         self._origin = Origin(sensor=MODEL, dpi=dpi, simulated=True)
         self._pixel_mm = MM_PER_INCH / dpi
 
-    def stack(self, forgeries: float = 0, kinds: Sequence[str] = FORGERIES) -> Iterator[Sheet]:
+    def stack(self, forgeries: float = 0, kinds: Sequence[str] = FORGERIES, fronts: float = 0.5) -> Iterator[Sheet]:
         """Endless mixed notes, lying every way; `forgeries` is the chance that one is forged."""
         rng = self._rng
         while True:
             kind = str(rng.choice(kinds)) if rng.random() < forgeries else "genuine"
             values = [value for value in VALUES if possible(kind, value)]
-            sheet = self.note(str(rng.choice(values)), front=rng.random() < 0.5, kind=kind)
+            sheet = self.note(str(rng.choice(values)), front=rng.random() < fronts, kind=kind)
             yield sheet.turned() if rng.random() < 0.5 else sheet
 
     def bundle(self, value: str, count: int, *, front: bool, forged: bool = False) -> Iterator[Sheet]:
@@ -47,11 +47,13 @@ class Mint:
         """Upright. `value` is the one that the note claims."""
         rng = self._rng
         low = str(rng.choice(_lower_of_same_size(value))) if kind in ("bleached", *ALTERED) else value
-        planes = self._print(value, front, kind, paper=low if kind == "bleached" else value)
+        planes, serial = self._print(value, front, kind, paper=low if kind == "bleached" else value)
         if kind in ALTERED:
-            planes = np.where(self._kept_from_high(kind, planes.shape[1:]), planes, self._print(low, front, kind, low))
+            kept = self._kept_from_high(kind, planes.shape[1:])
+            planes, serial = np.where(kept, planes, self._print(low, front, kind, low)[0]), None
         wear_out(planes, rng.random() if wear is None else wear, self._pixel_mm, rng)
-        return Sheet(planes, self._pixel_mm, self._origin, Truth(CURRENCY, value, kind, "A" if front else "C"))
+        truth = Truth(CURRENCY, value, kind, "A" if front else "C", serial=serial)
+        return Sheet(planes, self._pixel_mm, self._origin, truth)
 
     def _kept_from_high(self, kind: str, shape: tuple[int, ...]) -> Array:
         y, x = (np.arange(side) * self._pixel_mm for side in shape)
@@ -59,12 +61,11 @@ class Mint:
             return (x < x[-1] * self._rng.uniform(0.35, 0.65)) ^ (self._rng.random() < 0.5)
         return (np.minimum(y, y[::-1]) < 19)[:, None] & (np.minimum(x, x[::-1]) < 30)
 
-    def _print(self, value: str, front: bool, kind: str, paper: str) -> Array:
+    def _print(self, value: str, front: bool, kind: str, paper: str) -> tuple[Array, str | None]:
         rng = self._rng
         near, far = (self._inks(plates(value, face, self._pixel_mm), kind) for face in (front, not front))
         visible, infrared = near.visible, near.infrared
-        if front:
-            visible = self._numbered(visible)
+        visible, serial = self._numbered(visible) if front else (visible, None)
         # The press never hits the paper in quite the same place.
         shift = (rng.uniform(-0.8, 0.8, 2) / self._pixel_mm).round().astype(int).tolist()
         visible, infrared, behind = (np.roll(ink, shift, (0, 1)) for ink in (visible, infrared, far.infrared[:, ::-1]))
@@ -75,7 +76,7 @@ class Mint:
             (1 - 0.8 * density * infrared) * float(rng.uniform(205, 222)),
             (1 - 0.55 * density * infrared) * (1 - 0.4 * density * behind) * through * float(rng.uniform(128, 146)),
         )
-        return np.stack([cv2.convertScaleAbs(level) for level in levels])
+        return np.stack([cv2.convertScaleAbs(level) for level in levels]), serial
 
     def _inks(self, genuine: Plates, kind: str) -> Plates:
         if kind == "toner":
@@ -103,7 +104,7 @@ class Mint:
         fibres = rng.normal(1, 0.02, (24, 50)).astype(np.float32)
         return through * cv2.resize(fibres, through.shape[::-1])
 
-    def _numbered(self, ink: Array) -> Array:
+    def _numbered(self, ink: Array) -> tuple[Array, str]:
         rng = self._rng
         serial = "".join(rng.choice(list(SERIAL_LETTERS), 2)) + f"{rng.integers(10**7):07}"
         strip = np.hstack([glyph(character, self._pixel_mm) for character in serial])
@@ -112,7 +113,7 @@ class Mint:
             top, left = round(top_mm / self._pixel_mm), round(28 / self._pixel_mm)
             area = numbered[top : top + strip.shape[0], left : left + strip.shape[1]]
             area[:] = np.maximum(area * 0.3, strip)
-        return numbered
+        return numbered, serial
 
 
 def possible(kind: str, value: str) -> bool:

@@ -1,0 +1,90 @@
+"""Adds to the judge's verdict what a sorter wants besides: the note's fitness and its serial number."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from counterd.imaging.normalise import turn
+from counterd.imaging.scanner import Scan
+from counterd.verdict.fitness import allowances
+from counterd.verdict.fitness.grading import Grader
+from counterd.verdict.fitness.limits import Limits
+from counterd.verdict.judge import Judge, Verdict
+from counterd.verdict.manifest import DIRECTIONS, FACES, Design
+from counterd.verdict.reasons import SUSPICIONS, Reason
+from counterd.verdict.serials.layout import UNSURE
+from counterd.verdict.serials.reader import SerialReader
+from counterd.verdict.serials.watch_list import WatchList
+
+
+class Examiner:
+    def __init__(self, judge: Judge, limits: Limits, reader: SerialReader | None = None) -> None:
+        """Serials are read if there is a `reader`."""
+        self.judge, self.reader = judge, reader
+        self._limits, self._grader = limits, Grader(judge.pack, limits)
+
+    def with_judge(self, judge: Judge) -> "Examiner":
+        return Examiner(judge, self._limits, self.reader)
+
+    def examine(
+        self, scan: Scan, *, infrared: bool = True, fitness: bool = False, watch_list: WatchList | None = None
+    ) -> tuple[Scan, Verdict]:
+        """The scan is returned as it was judged, which for a shortened note is at its full size."""
+        verdict = self.judge.judge(scan, infrared=infrared)
+        if fitness and verdict.seen_as:
+            scan, verdict = self._graded(scan, verdict, *verdict.seen_as, infrared=infrared)
+        if self.reader and verdict.seen_as:
+            verdict = self._numbered(self.reader, scan, verdict, *verdict.seen_as)
+        return scan, verdict if watch_list is None else _watched(verdict, watch_list)
+
+    def _graded(
+        self, scan: Scan, verdict: Verdict, design: Design, direction: str, *, infrared: bool
+    ) -> tuple[Scan, Verdict]:
+        face, turned = divmod(DIRECTIONS.index(direction), 2)
+        mean = self._grader.mean_note(design, face) if infrared and len(scan.planes) == 3 else None
+        recut = allowances.at_full_size(scan, design.size_mm) if design.size_mm and scan.stream.to_scale else []
+        if recut and (mean or verdict.reason):
+            if mean:
+                recut = [max(recut, key=lambda each: mean.likeness(turn(each.planes) if turned else each.planes))]
+            tries = [(each, self.judge.judge(each, infrared=infrared)) for each in recut]
+            # Chosen by how well the print fits, and never by which verdict is the kindest.
+            scan, verdict = max(tries, key=lambda each: each[1].scores.get("likeness", 0))
+        survey = self._grader.survey(scan, design, mean, turned=bool(turned))
+
+        if verdict.reason not in (None, Reason.WRONG_SIZE) and mean and survey.usable is not None:
+            whole = allowances.mended(
+                turn(scan.planes) if turned else scan.planes, mean.planes, survey.usable, survey.defects
+            )
+            tape = allowances.drawn(survey.defects, "tape", (scan.outline.length_mm, scan.outline.width_mm))
+            if whole is not None and (tape.any() or not survey.usable.all()):
+                taped = cv2.dilate(tape, np.ones((3, 3), np.uint8))
+                again = self.judge.judge(replace(scan, planes=turn(whole) if turned else whole), taped=taped)
+                verdict = again if again.reason is None else verdict
+        if (verdict.design, verdict.direction) != (design, direction):
+            return scan, verdict
+        return scan, replace(verdict, fitness=self._grader.grade(survey, design))
+
+    def _numbered(self, reader: SerialReader, scan: Scan, verdict: Verdict, design: Design, direction: str) -> Verdict:
+        face, turned = divmod(DIRECTIONS.index(direction), 2)
+        layout = self.judge.pack.manifest.layout_of(design, FACES[face])
+        if layout is None:
+            return verdict
+        serial = reader.read(scan, layout, turned=bool(turned))
+        # What the pack does not know may have no serial there at all.
+        stray = verdict.reason is Reason.UNRECOGNISED and serial.text.count(UNSURE) > 1
+        return verdict if stray else replace(verdict, serial=serial)
+
+
+def _watched(verdict: Verdict, watch_list: WatchList) -> Verdict:
+    if verdict.serial is None or not verdict.serial.text.strip(UNSURE):
+        return replace(verdict, reason=verdict.reason or Reason.TURN_OVER)
+    entry = watch_list.match(verdict.serial.text)
+    if entry is None:
+        return verdict
+    finding = (
+        f"serial {verdict.serial.text} {'may be' if UNSURE in verdict.serial.text else 'is'} {entry} of the watch list"
+    )
+    # A suspicion of forgery stands. Any lesser reason would have the note given back.
+    reason = verdict.reason if verdict.reason in SUSPICIONS else Reason.WATCHED
+    return replace(verdict, reason=reason, watched=entry, detail="; ".join(filter(None, (verdict.detail, finding))))

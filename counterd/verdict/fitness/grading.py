@@ -1,0 +1,106 @@
+"""Measures a recognised note, and grades it."""
+
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+
+from counterd.arrays import Array
+from counterd.imaging.geometry import Outline
+from counterd.imaging.normalise import turn
+from counterd.imaging.scanner import Scan
+from counterd.verdict.fitness.allowances import drawn
+from counterd.verdict.fitness.limits import KINDS, UNITS, Defect, Limits
+from counterd.verdict.fitness.marks import MeanNote, marks_on
+from counterd.verdict.fitness.paper import PIXEL_MM, RIM_MM, missing_paper_defects
+from counterd.verdict.infrared import missing_paper
+from counterd.verdict.manifest import FACES, Design
+from counterd.verdict.pack import Pack
+
+Grade = Literal["fit", "unfit", "unchecked"]
+MOST_LISTED = 12
+LEAST_SHORTER_MM, LEAST_SOIL = 1.5, 0.02
+MISSING_PAPER = ("hole", "tear_vertical", "tear_horizontal", "tear_diagonal", "missing_corner", "folded_corner")
+MARKS = ("tape", "stain_on_paper", "stain_on_print", "writing")
+
+
+@dataclass(frozen=True)
+class Fitness:
+    grade: Grade
+    defects: list[dict[str, Any]]  # as a record holds them, the worst first
+    unchecked: list[str]
+    picture: Array | None = None  # the upright note in visible light, less RIM_MM, in pixels of PIXEL_MM
+
+
+@dataclass(frozen=True)
+class Survey:
+    defects: list[Defect]
+    measured: set[str]  # the kinds that were looked for
+    picture: Array | None
+    usable: Array | None  # where the upright planes show one sheet of the note's own paper
+
+
+class Grader:
+    def __init__(self, pack: Pack, limits: Limits) -> None:
+        self._limits = limits
+        self._means: dict[tuple[Design, int], MeanNote] = {}
+        if infrared := pack.manifest.infrared:
+            for side, planes, tone in zip_longest(infrared.sides, pack.arrays["reference_planes"], infrared.new_paper):
+                self._means[pack.manifest.designs[side.design], FACES.index(side.face)] = MeanNote(planes, tone)
+
+    def mean_note(self, design: Design, face: int) -> MeanNote | None:
+        return self._means.get((design, face))
+
+    def survey(self, scan: Scan, design: Design, mean: MeanNote | None, *, turned: bool) -> Survey:
+        if not scan.stream.to_scale:
+            return Survey([], set(), None, None)
+        own = scan.measured
+        size = round((own.length_mm - 2 * RIM_MM) / PIXEL_MM), round((own.width_mm - 2 * RIM_MM) / PIXEL_MM)
+        fine = turn(scan.cut(own, size, RIM_MM)) if turned else scan.cut(own, size, RIM_MM)
+        defects, measured, usable = missing_paper_defects(fine), set(MISSING_PAPER), None
+        if design.size_mm:
+            defects += _shortened(own, design.size_mm)
+            measured |= {"shorter", "narrower"}
+        if mean:
+            planes, size_mm = (
+                turn(scan.planes) if turned else scan.planes,
+                (scan.outline.length_mm, scan.outline.width_mm),
+            )
+            lost = drawn(defects, "folded_corner", size_mm)
+            lost |= hole if (hole := missing_paper(planes)) is not None else 0
+            usable = cv2.dilate(lost, np.ones((3, 3), np.uint8)) == 0
+            defects += marks_on(planes, mean, usable, size_mm)
+            measured |= set(MARKS)
+            if mean.new_paper is not None:
+                soil = mean.tone(planes, usable) - mean.new_paper
+                defects += [Defect("soil", soil, [])] * (soil >= LEAST_SOIL)
+                measured.add("soil")
+        return Survey(defects, measured, fine[0], usable)
+
+    def grade(self, survey: Survey, design: Design) -> Fitness:
+        listed: list[dict[str, Any]] = [
+            {
+                "kind": defect.kind,
+                "size": round(float(defect.size), 3 if defect.kind == "soil" else 1),
+                "unit": UNITS[defect.kind],
+                "limit": (limit := self._limits.of(defect.kind, design)),
+                "unfit": bool(defect.exceeds(limit, self._limits)),
+                "outline": defect.outline,
+            }
+            for defect in survey.defects
+        ]
+        listed.sort(key=lambda each: (each["unfit"], each["size"] / (each["limit"] or np.inf)), reverse=True)
+        unchecked = [
+            kind for kind in KINDS if kind not in survey.measured and self._limits.of(kind, design) is not None
+        ]
+        grade: Grade = "unfit" if any(each["unfit"] for each in listed) else "unchecked" if unchecked else "fit"
+        return Fitness(grade, listed[:MOST_LISTED], unchecked, survey.picture)
+
+
+def _shortened(outline: Outline, size_mm: tuple[float, float]) -> list[Defect]:
+    lacks = {"shorter": size_mm[0] - outline.length_mm, "narrower": size_mm[1] - outline.width_mm}
+    length, width = round(outline.length_mm, 1), round(outline.width_mm, 1)
+    whole = [(0.0, 0.0), (length, 0.0), (length, width), (0.0, width)]
+    return [Defect(kind, lack, whole) for kind, lack in lacks.items() if lack >= LEAST_SHORTER_MM]

@@ -1,0 +1,1 @@
+"""Reading serial numbers, and checking them against a watch list."""
