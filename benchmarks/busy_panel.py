@@ -29,7 +29,13 @@ def free_port() -> int:
 
 def launch(playwright: Playwright) -> Browser:
     return playwright.chromium.launch(
-        executable_path=shutil.which("chromium"), args=["--disable-gpu", "--disable-quic"]
+        executable_path=shutil.which("chromium"),
+        args=[
+            "--disable-gpu",
+            "--disable-quic",
+            "--use-fake-device-for-media-stream",
+            "--use-fake-ui-for-media-stream",
+        ],
     )
 
 

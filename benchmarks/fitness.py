@@ -35,7 +35,7 @@ def tallied(sheets: Iterable[Sheet], pack: Pack, mode: Mode) -> dict[str, Counte
     def on_note(truth: Truth, note: dict[str, Any]) -> None:
         wrong = note["counted"] and Decimal(note["value"]) != Decimal(str(truth.value))
         found[str(truth.source)].update(
-            ["fed", note["pocket"], *["wrong value"] * wrong, *filter(None, [note["reason"]])]
+            ["fed", note["pocket"] or "jammed", *["wrong value"] * wrong, *filter(None, [note["reason"]])]
         )
 
     feed_sheets(sheets, pack, on_note, config=Config(transport=Transport().with_unfit_stacker()), mode=mode)

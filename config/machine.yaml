@@ -27,11 +27,20 @@ transport:
     - {name: suspects, kind: reject, gate_mm: 320, sensor_mm: 380, capacity: 50}
     - {name: reject, kind: reject, sensor_mm: 440, capacity: 100}   # no gate: where a note goes when nothing moves
   # A stacker with takes: ["50 EUR", "USD"] gets those values or currencies, and no others.
+  # One with takes: [unfit] gets what fitness mode does not find fit.
   routes:                      # from reason to reject pocket; by default the one without a gate
     suspect: suspects
     counterfeit: suspects
     composed: suspects
   # stop_on_suspect: false
+
+# serials:                     # for example; with this section, serial numbers are read. It wants 200 dpi
+#   watch_list: stolen.csv
+#   reject_duplicates: true
+
+fitness:
+  always: false                # true measures in every mode, and not in fitness mode alone
+  limits: {hole_mm2: 10}       # docs/sorting.md lists them all
 
 ssp:
   port: /dev/counterd/host

@@ -18,4 +18,5 @@ simulation:
   forgeries: 0.05          # chances for each note
   misfeeds: 0.03
   jams: 0
+  fronts: 0.5              # the share that lies face up
   distinct_notes: 200      # drawn beforehand, then looped

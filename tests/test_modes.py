@@ -2,10 +2,11 @@
 
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -16,11 +17,14 @@ from counterd.machine.books import Books, from_snapshot, snapshot
 from counterd.machine.commands import parse
 from counterd.machine.controller import Controller, RefusedError
 from counterd.machine.records import Record
+from counterd.machine.stacked import Stacked
 from counterd.machine.tracker import Passage
 from counterd.machine.transport import Pocket, Transport
+from counterd.verdict.fitness.grading import Fitness
 from counterd.verdict.judge import Verdict
 from counterd.verdict.manifest import Design
 from counterd.verdict.reasons import Reason
+from counterd.verdict.serials.reader import Serial
 from counterd_drivers.simulator.paper_path import JAMMED, Flight, PaperPath
 
 DESIGNS = [
@@ -35,6 +39,8 @@ class Note:
     direction: str = "A"
     series: str = "first"
     forged: bool = False
+    serial: str | None = None
+    fitness: str = "fit"
 
 
 class Bench:
@@ -46,7 +52,7 @@ class Bench:
         pockets[-1] = pockets[-1].model_copy(update={"takes": list(takes)})
         self.transport = Transport(pockets=[*pockets, Pocket(name="reject", kind="reject", sensor_mm=460)])
         self.controller, self.path = (
-            Controller(self.transport, Books(), authenticate=True),
+            Controller(self.transport, Books(), authenticate=True, stacked=Stacked()),
             PaperPath(self.transport, 1),
         )
         self.controller.crediting = True
@@ -94,6 +100,8 @@ class Bench:
                     else (None, design, note.direction, "genuine")
                 )
             )
+            serial = note.serial and Serial(note.serial, np.zeros((1, 2, 2), np.uint8))
+            verdict = replace(verdict, serial=serial, fitness=Fitness(note.fitness, [], []))
             self.controller.on_verdict(Passage(flight.lead_tick, flight.trail_tick, verdict), self.tick)
         self.controller.on_lines(self.tick)
         self.tell()
@@ -262,16 +270,55 @@ def test_keyed_in_notes_and_adjustments_count_but_are_not_authenticated_or_credi
             bench.command("manual", value=value)
 
 
+def test_fitness_mode_counts_unfit_notes_apart_and_keeps_them_out_of_the_strap():
+    bench = Bench(2)
+    bench.command("mode", name="fitness")
+    bench.command("limit", notes=2)
+    bench.run(Note(50, fitness="unfit"), 5, Note(10, fitness="unchecked"), 5, *[10] * 6)
+    assert (bench.values("s0"), bench.values("s1"), bench.controller.hold) == ([5, 5], [50, 10], "batch_stop")
+    assert (bench.books.tally.totals, bench.books.tally.unfit_totals) == ({"EUR": 70}, {"EUR": 50})
+    bench.command("recount", scope="batch")
+    assert not bench.books.tally.unfit
+
+
+def test_with_one_stacker_an_unfit_note_is_rejected_with_its_value_and_not_counted():
+    bench = Bench()
+    bench.command("mode", name="fitness")
+    unfit = bench.run(5, Note(50, fitness="unfit")).bodies("note")[1]
+    assert (unfit["reason"], unfit["value"], unfit["category"]) == ("unfit", "50", "4b")
+    assert bench.books.tally.totals == {"EUR": 5}
+
+
+def test_a_serial_is_stacked_once_in_a_deposit_unless_a_recount_voided_it():
+    bench, early, late = Bench(), Note(5, serial="AA01"), Note(5, serial="AA02")
+    bench.run(early, replace(early), Note(10, serial="AA01"), Note(5, serial="A?01"), Note(5, serial="A?01"))
+    assert bench.books.tally.rejects == {"duplicate": 1}
+    bench.take("s0")
+    bench.run(late).controller.raise_fault("interrupted", ["s0"])
+    bench.command("clear")
+    bench.take("s0")
+    bench.command("recount")
+    assert bench.run(late, early).piles["s0"] == [late]
+    bench.take("s0")
+    bench.command("recount")
+    assert bench.run(late).piles["s0"] == [late]
+    bench.command("recounted")
+    bench.command("close")
+    assert bench.run(early).piles["s0"] == [late, early]
+
+
 NOTES = st.builds(
     Note,
     st.sampled_from([5, 10, 50]),
     st.sampled_from("ABCD"),
     st.sampled_from(["first", "europa"]),
     st.sampled_from([False] * 5 + [True]),
+    st.none(),
+    st.sampled_from(["fit", "fit", "unfit"]),
 )
 COMMANDS = st.one_of(
     st.sampled_from(["start", "start", "start", "stop", "clear", "clear"]).map(lambda name: (name, {})),
-    st.sampled_from(["mixed", "single", "value", "face", "orientation", "series"]).map(
+    st.sampled_from(["mixed", "single", "value", "face", "orientation", "series", "fitness"]).map(
         lambda name: ("mode", {"name": name})
     ),
     st.sampled_from([{}, {"notes": 3}, {"amount": "60"}]).map(lambda limit: ("limit", limit)),
@@ -321,7 +368,7 @@ class MoneyIsConserved(RuleBasedStateMachine):
                 books = from_snapshot(snapshot(books))
                 books.apply(record)
             assert books.tally == bench.books.tally
-            bench.controller = Controller(bench.transport, books, authenticate=True)
+            bench.controller = Controller(bench.transport, books, authenticate=True, stacked=bench.controller.stacked)
             bench.controller.crediting = True
         lost = [hardware.Disconnected("board", "gone"), hardware.Connected("board")]
         bench.tell(*{"jam": [hardware.Halted("jam")], "board": lost, "crash": []}[mishap])
@@ -355,6 +402,7 @@ class MoneyIsConserved(RuleBasedStateMachine):
         stacked = self.table + bench.piles["s0"] + bench.piles["s1"]
         genuine = Counter(f"{note.value} EUR" for note in stacked if not note.forged)
         assert not Counter(books.tally.notes) - genuine
+        assert Counter(money for money, _ in bench.controller.stacked.notes.values()) == Counter(books.tally.notes)
         if not books.in_doubt:
             assert Counter(books.tally.notes) == genuine and genuine.total() == len(stacked)
         for pocket in ("s0", "s1"):

@@ -1,5 +1,6 @@
 """The pages, in Chromium, as their users work them."""
 
+import re
 import shutil
 import signal
 import subprocess
@@ -11,7 +12,10 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.busy_panel import PASSWORD, free_port, launch
 from benchmarks.rig import COUNTERD, Rig, wait_for
+from counterd.machine.tally import as_text
+from counterd.machine.transport import Transport
 from counterd.panel.users import User, Users
+from counterd.tray.pieces import add_up
 from tests.conftest import counterd, require
 
 expect.set_options(timeout=60_000)
@@ -64,6 +68,67 @@ def accessible(page):
     assert page.evaluate(
         "() => document.documentElement.scrollWidth <= 800 && document.documentElement.scrollHeight <= 480"
     )
+
+
+def test_the_tray_page_takes_a_photo_and_a_correction_into_the_deposit(page, tmp_path, clear_photo):
+    Users(users={"olga": User.create("operator", PASSWORD)}).write(tmp_path / "state")
+    (tmp_path / "notes.jpg").write_text("not a photo")
+    with machine(tmp_path, simulation={"distinct_notes": 1}) as rig:
+        rig.start()
+        log_in(page, rig, "olga")
+        page.get_by_role("link", name="Tray").press("Enter")
+        press(page, "Use the camera")
+        press(page, "Take the photo")
+        expect(page.get_by_role("img", name="each piece outlined")).to_be_visible()
+        page.locator("#tray-file").set_input_files(tmp_path / "notes.jpg")
+        expect(page.locator("#tray-words")).to_contain_text("Not a picture")
+        page.locator("#tray-file").set_input_files(clear_photo.path)
+        expect(page.locator("#tray-items li")).to_have_count(len(clear_photo.pieces))
+        expect(page.get_by_role("status").filter(has_text="coins:")).to_be_visible()
+        press(page, "Add a piece")
+        expect(page.get_by_role("button", name="Add to the deposit")).to_be_disabled()
+        page.get_by_label(f"Piece {len(clear_photo.pieces) + 1}", exact=True).select_option("XTS 20 bill")
+        accessible(page)
+        press(page, "Add to the deposit")
+        confirm(page, "Add")
+        expect(page.locator("#tray-words")).to_contain_text("Added")
+        status = rig.call("status")
+        assert status["totals"] == as_text(add_up(clear_photo.pieces)) | {"XTS": "20"} and not status["authenticated"]
+        assert {(x["operator"], x["authenticity"]) for x in rig.records("manual")} == {("olga", "unchecked")}
+
+
+def test_serials_are_corrected_and_unfit_notes_are_shown(page, tmp_path):
+    Users(users={"sam": User.create("supervisor", PASSWORD)}).write(tmp_path / "state")
+    (tmp_path / "watch.csv").write_text("ZZ0000001")
+    transport = Transport(notes_per_minute=200).with_unfit_stacker().model_dump(mode="json")
+    simulation, serials = {"distinct_notes": 1, "dpi": 200}, {"watch_list": "watch.csv"}
+    with machine(tmp_path, transport=transport, simulation=simulation, serials=serials) as rig:
+        rig.do("damage hole 40")
+        rig.start()
+        log_in(page, rig, "sam")
+        rig.call("mode", name="fitness")
+        rig.run_hopper()
+        expect(page.locator("#facts")).to_contain_text("1 unfit")
+        press(page, "More")
+        press(page, "Serial numbers")
+        page.get_by_label("Only those with a ?").uncheck()
+        page.get_by_label("Serial of record").fill("zz 000 0001")
+        press(page, "Correct")
+        expect(page.locator("dialog")).to_contain_text("It is on the watch list")
+        accessible(page)
+        confirm(page, "Done")
+
+        page.get_by_role("link", name="Review").press("Enter")
+        press(page, "Search")
+        page.get_by_label("Serial", exact=True).fill("ZZ0000001")
+        press(page, "Find")
+        expect(page.get_by_role("list", name="Defects")).to_contain_text(re.compile(r"Hole \d+\.?\d* mm², over 10"))
+        page.wait_for_function(
+            "() => [...document.querySelectorAll('#detail img')].filter((x) => x.naturalWidth).length === 2"
+        )
+        accessible(page)
+        (note,), (correction,) = rig.records("note"), rig.records("serial_corrected")
+        assert (correction["note"], correction["read"], correction["operator"]) == (note["seq"], note["serial"], "sam")
 
 
 def test_a_whole_shift_and_its_review(page, tmp_path):

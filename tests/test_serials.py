@@ -218,9 +218,8 @@ def test_teach_finds_the_serials_that_an_owner_typed_in(tmp_path, rng):
     pack.write_bytes(load_pack("XTS").content)
     for number in range(2):
         sheet = Mint(rng, 200).note("20", wear=0.2)
-        rows.append(
-            f"{write_capture(tmp_path / str(number), sheet.planes, sheet.origin).name},XTS,20,front,{sheet.truth.serial}"
-        )
+        name = write_capture(tmp_path / str(number), sheet.planes, sheet.origin).name
+        rows.append(f"{name},XTS,20,front,{sheet.truth.serial}")
     (tmp_path / "labels.csv").write_text("\n".join(rows))
     assert "1 of 7 designs" in counterd("teach", tmp_path, "-o", pack, "--only-serials").stderr
     (layout,) = load_pack(pack).manifest.serials

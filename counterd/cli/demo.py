@@ -52,6 +52,11 @@ def demo(
 ) -> None:
     """Count XTS, an invented currency, on a simulated machine."""
     settings = _settings(config, ssp_link, attended=notes is None).at_rate(rate).with_serials(serials, watch_list)
+    if settings.serials and not (notes and notes <= settings.simulation.distinct_notes):
+        # The simulator feeds the same notes over and over.
+        settings = settings.model_copy(
+            update={"serials": settings.serials.model_copy(update={"reject_duplicates": False})}
+        )
     pack, simulator = load_pack(settings.pack), make_simulator(settings, paced=True, seed=seed)
     mechanism = simulator.mechanism
     with open_desk(settings, pack, state, "simulation", simulator) as desk, truth_file(truth) as on_landing:

@@ -9,6 +9,7 @@ from counterd.imaging.normalise import HEIGHT, WIDTH, turn
 from counterd.imaging.scanner import Scan
 from counterd.verdict.feed_faults import FeedCheck, fits_size
 from counterd.verdict.fitness.grading import Fitness
+from counterd.verdict.holes import filled, find_holes, much_is_gone, unseen_windows
 from counterd.verdict.infrared import FINDINGS, Box, Departure, InfraredCheck
 from counterd.verdict.manifest import DIRECTIONS, FACES, Design, Side
 from counterd.verdict.network import Reading
@@ -73,7 +74,14 @@ class Judge:
     def judge_planes(self, planes: Array, taped: Array | None = None) -> Verdict:
         reading = self.pack.network.read(planes)
         scores = {"value": reading.design_probability, "direction": reading.direction_probability}
-        if fault := self._print_fault(planes, reading, scores):
+        fault = self._print_fault(planes, reading, scores)
+        # A record is judged again with its own pack, and one of version 1 made no allowance for holes.
+        if fault and self.pack.manifest.version > 1:
+            if self._fits_around_holes(planes, reading, around := dict(scores)):
+                fault, scores = None, around
+            elif fault.reason is Reason.COMPOSED and much_is_gone(planes[0]):
+                fault = Verdict(Reason.DEFACED, detail="too much of it is missing", scores=scores)
+        if fault:
             return replace(fault, likeliest=(self.pack.manifest.designs[reading.design], DIRECTIONS[reading.direction]))
         return self._authenticate(planes, reading, scores, taped)
 
@@ -91,9 +99,19 @@ class Judge:
         planes = self.pack.arrays["reference_planes"][infrared.sides.index(side)]
         return turn(planes) if reading.direction % 2 else planes
 
-    def _print_fault(self, planes: Array, reading: Reading, scores: dict[str, float]) -> Verdict | None:
+    def _fits_around_holes(self, planes: Array, reading: Reading, scores: dict[str, float]) -> bool:
+        holes = find_holes(planes[0])
+        if holes is None:
+            return False
+        again = self.pack.network.read(whole := filled(planes, holes))
+        agrees = (again.design, again.direction) == (reading.design, reading.direction)
+        return agrees and self._print_fault(whole, again, scores, unseen_windows(holes)) is None
+
+    def _print_fault(
+        self, planes: Array, reading: Reading, scores: dict[str, float], unseen: Array | None = None
+    ) -> Verdict | None:
         limits, named = self.pack.manifest.print_limits, self.pack.manifest.designs[reading.design]
-        match = self.templates.match(reading.cells, planes[0], reading.design, reading.direction)
+        match = self.templates.match(reading.cells, planes[0], reading.design, reading.direction, unseen)
         if match is None:
             return Verdict(Reason.UNRECOGNISED, scores=scores)
         scores |= {"likeness": match.likeness, "shortfall": match.shortfall}

@@ -66,8 +66,10 @@ class Templates:
             way = side.design, 2 * FACES.index(side.face) + turned
             self._own[way], self._rivals[way] = (2 * np.array(each, np.int64) + turned for each in (own, rivals))
 
-    def match(self, cells: Array, visible: Array, design: int, direction: int) -> PrintMatch | None:
-        """None when the pack never saw this face of the design."""
+    def match(
+        self, cells: Array, visible: Array, design: int, direction: int, unseen: Array | None = None
+    ) -> PrintMatch | None:
+        """None when the pack never saw this face of the design. `unseen` windows count neither way."""
         own = self._own.get((design, direction))
         if own is None:
             return None
@@ -77,6 +79,9 @@ class Templates:
         # Bold print says more than nearly blank paper: from 0 to 1.4 for each window.
         weight = np.frombuffer(_kernels.print_weight(visible), "f4").reshape(fit.shape)
         missed = self._expected[own[look]] - fit
+        if unseen is not None:
+            missed = np.where(unseen, missed[~unseen].mean(), missed)
+            fit, weight = self._expected[own[look]] - missed, weight * ~unseen
         rim = AREA_WINDOWS // 2
         best, worst, _, _ = cv2.minMaxLoc(cv2.blur(missed, (AREA_WINDOWS, AREA_WINDOWS))[rim:-rim, rim:-rim])
         # A poor scan misses everywhere, a pasted piece in one place, so the best area excuses some of the worst.

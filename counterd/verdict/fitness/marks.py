@@ -14,6 +14,7 @@ LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + 8)
 # All in logarithms of brightness.
 STAIN_FROM, WRITING_FROM, TAPE_FROM = 0.12, 0.04, 0.05
 PRINTED_FROM = 0.22
+MOST_GAPS = 1.3  # the area written on, against the part of it that is plainly darker
 LEAST_MM2 = {"stain": 20, "writing": 70, "tape": 100}
 _SQUARE = {side: np.ones((side, side), np.uint8) for side in (3, 5)}
 _INSIDE = np.pad(np.ones((HEIGHT - 2, WIDTH - 2), bool), 1)
@@ -89,7 +90,7 @@ def marks_on(planes: Array, mean: MeanNote, usable: Array, size_mm: tuple[float,
         cv2.morphologyEx(inked.view(np.uint8), cv2.MORPH_CLOSE, _SQUARE[3]), LEAST_MM2["writing"] / pixel_mm2
     ):
         written_on = cv2.convexHull(contour)
-        area = max(cv2.contourArea(written_on), float(inside.sum()))
+        area = np.clip(cv2.contourArea(written_on), inside.sum(), MOST_GAPS * inside.sum())
         defects.append(Defect("writing", area * pixel_mm2, polygon(written_on, pitch_mm)))
 
     # Clear tape shades the light that passes, and hardly changes what is reflected.

@@ -5,6 +5,7 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from counterd.verdict.serials.layout import LONGEST, SHORTEST, UNSURE, tidy
 
 MOST_ENTRIES, MOST_WITH_STARS, MOST_STARS = 200_000, 2000, 2
 _HEADING = re.compile(r"serial|seriennummer|s[eé]rie\b|^s/?n$|^(note )?(number|no\.?)s?$", re.IGNORECASE)
-_WORDS = re.compile(r"[^\W\d_]{4}")
+_WORDS = re.compile(r"[^\W\d_]{4}|^sep=")
 _NUMBER_AS_ROUNDED = re.compile(r"\d[.,]\d+E\+?\d+", re.IGNORECASE)
 
 
@@ -92,18 +93,13 @@ def _is_heading(cell: str) -> bool:
 
 def _find_columns(rows: list[list[str]]) -> tuple[int, list[int]]:
     """The first row of entries, and the columns that hold them."""
-    start = next(
-        (
-            n
-            for n, cells in enumerate(rows[:HEADER_WITHIN])
-            if not any(_is_prose(cell) for cell in cells) or any(map(_is_entry, cells))
-        ),
-        len(rows),
-    )
-    headings = [[column for column, cell in enumerate(cells) if _is_heading(cell)] for cells in rows[:start]]
-    if headings and headings[-1] and len(rows[start - 1]) >= max(map(len, rows[start:]), default=0):
-        named = [column for column in headings[-1] if "serial" in rows[start - 1][column].lower()]
-        return start, named or headings[-1]
+    top = list(takewhile(lambda cells: not any(map(_is_entry, cells)), rows[:HEADER_WITHIN]))
+    for number, cells in reversed(list(enumerate(top))):
+        headed = [column for column, cell in enumerate(cells) if _is_heading(cell)]
+        # A title may speak of serials too, but it is narrower than the table under it.
+        if headed and sum(map(bool, cells)) >= min(2, max(sum(map(bool, row)) for row in rows[number:])):
+            return number + 1, [column for column in headed if "serial" in cells[column].lower()] or headed
+    start = len(list(takewhile(lambda cells: any(map(_is_prose, cells)), top)))
     filled = sorted({column for cells in rows[start:] for column, cell in enumerate(cells) if cell})
     fitting = [c for c in filled if all(_is_entry(cells[c]) for cells in rows[start:] if c < len(cells) and cells[c])]
     if len(filled) > 1 and len(fitting) != 1:

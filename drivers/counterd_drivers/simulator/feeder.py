@@ -15,6 +15,7 @@ from counterd_drivers.simulator.sheets import Sheet
 MAX_SKEW_DEGREES = 8
 MAX_SIDEWAYS_MM = 7
 MAX_DRIFT = 0.03
+PAPER_ABOVE = 40  # raw level
 MISFEEDS = ("double", "chained", "too_close", "half", "dropped_lines")
 PAIRED = ("double", "chained", "too_close")
 
@@ -44,6 +45,14 @@ class Strip:
         return sum(len(clump.sheets) for clump in self.clumps)
 
 
+def _as_far_as_paper(clump: Clump, lines: Array, line_mm: float) -> Clump:
+    """A skewed note that has lost its leading corner reaches each gate later than its rectangle would."""
+    lit = np.flatnonzero(lines[:, 0, ::2].max(axis=1) > PAPER_ABOVE) * line_mm
+    if not len(lit) or max(lit[0] - clump.lead_mm, clump.trail_mm - lit[-1]) < 1.5:
+        return clump
+    return replace(clump, lead_mm=float(lit[0]), trail_mm=float(lit[-1]))
+
+
 class Feeder:
     def __init__(self, optics: Optics, rng: Generator) -> None:
         self.optics = optics
@@ -69,6 +78,8 @@ class Feeder:
             Clump(group[0].lead_mm, max(p.trail_mm for p in group), tuple(p.sheet for p in group)) for group in groups
         )
         lines = self.optics.scan(papers, line_mm, rng)
+        if len(papers) == 1:
+            clumps = (_as_far_as_paper(clumps[0], lines, line_mm),)
         first_lost = int(len(lines) * rng.uniform(0.15, 0.7))
         lost = range(first_lost, first_lost + (int(rng.integers(1, 40)) if mishap == "dropped_lines" else 0))
         return Strip(self.optics.stream(sheet), lines, line_mm, clumps, mishap, lost)
