@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import torch
 import typer
 
 from counterd.cli.main import run_app
@@ -26,14 +27,14 @@ from counterd_models.descriptor_training import train_descriptor
 from counterd_models.examples import grouped, split_by_group
 from counterd_models.fitting import Checkpoint
 from counterd_models.serials import training
-from counterd_models.serials.network import export
+from counterd_models.serials.network import ReaderNetwork, export
 from counterd_models.serials.pictures import as_seen
 from counterd_models.serials.rendering import typefaces
 from counterd_models.teach import Lesson
 
 DESCRIPTOR_STEPS = 7000
 DESCRIPTOR_CURRENCIES = ("CNY", "EUR", "KRW", "USD")  # every other currency stays unseen, to measure with
-READER_STEPS = 3600
+READER_ROUNDS = ((3600, 4e-3), (1300, 2e-3))  # steps and rate
 LAYOUTS = Path("config/serials.yaml")
 STEPS = {"USD": 1500, "EUR": 1500, "KRW": 600, "XTS": 2000}
 EURO_MM = {5: (120, 62), 10: (127, 67), 20: (133, 72), 50: (140, 77), 100: (147, 82), 200: (153, 82), 500: (160, 82)}
@@ -85,14 +86,24 @@ def _rebuild_descriptor(notes: Path, resume: Path) -> None:
 def _rebuild_reader(notes: Path, resume: Path) -> None:
     """A fifth of the training notes is left out, to set the limits of doubt on."""
     labels, layouts = [x for x in read_labels(notes) if x.split == "train"], read_layouts(LAYOUTS)
-    numbered, _ = split_by_group([replace(label, split="") for label in labels if label.serial])
-    papers = [as_seen(label) for label in labels[::3]]
-    crops = training.real_crops(numbered, layouts), training.simulated_crops(layouts, training.SIMULATED_NOTES)
+    numbered, held_out = split_by_group([replace(label, split="") for label in labels if label.serial])
+    others = [label for label in labels if label.group not in {each.group for each in held_out}]
+    faces, papers = typefaces(), [as_seen(label) for label in labels[::3]]
+    real, simulated = (
+        training.real_crops(numbered, layouts),
+        training.simulated_crops(layouts, training.SIMULATED_NOTES),
+    )
+    torch.manual_seed(0)
+    network, checkpoints = ReaderNetwork(), [resume.with_suffix(f".{n}.resume") for n in range(len(READER_ROUNDS))]
     with progress_bars() as progress:
-        checkpoint = Checkpoint(resume, str(READER_STEPS))
-        network = training.train_reader(typefaces(), papers, *crops, READER_STEPS, progress, checkpoint)
+        for number, (steps, rate) in enumerate(READER_ROUNDS):
+            if number:
+                real = 6 * real + training.self_labelled_crops(others, layouts, reader.SerialReader(export(network)))
+            checkpoint = Checkpoint(checkpoints[number], str(steps))
+            training.train_reader(network, faces, papers, real, simulated, steps, rate, progress, checkpoint)
     write_whole(reader.SHIPPED, export(network))
-    resume.unlink()
+    for path in checkpoints:
+        path.unlink()
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ STEPS = np.arange(2, 8)  # columns from one character to the next
 STEP_COSTS = np.array([0.5, 0, 0.1, 0.6, 1.8, 3.5])
 UNSEEN = 0.004  # what a character that cannot be seen at all is taken to score
 OUTSIDE_FORMAT = 0.05  # how much of the belief in a character that the format forbids counts as doubt
+LETTER_O_SHARE = 0.1  # of the class that it shares with 0; without this, a faint Q or D reads as O
 MISREAD = 0.002  # no one copy is trusted beyond this
 SURE_ALONE, SURE_TOGETHER, CONTRADICTS = 0.97, 0.995, 0.8
 LEGIBLE = 0.6  # mean probability of a copy's characters, under which its row may be the wrong one
@@ -73,6 +74,7 @@ def align(probabilities: Array, allowed: tuple[str, ...]) -> Copy:
     present = np.minimum(1.5 * seen.sum(1), 1)
     chances = np.zeros_like(masks)
     chances[:, 1:] = seen * masks[:, 1:]
+    chances[:, class_of("O")] *= [1 if "0" in characters else LETTER_O_SHARE for characters in allowed]
     chances *= (present / (chances.sum(1) + OUTSIDE_FORMAT * (seen * (1 - masks[:, 1:])).sum(1) + 1e-9))[:, None]
     chances[:, 0] = (1 - chances.sum(1)).clip(0)
     return Copy(np.array(columns), chances)

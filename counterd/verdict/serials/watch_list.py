@@ -73,7 +73,7 @@ def parse_watch_list(text: str) -> list[str]:
     entries = []
     for line, cells in rows[first:]:
         for cell in (cells[column] for column in columns if column < len(cells)):
-            if cell and not _is_heading(cell):
+            if cell and not _is_heading(cell) and cell.lower() != "total":
                 if problem := _problem(cell):
                     raise ValueError(f"line {line}: {cell[:40]!r} {problem}")
                 entries.append(re.sub(r"\*+", "*", tidy(cell)))

@@ -10,14 +10,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from counterd.arrays import Array
+from counterd.imaging.geometry import warped
 from counterd.verdict.labels import Label
 from counterd.verdict.serials.decoding import COLUMN, class_of
-from counterd.verdict.serials.layout import Layout, layout_for
-from counterd.verdict.serials.reader import HEIGHT, window_width
+from counterd.verdict.serials.layout import UNSURE, Layout, layout_for, positions
+from counterd.verdict.serials.reader import HEIGHT, SerialReader, window_width
 from counterd_drivers.simulator.xts.mint import Mint
 from counterd_models.fitting import Checkpoint, Progress, fit
 from counterd_models.serials.network import ReaderNetwork
-from counterd_models.serials.pictures import as_seen, surroundings
+from counterd_models.serials.pictures import as_seen, surroundings, window_on_picture
 from counterd_models.serials.rendering import WIDTH, Sample, Typeface, rendered, spoiled
 
 RENDERED, REAL, SIMULATED = 20, 9, 3  # in a batch
@@ -39,6 +40,25 @@ def real_crops(labels: Sequence[Label], layouts: Sequence[Layout]) -> list[Sampl
         if layout and label.serial
         for crop in _crops(as_seen(label), layout, label.serial)
     ]
+
+
+def self_labelled_crops(labels: Sequence[Label], layouts: Sequence[Layout], reader: SerialReader) -> list[Sample]:
+    """Of notes without a typed serial that the reader is sure of, by two copies or a check digit. Letters are rare."""
+    crops = []
+    for label in labels:
+        layout = layout_for(layouts, label.design, label.face)
+        if layout and not label.serial and (len(layout.places) > 1 or layout.check):
+            picture, length = (
+                cv2.resize(as_seen(label), None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC),
+                len(positions(layout.format)),
+            )
+            windows = [
+                warped(picture, window_on_picture(picture, place, length), (window_width(length), HEIGHT))
+                for place in layout.places
+            ]
+            if UNSURE not in (serial := reader.read_windows(windows, layout).text):
+                crops += _crops(picture, layout, serial)
+    return crops
 
 
 def simulated_crops(layouts: Sequence[Layout], notes: int) -> list[Sample]:
@@ -74,17 +94,16 @@ def _targets(sample: Sample) -> tuple[Array, Array]:
 
 
 def train_reader(
+    network: ReaderNetwork,
     faces: Sequence[Typeface],
     papers: Sequence[Array],
     real: Sequence[Sample],
     simulated: Sequence[Sample],
     steps: int,
+    rate: float,
     progress: Progress,
     checkpoint: Checkpoint | None = None,
-) -> ReaderNetwork:
-    torch.manual_seed(0)
-    network = ReaderNetwork()
-
+) -> None:
     def batch_loss(rng: Generator) -> Tensor:
         printed = [rendered(faces, papers, rng) for _ in range(RENDERED)]
         found = [
@@ -104,5 +123,4 @@ def train_reader(
         )
         return loss + 0.5 * unplaced / (len(found) * logits.shape[1])
 
-    fit(network, batch_loss, steps=steps, rate=4e-3, progress=progress, checkpoint=checkpoint)
-    return network
+    fit(network, batch_loss, steps=steps, rate=rate, progress=progress, checkpoint=checkpoint)
