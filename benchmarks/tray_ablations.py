@@ -15,7 +15,7 @@ from counterd_models.tray import files, training
 from counterd_models.tray.stock import Stock, pieces_of
 
 
-def main(data: Path = Path("../shared/data"), steps: int = 150, network: str = "mobilenet") -> None:
+def main(data: Path = Path("../shared/data"), steps: int = 120, network: str = "mobilenet") -> None:
     photos = read_coco(data / "photos" / "train.json")
     notes = [label for label in read_labels(data / "notes") if label.split != "test"]
     (learning, validation), pieces = split_by_group(photos), pieces_of(photos, notes)

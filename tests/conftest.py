@@ -19,7 +19,7 @@ from counterd_drivers.simulator.optics import Optics
 from counterd_drivers.simulator.xts.mint import Mint
 
 ROOT = Path(__file__).parent.parent
-CLEAR_PHOTO = "TODO"
+CLEAR_PHOTO = "38950c4145d3.jpg"
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=100, database=None, suppress_health_check=list(HealthCheck)

@@ -43,5 +43,5 @@ def _read(content: bytes, currency: str) -> dict[str, Any]:
     with uploaded(content) as path:
         picture, scale = read_photo(path)
     reading = reader.read(picture)
-    marked = b64encode(marked_jpeg(picture, reading, 1000)).decode()
+    marked = b64encode(marked_jpeg(picture, reading, 1000, numbers_only=True)).decode()
     return as_json(reading, scale) | {"picture": f"data:image/jpeg;base64,{marked}"}

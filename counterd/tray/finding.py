@@ -13,8 +13,8 @@ COARSEST_STRIDE = 64
 # The longer side of each copy of the photo, and the sizes of box in it that count. Bills fill the small copy as
 # they did in training, and small coins get enough pixels in the large one.
 WHOLE_SIDE = 256
-PASSES = ((WHOLE_SIDE, 14, 1000), (448, 0, 90))
-LEAST_OBJECTNESS = 0.15
+PASSES = ((WHOLE_SIDE, 14, 1000), (448, 9, 90))
+LEAST_OBJECTNESS = 0.28
 SAME_COIN_ABOVE, SAME_BILL_ABOVE, VOTES_ABOVE = 0.35, 0.6, 0.6  # intersection over union; bills lie on one another
 MOST_BOXES, MOST_PIECES = 3000, 150
 

@@ -18,9 +18,10 @@ from counterd.tray.pieces import Piece, add_up
 from counterd.tray.second_look import look_again
 
 FULL_SIDE = 4096
-DETECTOR_SAY = {"bill": 0.5, "coin": 0.25}  # in naming a piece, against the second look's 1
-EVEN_OBJECTNESS, OBJECTNESS_SLOPE = 0.4, 14  # a box of the first is as often money as not
-REPEAT_ABOVE, INSIDE_ABOVE = 0.45, 0.8
+DETECTOR_SAY = {"bill": 0.5, "coin": 0.1}  # in naming a piece, against the second look's 1
+EVEN_OBJECTNESS = {"bill": 0.38, "coin": 0.46}  # such a box is as often money as not
+OBJECTNESS_SLOPE = 14
+REPEAT_ABOVE, INSIDE_ABOVE = 0.4, 0.7
 UNREAD_ABOVE = 0.5
 UNWANTED_CURRENCY = 0.02  # such a piece that is plainly what it is stays unread, and is not given a false name
 Box = tuple[float, float, float, float]
@@ -86,11 +87,12 @@ class TrayReader:
         found = find(self.detector, picture)
         if not len(found.boxes):
             return []
-        presence = 1 / (1 + np.exp(OBJECTNESS_SLOPE * (EVEN_OBJECTNESS - found.objectness)))
+        coin = found.classes[:, [piece.kind == "coin" for piece in self._pieces]].sum(1) > 0.5
+        even = np.where(coin, EVEN_OBJECTNESS["coin"], EVEN_OBJECTNESS["bill"])
+        presence = 1 / (1 + np.exp(OBJECTNESS_SLOPE * (even - found.objectness)))
         chances, known, log_diameters = found.classes, np.ones(len(presence)), np.log(areas(found.boxes)) / 2
         if self._second_look:
             looked = look_again(self._second_look, picture, found.boxes)
-            coin = chances[:, [piece.kind == "coin" for piece in self._pieces]].sum(1) > 0.5
             chances = (looked.classes + 1e-9) * chances ** np.where(coin, DETECTOR_SAY["coin"], DETECTOR_SAY["bill"])[
                 :, None
             ]

@@ -41,7 +41,7 @@ def as_json(reading: Reading, scale: float) -> dict[str, Any]:
     }
 
 
-def marked_jpeg(picture: Array, reading: Reading, side: int = 1600) -> bytes:
+def marked_jpeg(picture: Array, reading: Reading, side: int = 1600, *, numbers_only: bool = False) -> bytes:
     """Items are numbered in their order, and what was not read follows them with a question mark."""
     scale = side / max(picture.shape[:2])
     marked = resized(picture, *(max(1, round(extent * scale)) for extent in picture.shape[1::-1]))
@@ -50,6 +50,8 @@ def marked_jpeg(picture: Array, reading: Reading, side: int = 1600) -> bytes:
     for number, (each, (words, colour)) in enumerate(zip(reading.items + reading.unread, labels, strict=True), 1):
         left, top, right, bottom = map(round, each.scaled(scale).box)
         label, size = f"{number}: {words}", min(max((right - left) / 240, 0.4), side / 1300)
+        if numbers_only:  # large, for a small screen that lists the values beside them
+            label, size = str(number), side / 700
         (width, height), _ = cv2.getTextSize(label, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
         left_edge, base = max(0, min(left, marked.shape[1] - width - 8)), max(top, height + 8)
         cv2.rectangle(marked, (left, top), (right, bottom), colour, max(2, side // 400))

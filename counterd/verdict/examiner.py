@@ -61,9 +61,13 @@ class Examiner:
                 taped = cv2.dilate(tape, np.ones((3, 3), np.uint8))
                 again = self.judge.judge(replace(scan, planes=turn(whole) if turned else whole), taped=taped)
                 verdict = again if again.reason is None else verdict
-        if (verdict.design, verdict.direction) != (design, direction):
+        if verdict.seen_as != (design, direction) or verdict.reason is Reason.UNRECOGNISED:
             return scan, verdict
-        return scan, replace(verdict, fitness=self._grader.grade(survey, design))
+        fitness = self._grader.grade(survey, design)
+        # A refused note is never called fit, but its defects may be why it was refused.
+        return scan, replace(
+            verdict, fitness=fitness
+        ) if verdict.reason is None or fitness.grade == "unfit" else verdict
 
     def _numbered(self, reader: SerialReader, scan: Scan, verdict: Verdict, design: Design, direction: str) -> Verdict:
         face, turned = divmod(DIRECTIONS.index(direction), 2)

@@ -7,7 +7,7 @@ import { currentSerial, defectsOf, describeDefect, serialRow } from "./serials.j
 const CHANNELS = { vis: "Visible", irr: "Infrared reflection", irt: "Infrared transmission" };
 const REASONS = ["suspect", "counterfeit", "composed", "watched", "duplicate", "turn_over", "unfit", "unrecognised", "defaced", "damaged", "double", "chained", "half", "late", "jam"];
 const PAGE = 50;
-let tab = "queue", oldest, overlay = "departure", chosen;
+let tab = "queue", oldest, overlay = "departure", chosen, asked = 0;
 
 export function setUpReview() {
   for (const key of document.querySelectorAll("[data-tab]")) key.onclick = reporting(() => openTab(key.dataset.tab));
@@ -50,7 +50,9 @@ const claim = (note) => words(note.reason ?? (note.fitness === "unfit" ? "unfit"
 async function list(before) {
   const search = filledIn($("search"));
   const wanted = { queue: { unreviewed: true }, unfit: { unfit: true, kind: "note" }, search: { ...search, ...(search.serial ? { kind: "note" } : { rejected: true }) } }[tab];
+  const mine = ++asked;
   const notes = await get("records", { ...wanted, limit: PAGE, ...(before && { before }) });
+  if (mine !== asked) return;
   oldest = notes.at(-1)?.seq;
   $("older").hidden = notes.length < PAGE;
   const items = notes.map((note) =>
@@ -63,6 +65,7 @@ async function list(before) {
     ], () => openNote(note.seq), { "data-seq": note.seq })));
   if (before) return $("found").append(...items);
   fill($("found"), items);
+  chosen = null;
   if (notes.length) await openNote(notes[0].seq);
   else fill($("detail"), h("p", { class: "muted" }, tab === "queue" ? "No suspect notes are waiting for review." : tab === "unfit" ? "No note has been found unfit." : "No note matches."));
 }
@@ -78,7 +81,7 @@ async function openNote(seq) {
     await (tab === "queue" ? openTab(tab) : openNote(seq));
     $("detail").focus();
   }, properties);
-  const scores = Object.entries(note.scores).map(([name, score]) => `${name} ${score.toFixed(2)}${name in note.limits ? ` (limit ${note.limits[name].toFixed(2)})` : ""}`);
+  const scores = Object.entries(note.scores).map(([name, score]) => `${name} ${score.toFixed(2)}${name in (note.limits ?? {}) ? ` (limit ${note.limits[name].toFixed(2)})` : ""}`);
   const [grid, picker] = note.pictured.length ? pictures(note) : [];
   fill($("detail"),
     h("div", { class: "row heading" }, h("div", {}, h("h2", {}, claim(note)), note.detail ? `${words(note.detail)}.` : note.advice), picker),

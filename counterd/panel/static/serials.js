@@ -16,7 +16,7 @@ export function serialRow(note) {
   const outcome = h("small", { role: "status" }, note.corrections.length > 0 && `Read as ${note.serial}.`);
   const correct = async () => {
     const reply = await command("serial", { record: note.seq, serial: typed.control.value }).catch((error) => ({ error }));
-    const warning = reply.error?.message ?? (reply.watched ? `⚠ Recorded. It is on the watch list: take it out of ${note.pocket}.` : reply.duplicate && "⚠ Recorded. The deposit holds that serial twice.");
+    const warning = reply.error?.message ?? (reply.watched ? `⚠ Recorded. It is on the watch list: take it out of the pocket "${note.pocket}".` : reply.duplicate && "⚠ Recorded. The deposit holds that serial twice.");
     fill(outcome, h("span", { class: warning && "problem" }, warning || `✓ Recorded. It was read as ${note.serial}.`));
   };
   typed.onkeydown = (event) => event.key === "Enter" && (event.preventDefault(), correct());

@@ -12,7 +12,7 @@ from counterd.imaging.geometry import Outline
 from counterd.imaging.normalise import turn
 from counterd.imaging.scanner import Scan
 from counterd.verdict.fitness.allowances import drawn
-from counterd.verdict.fitness.limits import KINDS, UNITS, Defect, Limits
+from counterd.verdict.fitness.limits import KINDS, UNITS, Defect, Limits, Polygon
 from counterd.verdict.fitness.marks import MeanNote, marks_on
 from counterd.verdict.fitness.paper import PIXEL_MM, RIM_MM, missing_paper_defects
 from counterd.verdict.infrared import missing_paper
@@ -40,6 +40,7 @@ class Survey:
     measured: set[str]  # the kinds that were looked for
     picture: Array | None
     usable: Array | None  # where the upright planes show one sheet of the note's own paper
+    lost_mm: tuple[float, float] = (0, 0)  # at the left and top; marks are placed on the whole note
 
 
 class Grader:
@@ -77,7 +78,7 @@ class Grader:
                 soil = mean.tone(planes, usable) - mean.new_paper
                 defects += [Defect("soil", soil, [])] * (soil >= LEAST_SOIL)
                 measured.add("soil")
-        return Survey(defects, measured, fine[0], usable)
+        return Survey(defects, measured, fine[0], usable, _lost_before(scan, turned=turned))
 
     def grade(self, survey: Survey, design: Design) -> Fitness:
         listed: list[dict[str, Any]] = [
@@ -87,7 +88,7 @@ class Grader:
                 "unit": UNITS[defect.kind],
                 "limit": (limit := self._limits.of(defect.kind, design)),
                 "unfit": bool(defect.exceeds(limit, self._limits)),
-                "outline": defect.outline,
+                "outline": _moved(defect.outline, survey.lost_mm) if defect.kind in MARKS else defect.outline,
             }
             for defect in survey.defects
         ]
@@ -97,6 +98,16 @@ class Grader:
         ]
         grade: Grade = "unfit" if any(each["unfit"] for each in listed) else "unchecked" if unchecked else "fit"
         return Fitness(grade, listed[:MOST_LISTED], unchecked, survey.picture)
+
+
+def _lost_before(scan: Scan, *, turned: bool) -> tuple[float, float]:
+    whole, own = scan.outline, scan.measured
+    apart = np.subtract(own.centre, whole.centre) * (-1 if turned else 1)
+    return (whole.length_mm - own.length_mm) * (apart[0] > 0), (whole.width_mm - own.width_mm) * (apart[1] > 0)
+
+
+def _moved(outline: Polygon, back_mm: tuple[float, float]) -> Polygon:
+    return [(x, y) for x, y in np.subtract(outline, back_mm).round(1).tolist()]
 
 
 def _shortened(outline: Outline, size_mm: tuple[float, float]) -> list[Defect]:

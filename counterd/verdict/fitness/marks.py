@@ -15,7 +15,7 @@ LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + 8)
 STAIN_FROM, WRITING_FROM, TAPE_FROM = 0.12, 0.04, 0.05
 PRINTED_FROM = 0.22
 MOST_GAPS = 1.3  # the area written on, against the part of it that is plainly darker
-LEAST_MM2 = {"stain": 20, "writing": 70, "tape": 100}
+LEAST_MM2 = {"stain": 20, "writing": 150, "tape": 100}
 _SQUARE = {side: np.ones((side, side), np.uint8) for side in (3, 5)}
 _INSIDE = np.pad(np.ones((HEIGHT - 2, WIDTH - 2), bool), 1)
 

@@ -31,7 +31,7 @@ def training_crop(stock: Stock, rng: Generator) -> Crop:
         (_real_bill, 0.17, stock.boxed_bills),
         (_composed_bill, 0.27, stock.bills),
     ]
-    shares = np.array([share * bool(supply) for _, share, supply in makers] + [0.08])
+    shares = np.array([share * bool(supply) for _, share, supply in makers] + [0.13])
     crop = [*(maker for maker, _, _ in makers), _nothing][rng.choice(4, p=shares / shares.sum())](stock, rng)
     picture = crop.picture
     if rng.random() < 0.1:  # from far away
@@ -99,6 +99,9 @@ def _composed_bill(stock: Stock, rng: Generator) -> Crop:
 
 
 def _nothing(stock: Stock, rng: Generator) -> Crop:
+    if stock.lookalikes and rng.random() < 0.55:
+        wide = cut_out(*stock.lookalikes.draw(rng), round(SIDE / MARGIN * WIDE), WIDE)
+        return Crop(_viewed(wide, rng, rng.uniform(0, 2 * np.pi), np.exp(rng.normal(0, 0.12)), 0.05), NOTHING)
     if rng.random() < 0.45:
         scene = stock.photos.draw(rng)
         extent = np.array(scene.picture.shape[1::-1])

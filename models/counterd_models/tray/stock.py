@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, TypeVar
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -93,11 +95,36 @@ class Stock:
             progress("Reading notes", done, len(notes))
         self.bills = Urn(flat, sorts, 0.8)
 
+        self._unsearched = scenes, [(face.picture, sort) for face, sort in zip(flat, sorts, strict=True)]
+
         rng = np.random.default_rng(0)
         bare = [
             (patch, photo.group) for scene, photo in zip(scenes, photos, strict=True) for patch in _bare(scene, rng)
         ]
         self.patches = Urn([patch for patch, _ in bare], [group for _, group in bare], 0.7)
+
+    @cached_property
+    def lookalikes(self) -> Urn[tuple[Array, Array]]:
+        """Pictures and boxes of what is round and no coin: seals, portraits, spots on a cloth."""
+        scenes, faces = self._unsearched
+        found: list[tuple[Array, Array, Hashable]] = [
+            (face, box, sort) for face, sort in faces for box in _round_things(face)
+        ]
+        for number, scene in enumerate(scenes):
+            coins = scene.boxes[[self.pieces[each].kind == "coin" for each in scene.classes]].reshape(-1, 4)
+            clear = [box for box in _round_things(scene.picture) if not shared_areas(box[None], coins).any()]
+            found += [(scene.picture, box, number // 20) for box in clear]
+        return Urn([(picture, box) for picture, box, _ in found], [sort for _, _, sort in found], 0.7)
+
+
+def _round_things(picture: Array) -> list[Array]:
+    scale = NOTE_SIZE[0] / max(picture.shape)
+    grey = cv2.blur(
+        cv2.cvtColor(resized(picture, *(max(1, round(x * scale)) for x in picture.shape[1::-1])), cv2.COLOR_RGB2GRAY),
+        (3, 3),
+    )
+    circles = cv2.HoughCircles(grey, cv2.HOUGH_GRADIENT_ALT, 1.5, 12, param1=60, param2=0.55, minRadius=4, maxRadius=45)
+    return [] if circles is None else [np.array([x - r, y - r, x + r, y + r]) / scale for x, y, r in circles[0, :6]]
 
 
 def _as_scene(photo: BoxedPhoto, numbers: dict[Piece, int]) -> Scene:
