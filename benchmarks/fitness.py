@@ -19,7 +19,7 @@ from counterd.machine.books import Mode
 from counterd.machine.transport import Transport
 from counterd.verdict.fitness.limits import KINDS, Limits
 from counterd.verdict.labels import Label, read_labels
-from counterd.verdict.pack import Pack, load_pack
+from counterd.verdict.pack import Pack, amended, load_pack, unpack
 from counterd_drivers.simulator.damage import damaged
 from counterd_drivers.simulator.sheets import Sheet, Truth, sheet_from_file
 from counterd_drivers.simulator.xts.mint import FORGERIES, VALUES, Mint
@@ -58,6 +58,12 @@ def near_the_limits(pack: Pack, each: int, rng: Generator) -> Iterator[Sheet]:
                 yield _named(damaged(note, kind, size, rng), f"{kind} {side}", rng)
 
 
+def without_counterfeit_head(pack: Pack) -> Pack:
+    """As if taught from genuine notes alone, like most owners' packs."""
+    designs = [design.model_copy(update={"counterfeits": 0}) for design in pack.manifest.designs]
+    return unpack(amended(pack, designs=designs), pack.manifest.name)
+
+
 def damaged_forgeries(pack: Pack, count: int, rng: Generator) -> Iterator[Sheet]:
     """Each has a defect that earns an allowance, which must not let it through."""
     allowed = (
@@ -91,7 +97,7 @@ def main(
     data: Path = Path("../shared/data/notes"),
     each: int = 40,
     forgeries: int = 1000,
-    pictures: int = 50,
+    pictures: int = 40,
     split: str = "test",
 ) -> None:
     xts, rng = load_pack("XTS"), np.random.default_rng(5)
@@ -99,7 +105,9 @@ def main(
         ("limit", near_the_limits(xts, each, rng)),
         ("forgery", damaged_forgeries(xts, forgeries, rng)),
     ):
-        for trial, counts in tallied(sheets, xts, "fitness").items():
+        for trial, counts in tallied(
+            sheets, without_counterfeit_head(xts) if name == "forgery" else xts, "fitness"
+        ).items():
             json_line(**{name: trial}, **counts)
     curve: dict[str, Counter[str]] = defaultdict(Counter)
     for currency in ("USD", "EUR", "KRW") if pictures else ():

@@ -10,6 +10,7 @@ from benchmarks import fitness as benchmark
 from counterd.imaging.note_files import Origin, write_capture
 from counterd.verdict.examiner import Examiner
 from counterd.verdict.fitness.limits import KINDS, Limits
+from counterd.verdict.judge import Judge
 from counterd.verdict.labels import read_labels
 from counterd.verdict.manifest import Design
 from counterd.verdict.pack import load_pack
@@ -19,8 +20,8 @@ from tests.conftest import counterd, json_lines
 
 
 @pytest.fixture(scope="module")
-def examiner(judge):
-    return Examiner(judge, Limits())
+def examiner(xts):
+    return Examiner(Judge(benchmark.without_counterfeit_head(xts)), Limits())
 
 
 def examined(examiner, feeder, sheet):
@@ -56,7 +57,12 @@ def test_notes_near_the_limits_are_sorted(xts, rng):
 
 
 def test_no_allowance_lets_a_forgery_through(xts, rng):
-    counts = sum(benchmark.tallied(benchmark.damaged_forgeries(xts, 80, rng), xts, "fitness").values(), Counter())
+    counts = sum(
+        benchmark.tallied(
+            benchmark.damaged_forgeries(xts, 80, rng), benchmark.without_counterfeit_head(xts), "fitness"
+        ).values(),
+        Counter(),
+    )
     assert counts["reject"] == counts["fed"] == 80
 
 

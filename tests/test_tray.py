@@ -24,8 +24,8 @@ from counterd.tray.wording import sentence
 from tests.conftest import counterd, json_lines, require
 
 
-def seen(name, score=0.99, presence=0.99):
-    return Candidate(Piece.named(name), (0, 0, 10, 10), presence, score)
+def seen(name, score=0.99, left=0):
+    return Candidate(Piece.named(name), (left, 0, left + 10, 10), 0.99, score)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def seen(name, score=0.99, presence=0.99):
         ([seen("EUR-0.50-coin")], "One coin: 50 euro cents."),
         ([seen("KRW-50000-bill")], "One bill: 50,000 won."),
         (
-            [seen("USD-1-bill"), seen("USD-0.01-coin"), seen("JOD-0.25-coin"), seen("JOD-0.25-coin")],
+            [seen("USD-1-bill", left=20), seen("USD-0.01-coin"), seen("JOD-0.25-coin"), seen("JOD-0.25-coin")],
             "One bill and three coins: 50 piastres, plus 1 US dollar and 1 cent."
             " Two coins of 25 piastres, one bill of 1 US dollar, one coin of 1 US cent.",
         ),
@@ -47,9 +47,16 @@ def test_a_certain_reading_in_words(candidates, words):
 
 @given(st.lists(st.tuples(st.sampled_from(IN_CIRCULATION), st.floats(0, 1), st.floats(0, 1)), max_size=5))
 def test_any_doubt_is_spoken_before_any_figure(found):
-    candidates = [Candidate(piece, (0, 0, 9, 9), presence, presence * named) for piece, presence, named in found]
+    candidates = [
+        Candidate(piece, (10 * n, 0, 10 * n + 9, 9), presence, presence * named)
+        for n, (piece, presence, named) in enumerate(found)
+    ]
     clear = all(each.score > 0.9 or 1 - each.presence > 0.9 for each in candidates)
     assert sentence(decide(candidates, 0.5, 0.9)).startswith("I am not sure") != clear
+
+
+def test_a_heap_is_never_certain():
+    assert not decide([seen("USD-1-bill"), seen("USD-5-bill", left=8)], 0.5, 0.9).certain
 
 
 def test_sizes_tell_copper_coins_apart():

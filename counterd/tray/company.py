@@ -9,7 +9,7 @@ from counterd.tray.pieces import DIAMETERS_MM, Piece
 
 STRAY_SHARE = 0.05  # of pieces in another currency than the rest; a clear look outweighs it
 SIZE_SPREAD = 0.028  # of the logarithm of a measured diameter
-ODD_SIZE_SHARE = 0.03  # a tilted coin, or one much nearer the camera
+ODD_SIZE_SHARE = 0.015  # a tilted coin, or one much nearer the camera
 SCALE_STEP = 0.012
 
 

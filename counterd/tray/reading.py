@@ -18,11 +18,12 @@ from counterd.tray.pieces import Piece, add_up
 from counterd.tray.second_look import look_again
 
 FULL_SIDE = 4096
-DETECTOR_SAY = {"bill": 0.5, "coin": 0.1}  # in naming a piece, against the second look's 1
+DETECTOR_SAY = {"bill": 0.25, "coin": 0.05}  # in naming a piece, against the second look's 1
 EVEN_OBJECTNESS = {"bill": 0.38, "coin": 0.46}  # such a box is as often money as not
 OBJECTNESS_SLOPE = 14
-REPEAT_ABOVE, INSIDE_ABOVE = 0.4, 0.7
+REPEAT_ABOVE, INSIDE_ABOVE = 0.45, 0.8
 UNREAD_ABOVE = 0.5
+HEAPED_ABOVE = 0.05
 UNWANTED_CURRENCY = 0.02  # such a piece that is plainly what it is stays unread, and is not given a false name
 Box = tuple[float, float, float, float]
 
@@ -56,8 +57,16 @@ def decide(candidates: list[Candidate], threshold: float, certain_above: float) 
     left_out = [each for each in candidates if each.score < threshold]
     confidence = min([each.score for each in items] + [1 - each.presence for each in left_out], default=1.0)
     unread = [each for each in left_out if each.presence > UNREAD_ABOVE]
-    certain = confidence > certain_above and not unread and len(candidates) < MOST_PIECES
+    certain = confidence > certain_above and not unread and len(candidates) < MOST_PIECES and not _heaped(items)
     return Reading(items, unread, confidence, certain)
+
+
+def _heaped(items: list[Candidate]) -> bool:
+    """Where anything lies on a bill, more may lie under it."""
+    boxes = np.array([each.box for each in items]).reshape(-1, 4)
+    covered = shared_areas(boxes, boxes) / np.minimum.outer(areas(boxes), areas(boxes))
+    np.fill_diagonal(covered, 0)
+    return bool((covered[np.array([each.piece.kind == "bill" for each in items], bool)] > HEAPED_ABOVE).any())
 
 
 def read_photo(path: Path) -> tuple[Array, float]:

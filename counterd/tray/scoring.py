@@ -13,7 +13,8 @@ from counterd.tray.pieces import Piece, add_up
 from counterd.tray.reading import Candidate, TrayReader, decide
 
 MATCH_FROM = 0.5  # intersection over union
-WRONG_WHEN_CERTAIN = 0.02  # the most that is borne on the validation photos
+WRONG_WHEN_CERTAIN = 0.04  # the most that is borne on the validation photos
+LEAST_CERTAIN = 0.8
 
 
 @dataclass
@@ -108,4 +109,4 @@ def choose_thresholds(trials: Sequence[Trial]) -> dict[str, float]:
         # One more error than was seen is allowed for, as the photos are few.
         if not mistaken and wrong + 1 <= WRONG_WHEN_CERTAIN * seen:
             certain_above = confidence
-    return {"threshold": threshold, "certain_above": max(round(certain_above, 3), 0.5)}
+    return {"threshold": threshold, "certain_above": max(round(certain_above, 3), LEAST_CERTAIN)}

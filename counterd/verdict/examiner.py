@@ -65,9 +65,9 @@ class Examiner:
             return scan, verdict
         fitness = self._grader.grade(survey, design)
         # A refused note is never called fit, but its defects may be why it was refused.
-        return scan, replace(
-            verdict, fitness=fitness
-        ) if verdict.reason is None or fitness.grade == "unfit" else verdict
+        if verdict.reason is None or fitness.grade == "unfit":
+            verdict = replace(verdict, fitness=fitness)
+        return scan, verdict
 
     def _numbered(self, reader: SerialReader, scan: Scan, verdict: Verdict, design: Design, direction: str) -> Verdict:
         face, turned = divmod(DIRECTIONS.index(direction), 2)
