@@ -19,7 +19,7 @@ SecondLook = Annotated[str, Option(help="The model that names each piece again: 
 
 
 def tray(
-    photos: Annotated[list[Path], Argument(help="Photos, or folders of them.", metavar="PHOTO...", readable=False)],
+    photos: Annotated[list[Path], Argument(help="Photos, or folders of them.", metavar="PHOTO", readable=False)],
     json: options.Json = False,
     aloud: Annotated[bool, Option("--speak", help="Say each result through espeak-ng.")] = False,
     currency: Annotated[
