@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import sqlite3
 import time
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from counterd.audit.store import Retention, Store
 from counterd.machine.records import Entry, Record
 
+BELOW_VERDICTS = 10
 SLOW_S = 2
 RETRY_S = 0.5
 GATHER_S = 0.03  # between commits of notes, to spare flash memory
@@ -21,7 +23,8 @@ MOST_WAITING = 2000
 class AuditLog:
     def __init__(self, store: Store, retention: Retention) -> None:
         self.store, self._retention = store, retention
-        self._thread = ThreadPoolExecutor(1, "audit-log")
+        # On Linux a thread has its own priority. Packing a suspect's pictures must not take the next note's core.
+        self._thread = ThreadPoolExecutor(1, "audit-log", os.nice, (BELOW_VERDICTS,))
         self._waiting: list[tuple[float, Record]] = []
         self._appended = self._written = 0
         self._work, self._progress = asyncio.Event(), asyncio.Event()

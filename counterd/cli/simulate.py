@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import tempfile
 import threading
 from contextlib import ExitStack, suppress
@@ -62,6 +63,7 @@ def simulate(
             loop = draw_xts(settings, simulator.mechanism.optics, seed)
         hands = Hands(simulator, loop, np.random.default_rng([seed, 2]), settings.simulation.jams)
         hands.do(f"load {notes}")
+        gc.freeze()  # a real sensor does not pause to collect garbage
         asyncio.run(_serve(server, hands, config))
 
 

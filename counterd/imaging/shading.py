@@ -46,6 +46,8 @@ class Shading:
         if rows > len(self._dark):
             self._dark, self._gain = (np.tile(line[0], (rows, 1)) for line in (self._dark, self._gain))
         lines = pixels[:, :, : self.width * self._binning].reshape(len(pixels), -1)
+        while len(lines) > 2 * rows and not len(lines) // rows % 2:  # halving has a far quicker routine of its own
+            lines = cv2.resize(lines, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         lines = cv2.resize(lines, (self._lights * self.width, rows), interpolation=cv2.INTER_AREA)
         lines = cv2.multiply(cv2.subtract(lines, self._dark[:rows]), self._gain[:rows], scale=self._gain_step)
         corrected = lines.reshape(rows, self._lights, self.width)

@@ -33,6 +33,15 @@ def resized(picture: Array, width: int, height: int) -> Array:
     return cv2.resize(picture, (width, height), interpolation=cv2.INTER_LINEAR)
 
 
+def halvings(picture: Array, least_side: int) -> list[Array]:
+    """The picture, then copies of half the size each, so that a large photo is shrunk only once."""
+    copies = [picture]
+    while max(copies[-1].shape) >= 2 * least_side and min(copies[-1].shape[:2]) >= 2:
+        even = copies[-1][: len(copies[-1]) // 2 * 2, : copies[-1].shape[1] // 2 * 2]
+        copies.append(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    return copies
+
+
 def cut_out(picture: Array, box: Array, side: int, margin: float) -> Array:
     """The box, `margin` times as large, as a square: the shape of the box says nothing of what is in it."""
     centre, half = (box[:2] + box[2:]) / 2, np.maximum((box[2:] - box[:2]) * margin / 2, 1)

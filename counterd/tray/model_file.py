@@ -33,8 +33,7 @@ class Model:
     def __init__(self, content: bytes, role: Role, name: str) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = min(2, len(os.sched_getaffinity(0)))
-        # On the panel it shares its cores with the daemon, which a spinning thread would hold up.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # or two models' threads would fight
         options.log_severity_level = 4
         try:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])

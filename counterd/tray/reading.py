@@ -10,14 +10,14 @@ import numpy as np
 from counterd.arrays import Array
 from counterd.errors import InputError
 from counterd.imaging.pictures import open_picture, to_rgb
-from counterd.tray.boxes import areas, overlaps, shared_areas
+from counterd.tray.boxes import areas, halvings, overlaps, shared_areas
 from counterd.tray.company import weigh_currencies, weigh_sizes
 from counterd.tray.finding import MOST_PIECES, find
 from counterd.tray.model_file import Model, load_model
 from counterd.tray.pieces import Piece, add_up
 from counterd.tray.second_look import look_again
 
-FULL_SIDE = 4096
+FULL_SIDE, LEAST_HALVED_SIDE = 4096, 448
 DETECTOR_SAY = {"bill": 0.25, "coin": 0.05}  # in naming a piece, against the second look's 1
 EVEN_OBJECTNESS = {"bill": 0.38, "coin": 0.46}  # such a box is as often money as not
 OBJECTNESS_SLOPE = 14
@@ -93,7 +93,9 @@ class TrayReader:
 
     def candidates(self, picture: Array) -> list[Candidate]:
         """The likeliest first."""
-        found = find(self.detector, picture)
+        copies = halvings(picture, LEAST_HALVED_SIDE)
+        found = find(self.detector, copies[-1])
+        found = replace(found, boxes=found.boxes * 2 ** (len(copies) - 1))
         if not len(found.boxes):
             return []
         coin = found.classes[:, [piece.kind == "coin" for piece in self._pieces]].sum(1) > 0.5
@@ -101,7 +103,7 @@ class TrayReader:
         presence = 1 / (1 + np.exp(OBJECTNESS_SLOPE * (even - found.objectness)))
         chances, known, log_diameters = found.classes, np.ones(len(presence)), np.log(areas(found.boxes)) / 2
         if self._second_look:
-            looked = look_again(self._second_look, picture, found.boxes)
+            looked = look_again(self._second_look, copies, found.boxes)
             chances = (looked.classes + 1e-9) * chances ** np.where(coin, DETECTOR_SAY["coin"], DETECTOR_SAY["bill"])[
                 :, None
             ]

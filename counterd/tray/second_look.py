@@ -20,8 +20,10 @@ class Looked:
     log_sizes: Array  # of each coin against its box
 
 
-def look_again(model: Model, picture: Array, boxes: Array) -> Looked:
-    crops = [cut_out(picture, box, SIDE, MARGIN) for box in boxes]
+def look_again(model: Model, copies: list[Array], boxes: Array) -> Looked:
+    """`copies` are the photo and its halvings. Each piece is cut from the smallest that loses it no detail."""
+    levels = np.log2((boxes[:, 2:] - boxes[:, :2]).min(1) / SIDE).clip(0, len(copies) - 1).astype(int)
+    crops = [cut_out(copies[level], box / 2**level, SIDE, MARGIN) for box, level in zip(boxes, levels, strict=True)]
     runs = [model.run(crops[start : start + AT_ONCE]) for start in range(0, len(crops), AT_ONCE)]
     named, log_sizes = (np.concatenate(outputs) for outputs in zip(*runs, strict=True))
     return Looked(named[:, :-2], named[:, -2], named[:, -1], log_sizes)

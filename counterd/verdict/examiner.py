@@ -74,7 +74,10 @@ class Examiner:
         layout = self.judge.pack.manifest.layout_of(design, FACES[face])
         if layout is None:
             return verdict
-        serial = reader.read(scan, layout, turned=bool(turned))
+        own_sensor = scan.stream.sensor is not None and scan.stream.sensor == self.judge.pack.manifest.provenance.sensor
+        serial = reader.read(
+            scan, layout, turned=bool(turned), close=own_sensor and verdict.reason is not Reason.WRONG_SIZE
+        )
         # What the pack does not know may have no serial there at all.
         stray = verdict.reason is Reason.UNRECOGNISED and serial.text.count(UNSURE) > 1
         return verdict if stray else replace(verdict, serial=serial)

@@ -13,6 +13,7 @@ from counterd.verdict.fitness.paper import polygon
 LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + 8)
 # All in logarithms of brightness.
 STAIN_FROM, WRITING_FROM, TAPE_FROM = 0.12, 0.04, 0.05
+SAMPLED_EVERY = 5
 PRINTED_FROM = 0.22
 MOST_GAPS = 1.3  # the area written on, against the part of it that is plainly darker
 LEAST_MM2 = {"stain": 20, "writing": 150, "tape": 100}
@@ -32,19 +33,21 @@ class MeanNote:
             np.stack([np.ones_like(plane), plane - plane.mean(), *_slopes(plane)]).reshape(7, -1)
             for plane in self.levels
         ]
+        self._sampled = [ways[:, ::SAMPLED_EVERY].copy() for ways in self._ways]
 
     def darkening(self, planes: Array, usable: Array) -> Array:
         """For each light, how much darker each pixel is than those differences explain."""
         result = np.empty(planes.shape, np.float32)
+        seen = usable.ravel()[::SAMPLED_EVERY].astype(np.float32)
         for light, ways in enumerate(self._ways):
             difference = (self.levels[light] - cv2.LUT(planes[light], LOGARITHMS)).ravel()
-            some, seen = ways[:, ::5], usable.ravel()[::5].astype(np.float32)
+            some, sampled = self._sampled[light], difference[::SAMPLED_EVERY].copy()
             weights = seen
             for _ in range(2):  # the second time without the marks
                 fitted = np.linalg.solve(
-                    (some * weights) @ some.T + 1e-3 * np.eye(7, dtype="f4"), (some * weights) @ difference[::5]
+                    (some * weights) @ some.T + 1e-3 * np.eye(7, dtype="f4"), (some * weights) @ sampled
                 )
-                weights = seen / (1 + ((difference[::5] - fitted @ some) / 0.04) ** 2)
+                weights = seen / (1 + ((sampled - fitted @ some) / 0.04) ** 2)
             result[light] = (difference - fitted @ ways).reshape(HEIGHT, WIDTH)
         return result * usable
 

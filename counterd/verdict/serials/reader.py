@@ -15,6 +15,7 @@ from counterd.verdict.serials.layout import Layout, Place, positions
 
 SHIPPED = Path(__file__).parent.parent.parent / "packs" / "serials" / "reader.onnx"
 SLACK, HEIGHT = 34, 56  # pixels: beside each end of the serial, and of the whole window
+CLOSER = (14, 8)  # pixels less on each side, which halves the work
 TALLER = 1.15  # small print needs rows more than it needs columns
 
 
@@ -50,8 +51,12 @@ class SerialReader:
         copies = [align(probabilities, allowed) for probabilities in self.columns(windows)[0]]
         return Serial(spell(copies, allowed, euro_check=layout.check == "euro"), np.stack(windows))
 
-    def read(self, scan: Scan, layout: Layout, *, turned: bool) -> Serial:
+    def read(self, scan: Scan, layout: Layout, *, turned: bool, close: bool) -> Serial:
+        """`close` is for a pack from this very sensor, whose serials lie within about 2 mm of their place."""
+        trim = np.array(CLOSER if close else (0, 0))
         length, aspect = len(positions(layout.format)), scan.outline.length_mm / scan.outline.width_mm
-        maps = [window_on_note(place, length, aspect) for place in layout.places]
+        moved = np.array([[1, 0, trim[0]], [0, 1, trim[1]], [0, 0, 1]])
+        maps = [window_on_note(place, length, aspect) @ moved for place in layout.places]
+        size = window_width(length) - 2 * int(trim[0]), HEIGHT - 2 * int(trim[1])
         maps = [np.array([[0, 0, 1], [0, 0, 1]]) - each if turned else each for each in maps]
-        return self.read_windows([scan.close_up(each, (window_width(length), HEIGHT)) for each in maps], layout)
+        return self.read_windows([scan.close_up(each, size) for each in maps], layout)

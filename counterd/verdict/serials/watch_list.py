@@ -39,11 +39,13 @@ class WatchList:
         if len(serial) not in self._tables:
             return None
         letters, wild, entries = self._tables[len(serial)]
-        fits = np.ones(len(entries), bool)
-        for position, character in enumerate(serial):
-            if character != UNSURE:
-                fits &= (letters[position] == ord(character)) | wild[position]
-        return entries[int(fits.argmax())] if fits.any() else None
+        left: Array | None = None
+        # From the end, where the entries of a run of notes differ, so that few are left after the first step.
+        for position in reversed([n for n, character in enumerate(serial) if character != UNSURE]):
+            rows = slice(None) if left is None else left
+            fits = np.flatnonzero((letters[position, rows] == ord(serial[position])) | wild[position, rows])
+            left = fits if left is None else left[fits]
+        return entries[0] if left is None else entries[left[0]] if len(left) else None
 
 
 def _without_stars(entry: str) -> Iterator[str]:

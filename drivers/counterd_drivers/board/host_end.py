@@ -20,13 +20,14 @@ class HostEnd:
         self._session: Session | None = None
         self._number = secrets.randbits(32)
         self._heard_s, self._pinged_s = now_s, -1.0
-        self._round_trips: deque[float] = deque([0.0], maxlen=9)
+        self._round_trips: deque[float] = deque(maxlen=9)
         self._positions: deque[tuple[float, int]] = deque([(now_s, 0)], maxlen=8)
         self._sensed: tuple[bool | None, int] = (None, -1)
 
     @property
     def round_trip_s(self) -> float:
-        return sorted(self._round_trips)[len(self._round_trips) // 2]
+        """The quickest of late. The others include time that we spent judging, which is not the link's."""
+        return min(self._round_trips, default=0.0)
 
     def tick_at(self, now_s: float) -> int:
         """Where the belt will be when a command sent now reaches the board."""

@@ -1,10 +1,10 @@
 """The line format, version 1. docs/sensor.md describes it for the other end."""
 
 import struct
-import zlib
 from collections.abc import Iterator
 
 import numpy as np
+from zlib_ng.zlib_ng import crc32  # zlib's own would take a tenth of a core at 200 dpi
 
 from counterd.imaging.lines import Calibration, LineBlock, StreamInfo
 from counterd.machine.interfaces import StreamStarted
@@ -23,7 +23,7 @@ _DESCRIPTION = struct.Struct("<BBHHxxI32s")
 def _frame(kind: int, *parts: bytes) -> bytes:
     payload = b"".join(parts)
     header = _HEADER.pack(MAGIC, VERSION, kind, len(payload))
-    return b"".join([header, _CRC.pack(zlib.crc32(header)), payload, _CRC.pack(zlib.crc32(payload))])
+    return b"".join([header, _CRC.pack(crc32(header)), payload, _CRC.pack(crc32(payload))])
 
 
 def encode(event: StreamStarted | LineBlock) -> bytes:
@@ -78,14 +78,14 @@ class Decoder:
             if len(buffer) < _HEADER_SIZE:
                 return None
             _, version, kind, length = _HEADER.unpack_from(buffer)
-            if _CRC.unpack_from(buffer, _HEADER.size)[0] != zlib.crc32(buffer[: _HEADER.size]) or length > MAX_PAYLOAD:
+            if _CRC.unpack_from(buffer, _HEADER.size)[0] != crc32(buffer[: _HEADER.size]) or length > MAX_PAYLOAD:
                 self._discard(1)
                 continue
             end = _HEADER_SIZE + length + _CRC.size
             if len(buffer) < end:
                 return None
             payload = bytes(memoryview(buffer)[_HEADER_SIZE : end - _CRC.size])
-            if _CRC.unpack_from(buffer, end - _CRC.size)[0] == zlib.crc32(payload):
+            if _CRC.unpack_from(buffer, end - _CRC.size)[0] == crc32(payload):
                 del buffer[:end]
                 self._suspect_bytes = 0
                 return version, kind, payload

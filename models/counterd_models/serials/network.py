@@ -42,7 +42,7 @@ class ReaderNetwork(nn.Module):
         line = self.line(maps)[:, 0]
         weights, reach = line.softmax(1), ROWS_READ // 2
         padded = functional.pad(weights, (0, 0, reach, reach))
-        shifted = torch.stack([padded[:, offset : offset + HEIGHT // COLUMN] for offset in range(ROWS_READ)], 1)
+        shifted = torch.stack([padded[:, offset : offset + line.shape[1]] for offset in range(ROWS_READ)], 1)
         read = (shifted.permute(0, 3, 1, 2) @ maps.permute(0, 3, 2, 1)).flatten(2)
         return self.characters(read.transpose(1, 2)[:, :, None])[:, :, 0].transpose(1, 2), line
 
@@ -54,7 +54,7 @@ class _Served(nn.Module):
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
         logits, line = self.network(windows)
-        return logits.softmax(2), (line.softmax(1) * torch.arange(0, HEIGHT, COLUMN)[:, None]).sum(1)
+        return logits.softmax(2), (line.softmax(1) * (COLUMN * torch.arange(line.shape[1]))[:, None]).sum(1)
 
 
 def export(network: ReaderNetwork) -> bytes:
@@ -65,7 +65,7 @@ def export(network: ReaderNetwork) -> bytes:
             (example,),
             stored,  # type: ignore[arg-type]
             input_names=["windows"],
-            dynamic_axes={"windows": {0: "windows", 2: "columns"}},
+            dynamic_axes={"windows": {0: "windows", 1: "rows", 2: "columns"}},
             opset_version=17,
             dynamo=False,
         )
