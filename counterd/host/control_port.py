@@ -20,7 +20,19 @@ from counterd.machine.records import Entry, digest
 
 REMEMBERED = 64
 MOST_WAITING = 32
-NOTE_KEYS = ("batch", "counted", "currency", "value", "direction", "authenticity", "pocket", "reason", "recount")
+NOTE_KEYS = (
+    "batch",
+    "counted",
+    "currency",
+    "value",
+    "direction",
+    "authenticity",
+    "pocket",
+    "reason",
+    "recount",
+    "serial",
+    "fitness",
+)
 FIRST_FIELD = {"notes": "after"} | {name: next(iter(x.model_fields)) for name, x in COMMANDS.items() if x.model_fields}
 
 

@@ -311,7 +311,7 @@ class Tray(Command):
                 raise RefusedError(f"there is no {item.kind} of {item.value} {item.currency}")
         controller.open_batch()
         for item in self.items:
-            money = {"currency": item.currency, "value": amount_text(Decimal(item.value)), "count": item.count}
+            money: Reply = {"currency": item.currency, "value": amount_text(Decimal(item.value)), "count": item.count}
             controller.write("manual", **money, authenticity="unchecked", tray=item.kind)
 
 

@@ -56,7 +56,7 @@ def find(detector: Model, picture: Array) -> Found:
 def _merged(found: Found, coins: Array) -> Found:
     is_coin = found.classes[:, coins].sum(1) > found.classes[:, ~coins].sum(1)
     left = np.ones(len(found.boxes), bool)
-    boxes, objectness, classes = [], [], []
+    boxes, objectness, classes = list[Array](), list[float](), list[Array]()
     while left.any() and len(boxes) < MOST_PIECES:
         best = int(left.argmax())
         overlap = overlaps(found.boxes[best, None], found.boxes)[0]

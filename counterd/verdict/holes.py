@@ -18,7 +18,7 @@ def find_holes(visible: Array) -> Array | None:
     """As uint8, with a rim for the blur. None if there are none, or too much is gone to vouch for the rest."""
     black = cv2.morphologyEx((visible < BLACK_BELOW).view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
     # Black at a photograph's edge is the table, and excusing it would hide a pasted corner.
-    framed = np.pad(black[2:-2, 2:-2], 3, constant_values=1)
+    framed: Array = np.pad(black[2:-2, 2:-2], 3, constant_values=1)
     cv2.floodFill(framed, None, (0, 0), (0,))
     gone = (visible < BACKING_BELOW).view(np.uint8) | framed[1:-1, 1:-1]
     return cv2.dilate(gone, _SQUARE) if LEAST_PIXELS <= cv2.countNonZero(gone) <= MOST_SHARE * gone.size else None

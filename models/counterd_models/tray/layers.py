@@ -10,7 +10,7 @@ class Pointwise(nn.Conv2d):
         super().__init__(inputs, outputs, 1, bias=bias)
 
     def forward(self, input: Tensor) -> Tensor:
-        if torch.jit.is_tracing():
+        if torch.onnx.is_in_onnx_export():
             return super().forward(input)
         return functional.linear(input.permute(0, 2, 3, 1), self.weight.flatten(1), self.bias).permute(0, 3, 1, 2)
 
