@@ -3,23 +3,26 @@ BIN := .venv/bin
 # pip otherwise picks the newest PyTorch, which on Linux is a CUDA build of several GB.
 TORCH ?= torch==2.13.0
 BUILD_INPUTS := pyproject.toml $(wildcard counterd/kernels/*)
+OFFLINE := $(patsubst %,tests/test_%.py,audit fitness judge labels modes network real_notes serials teach tray tray_training)
 
-.PHONY: demo test lint pytest descriptor reader
+.PHONY: demo test test-live test-offline descriptor reader
 
 demo: .venv/runtime-installed
 	$(BIN)/counterd demo $(ARGS)
 
 test: .venv/test-installed
-	$(MAKE) --no-print-directory -j2 lint pytest
+	$(MAKE) --no-print-directory --output-sync -j2 test-live test-offline
 
-lint: .venv/test-installed
+test-live: .venv/test-installed
+	$(BIN)/pytest $(OFFLINE:%=--ignore=%) $(ARGS)
+
+# These start no paced machine, so they can run beside the others, on whatever time those leave.
+test-offline: .venv/test-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	nice -n 19 $(BIN)/mypy
 	$(BIN)/lint-imports
-
-pytest: .venv/test-installed
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 nice -n 19 $(BIN)/pytest $(OFFLINE) $(ARGS)
 
 # pack-USD, pack-EUR, pack-KRW, pack-XTS
 pack-%: .venv/test-installed
