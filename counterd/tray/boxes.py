@@ -24,6 +24,11 @@ def overlaps(these: Array, those: Array) -> Array:
     return shared / np.maximum(areas(these)[:, None] + areas(those)[None] - shared, 1e-9)
 
 
+def shares_of_smaller(boxes: Array) -> Array:
+    """For each pair, how much of the smaller box lies in the other."""
+    return shared_areas(boxes, boxes) / np.minimum.outer(areas(boxes), areas(boxes))
+
+
 def resized(picture: Array, width: int, height: int) -> Array:
     """Halving first is as smooth as averaging areas, and many times quicker."""
     while picture.shape[1] >= 2 * width or picture.shape[0] >= 2 * height:

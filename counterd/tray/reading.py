@@ -10,7 +10,7 @@ import numpy as np
 from counterd.arrays import Array
 from counterd.errors import InputError
 from counterd.imaging.pictures import open_picture, to_rgb
-from counterd.tray.boxes import areas, halvings, overlaps, shared_areas
+from counterd.tray.boxes import areas, halvings, overlaps, shares_of_smaller
 from counterd.tray.company import weigh_currencies, weigh_sizes
 from counterd.tray.finding import MOST_PIECES, find
 from counterd.tray.model_file import Model, load_model
@@ -64,7 +64,7 @@ def decide(candidates: list[Candidate], threshold: float, certain_above: float) 
 def _heaped(items: list[Candidate]) -> bool:
     """Where anything lies on a bill, more may lie under it."""
     boxes = np.array([each.box for each in items]).reshape(-1, 4)
-    covered = shared_areas(boxes, boxes) / np.minimum.outer(areas(boxes), areas(boxes))
+    covered = shares_of_smaller(boxes)
     np.fill_diagonal(covered, 0)
     return bool((covered[np.array([each.piece.kind == "bill" for each in items], bool)] > HEAPED_ABOVE).any())
 
@@ -134,7 +134,7 @@ def _without_repeats(candidates: list[Candidate]) -> list[Candidate]:
     """A part of a bill, or a looser box round it, is not a second bill of that value."""
     ranked = sorted(candidates, key=lambda each: -each.presence)
     boxes = np.array([each.box for each in ranked])
-    inside = shared_areas(boxes, boxes) / np.minimum.outer(areas(boxes), areas(boxes))
+    inside = shares_of_smaller(boxes)
     close = (overlaps(boxes, boxes) > REPEAT_ABOVE) | (inside > INSIDE_ABOVE)
     kept: list[int] = []
     for number, candidate in enumerate(ranked):

@@ -1,14 +1,12 @@
 """The reader: it finds the line of print in a window, and says what stands in each column of that line."""
 
-import io
-import warnings
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from counterd.verdict.serials.decoding import ALPHABET, COLUMN
 from counterd.verdict.serials.reader import HEIGHT, window_width
+from counterd_models.tracing import traced
 
 ROWS_READ = 5  # of the maps, about the line's middle
 LINE_COLUMNS = 21  # a serial is the only print in its window that runs on this far
@@ -58,15 +56,5 @@ class _Served(nn.Module):
 
 
 def export(network: ReaderNetwork) -> bytes:
-    example, stored = torch.zeros((2, HEIGHT, window_width(10)), dtype=torch.uint8), io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            _Served(network).eval(),
-            (example,),
-            stored,  # type: ignore[arg-type]
-            input_names=["windows"],
-            dynamic_axes={"windows": {0: "windows", 1: "rows", 2: "columns"}},
-            opset_version=17,
-            dynamo=False,
-        )
-    return stored.getvalue()
+    example = torch.zeros((2, HEIGHT, window_width(10)), dtype=torch.uint8)
+    return traced(_Served(network), example, "windows", {0: "windows", 1: "rows", 2: "columns"})

@@ -1,8 +1,5 @@
 """Tray networks to ONNX and back. Weights are stored as int8, and computed with as floats."""
 
-import io
-import warnings
-
 import numpy as np
 import onnx
 import torch
@@ -12,6 +9,7 @@ from torch import Tensor, nn
 from counterd.errors import InputError
 from counterd.tray.model_file import METADATA_KEY, Description, Model
 from counterd.tray.second_look import SIDE
+from counterd_models.tracing import traced
 from counterd_models.tray.networks import Detector, SecondLook
 from counterd_models.tray.training import Recipe, untrained
 
@@ -38,20 +36,9 @@ class _Served(nn.Module):
 
 def export(network: Detector | SecondLook, description: Description) -> bytes:
     free = {0: "pictures"} if isinstance(network, SecondLook) else {1: "rows", 2: "columns"}
-    example, stored = torch.zeros((1, SIDE, SIDE, 3), dtype=torch.uint8), io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        # Unfolded, the weights keep their names, and can be read back for Grad-CAM or further training.
-        torch.onnx.export(
-            _Served(network).eval(),
-            (example,),
-            stored,  # type: ignore[arg-type]
-            input_names=["pictures"],
-            dynamic_axes={"pictures": free},
-            do_constant_folding=False,
-            opset_version=17,
-            dynamo=False,
-        )
-    model = onnx.load_from_string(stored.getvalue())
+    example = torch.zeros((1, SIDE, SIDE, 3), dtype=torch.uint8)
+    # Unfolded, for Grad-CAM and further training.
+    model = onnx.load_from_string(traced(_Served(network), example, "pictures", free, fold=False))
     for weights in list(model.graph.initializer):
         if len(weights.dims) == 4 and np.prod(weights.dims) > SMALL_LAYER:
             _store_as_int8(model.graph, weights)
