@@ -18,7 +18,7 @@ from counterd.imaging.normalise import HEIGHT, WIDTH
 from counterd.verdict.heatmaps import grad_cam, pgrad_cam
 from counterd.verdict.labels import Label, read_labels
 from counterd.verdict.manifest import Side
-from counterd.verdict.network import heads, logit_count
+from counterd.verdict.network_shapes import heads, logit_count
 from counterd_drivers.simulator.xts.folder import write_training_folder
 from counterd_drivers.simulator.xts.mint import Mint
 from counterd_models.examples import Example, load_examples, split_by_group

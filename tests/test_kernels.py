@@ -17,6 +17,32 @@ def unit_vectors(rng, *shape):
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
+@pytest.mark.parametrize("binning", range(1, 9))
+@pytest.mark.parametrize("lights", [1, 3])
+def test_lines_are_averaged_and_then_corrected(rng, lights, binning):
+    raw = rng.integers(0, 256, (3 * binning, lights, 101), np.uint8)
+    dark, gain = rng.integers(0, 30, (lights, 101 // binning), np.uint8), rng.uniform(1, 1.5, (lights, 101 // binning))
+    means = raw[:, :, : 101 // binning * binning].reshape(3, binning, lights, -1, binning).mean(axis=(1, 4))
+    lines = np.frombuffer(_kernels.correct_lines(raw, lights, 101, binning, dark, gain.astype("f4")), np.uint8)
+    # Each halving rounds, by up to half a level.
+    assert lines == pytest.approx(((means - dark) * gain).clip(0, 255).ravel(), abs=0.501 if binning == 1 else 2.2)
+
+
+@pytest.mark.parametrize("lights", [1, 3])
+def test_paper_reflects_or_shades(rng, lights):
+    lines, paper = rng.integers(0, 256, (40, lights, 70), np.uint8), np.empty((40, 70), np.uint8)
+    covered = _kernels.find_paper(lines, lights, 70, (250, 5, 3), paper)
+    expected = (lines[:, 0] > 250) | ((lines[:, -1] < 5) & (lights == 3))
+    assert (paper == expected).all() and list(covered) == (expected.sum(axis=1) >= 3).tolist()
+
+
+@pytest.mark.parametrize("rows", [1, 2, 9])
+def test_smoothing_is_a_box_of_three(rng, rows):
+    lines = rng.integers(0, 256, (rows, 3 * 50), np.uint8)
+    _kernels.smooth_lines(lines, 3, 50, 0, smooth := np.empty_like(lines))
+    assert (smooth == cv2.blur(lines.astype(float), (3, 3)).round()).all()
+
+
 @pytest.mark.parametrize("shape", [(60, 120), (72, 136)])
 def test_flattening_divides_the_detail_by_the_local_contrast(rng, shape):
     visible = (rng.random(shape) * np.linspace(0, 255, shape[1])).astype(np.uint8)
@@ -33,10 +59,11 @@ def test_a_window_weighs_by_how_bold_its_print_is(mint, feeder):
     assert np.frombuffer(_kernels.print_weight(visible), "f4") == pytest.approx(expected.ravel(), abs=1e-3)
 
 
-def test_window_fits_are_the_best_mean_match_over_every_shift(rng):
+@pytest.mark.parametrize("chosen_windows", [None, np.arange(324)], ids=["all at once", "one by one"])
+def test_window_fits_are_the_best_mean_match_over_every_shift(rng, chosen_windows):
     cells, fine = unit_vectors(rng, 13, 28), unit_vectors(rng, 2, 32, 64)
     stored = (fine * UNIT).reshape(2, 16, 2, 32, 2, 16).transpose(0, 2, 4, 1, 3, 5).astype(np.int16, order="C")
-    fits = np.frombuffer(_kernels.window_fits(cells, stored, np.array([1]), np.arange(324)), "f4")
+    fits = np.frombuffer(_kernels.window_fits(cells, stored, np.array([1]), chosen_windows), "f4")
     matches = np.array([(cells * fine[1, y::2, x::2][:13, :28]).sum(axis=2) for y in range(7) for x in range(9)])
     windows = (matches[:, 1:, 1:] + matches[:, :-1, 1:] + matches[:, 1:, :-1] + matches[:, :-1, :-1]) / 4
     assert fits == pytest.approx(windows.max(axis=0).ravel(), abs=2e-3)
@@ -53,6 +80,15 @@ def test_an_index_out_of_range_is_refused(rng, chosen, windows):
 def test_a_wrong_size_is_refused():
     with pytest.raises(ValueError, match="size"):
         Reference(np.zeros((3, 60, 120))).measure(np.zeros((1, 60, 120), np.uint8), None)
+    lines = np.zeros((4, 3, 64), np.uint8)
+    for call in (
+        lambda: _kernels.correct_lines(lines, 3, 64, 2, lines[0], np.ones((3, 32), "f4")),
+        lambda: _kernels.find_paper(lines, 3, 64, (1, 1, 1), np.empty((3, 64), np.uint8)),
+        lambda: _kernels.smooth_lines(lines, 3, 64, 0, lines[:3].copy()),
+        lambda: _kernels.run_network(np.zeros((3, 60, 120), "f4"), np.zeros(9, "f4")),
+    ):
+        with pytest.raises(ValueError, match="size"):
+            call()
 
 
 def detail(plane):

@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 import torch
 from captum.attr import LayerGradCam
@@ -6,8 +7,9 @@ from torch.nn import functional
 
 from counterd.imaging.normalise import network_input
 from counterd.verdict.heatmaps import explain_heads, grad_cam, pgrad_cam
-from counterd.verdict.network import heads
-from counterd.verdict.pack import pack_up, unpack
+from counterd.verdict.network import Network
+from counterd.verdict.network_shapes import heads
+from counterd.verdict.pack import load_pack, pack_up, shipped_names, unpack
 from counterd_models.descriptor import load_descriptor
 from counterd_models.export import export
 from counterd_models.fitting import Checkpoint, fit
@@ -25,8 +27,8 @@ def model():
 
 @pytest.fixture(scope="module")
 def pack(model, xts):
-    onnx, arrays = export(model)
-    return unpack(pack_up(xts.manifest, onnx, xts.arrays | arrays), "exported")
+    graph, arrays = export(model)
+    return unpack(pack_up(xts.manifest, graph, xts.arrays | arrays), "exported")
 
 
 @pytest.fixture
@@ -43,6 +45,23 @@ def test_onnx_runtime_agrees_with_pytorch(model, pack, planes):
     with torch.no_grad():
         assert logits == pytest.approx(model(as_input(planes))[0].numpy(), abs=2e-3)
         assert cells == pytest.approx(model.descriptor(as_input(planes)[:, :1])[0].permute(1, 2, 0).numpy(), abs=1e-4)
+
+
+@pytest.mark.parametrize("name", shipped_names())
+def test_the_kernel_serves_each_shipped_pack_and_agrees_with_onnx_runtime(name, planes):
+    pack = load_pack(name)
+    for note in (planes, planes[:1], np.zeros_like(planes), np.full_like(planes, 255)):
+        ours = pack.network.kernel.run(network_input(note, pack.manifest.channels))
+        for output, expected in zip(ours, pack.network.run(note, ["logits", "cells"]), strict=True):
+            assert output == pytest.approx(expected, abs=2e-4, rel=1e-4)
+
+
+def test_a_graph_that_the_kernel_would_get_wrong_is_served_as_it_is(model, xts, planes):
+    graph = onnx.load_from_string(export(model)[0])
+    next(node for node in graph.graph.node if node.op_type == "MaxPool").op_type = "AveragePool"
+    network = Network(graph.SerializeToString(), xts.manifest)
+    assert network.kernel is None
+    assert (network.read(planes).cells == network.run(planes, ["cells"])[0]).all()
 
 
 def test_the_loss_weighs_authenticity_twice(model):

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-import cv2
 import numpy as np
 
+from counterd import _kernels
 from counterd.arrays import Array
 from counterd.imaging.geometry import Outline, find_outline, note_on_lines, straighten, warped
 from counterd.imaging.lines import Calibration, LineBlock, StreamInfo
@@ -16,7 +16,7 @@ from counterd.imaging.shading import Shading, VisibleShading
 WORKING_DPI = 50
 LONGEST_MM = 260  # more than two of the widest notes, end to end and skewed
 REFLECTS_ABOVE = 30
-SHADES_BELOW = 205
+SHADES_BELOW = 206
 ROW_PIXELS = 3  # fewer paper pixels than this leave a row empty
 TRIM_MM = 0.4  # keeps the background from bleeding into the outermost pixels
 DROPPED_ABOVE = 1.6  # line spacings between one line and the next
@@ -64,7 +64,7 @@ class Scan:
     def cut(self, outline: Outline, size: tuple[int, int], trim_mm: float = TRIM_MM, *, smooth: bool = False) -> Array:
         """Planes of any rectangle and size, from the binned lines."""
         binning, lines = _binning(self.stream), self.binned
-        lines = cv2.blur(lines.reshape(len(lines), -1), (3, 3)).reshape(lines.shape) if smooth else lines
+        lines = _smoothed(lines, np.empty_like(lines)) if smooth else lines
         return straighten(
             lines, outline, (self.stream.pixel_mm * binning, self.row_mm * binning), self.lags_mm, size, trim_mm
         )
@@ -84,6 +84,11 @@ class Scan:
         to_lines[:, 2] -= start
         corrected = self.visible_shading.correct(np.concatenate(rows), slice(start[0], stop[0]))
         return warped(corrected, to_lines, size).clip(0, 255).astype(np.uint8)
+
+
+def _smoothed(lines: Array, smooth: Array, first_row: int = 0) -> Array:
+    _kernels.smooth_lines(lines, lines.shape[1], lines.shape[2], first_row, smooth)
+    return smooth
 
 
 def _binning(stream: StreamInfo) -> int:
@@ -129,10 +134,9 @@ class Scanner:
         if not len(pixels):
             return []
         lines = self._shading.correct(pixels)
-        paper: Array = cv2.threshold(lines[:, 0], REFLECTS_ABOVE, 1, cv2.THRESH_BINARY)[1]
-        if self._stream.channels == 3:
-            paper |= cv2.threshold(lines[:, 2], SHADES_BELOW, 1, cv2.THRESH_BINARY_INV)[1]
-        covered = (cv2.reduce(paper, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S) >= ROW_PIXELS).tobytes()
+        rows, lights, width = lines.shape
+        paper = np.empty((rows, width), np.uint8)
+        covered = _kernels.find_paper(lines, lights, width, (REFLECTS_ABOVE, SHADES_BELOW, ROW_PIXELS), paper)
         jumps = self._jumps(ticks[:, 0].tolist())
 
         sightings: list[Sighting] = []
@@ -168,10 +172,7 @@ class Scanner:
     def _keep(self, place: slice, lines: Array, paper: Array) -> None:
         self._lines[place], self._paper[place] = lines, paper
         # Smoothed now, against aliasing when the note is shrunk. The row before is redone, as it now has a neighbour.
-        first, redone = max(place.start - 2, 0), max(place.start - 1, 0)
-        recent = self._lines[first : place.stop]
-        smooth = cv2.blur(recent.reshape(len(recent), -1), (3, 3)).reshape(recent.shape)
-        self._smooth[redone : place.stop] = smooth[redone - first :]
+        _smoothed(self._lines[: place.stop], self._smooth, max(place.start - 1, 0))
 
     def _whole_bins(self, block: LineBlock) -> tuple[Array, Array]:
         pixels, ticks = block.pixels, block.ticks

@@ -1,8 +1,8 @@
 """Shading correction: (raw - dark) / (white - dark) for each pixel and light."""
 
-import cv2
 import numpy as np
 
+from counterd import _kernels
 from counterd.arrays import Array
 from counterd.imaging.lines import Calibration
 
@@ -35,22 +35,18 @@ class Shading:
         self._neighbours = np.array(
             [_nearest(~dead[light], int(pixel)) for light, pixel in zip(lights, self._dead, strict=True)], np.intp
         )
-        gain = np.where(dead, 1, 255 / (white - dark).clip(min=1)).reshape(1, -1)
-        self._gain_step = float(gain.max()) / 255
-        self._dark = dark.round().astype(np.uint8).reshape(1, -1)
-        self._gain = (gain / self._gain_step).round().astype(np.uint8)
+        gain = np.where(dead, 1, 255 / (white - dark).clip(min=1))
+        # In 255 steps: packs were taught on levels corrected so.
+        step = float(gain.max()) / 255
+        self._dark, self._gain = dark.round().astype(np.uint8), ((gain / step).round() * step).astype(np.float32)
 
     def correct(self, pixels: Array) -> Array:
         """uint8 [row, light, pixel] in and out; the rows must be a multiple of the binning."""
-        rows = len(pixels) // self._binning
-        if rows > len(self._dark):
-            self._dark, self._gain = (np.tile(line[0], (rows, 1)) for line in (self._dark, self._gain))
-        lines = pixels[:, :, : self.width * self._binning].reshape(len(pixels), -1)
-        while len(lines) > 2 * rows and not len(lines) // rows % 2:  # halving has a far quicker routine of its own
-            lines = cv2.resize(lines, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        lines = cv2.resize(lines, (self._lights * self.width, rows), interpolation=cv2.INTER_AREA)
-        lines = cv2.multiply(cv2.subtract(lines, self._dark[:rows]), self._gain[:rows], scale=self._gain_step)
-        corrected = lines.reshape(rows, self._lights, self.width)
+        _, lights, width = pixels.shape
+        lines = _kernels.correct_lines(
+            np.ascontiguousarray(pixels), lights, width, self._binning, self._dark, self._gain
+        )
+        corrected = np.frombuffer(lines, np.uint8).reshape(-1, lights, self.width)
         if len(self._dead):
             corrected[:, self._dead_lights, self._dead] = corrected[:, self._dead_lights, self._neighbours]
         return corrected

@@ -20,6 +20,59 @@ static int indices_below(const Py_buffer *indices, Py_ssize_t limit) {
     return 1;
 }
 
+/* How many rows of that many lights and pixels a buffer holds, or -1. */
+static int rows_in(const Py_buffer *lines, int lights, int width) {
+    if ((lights != 1 && lights != 3) || width < 2 || width > WIDEST_LINE || lines->len % (lights * width)) return -1;
+    return lines->len / (lights * width) < INT_MAX ? lines->len / (lights * width) : -1;
+}
+
+static PyObject *py_correct_lines(PyObject *module, PyObject *arguments) {
+    Py_buffer b[3], *pixels = b, *dark = b + 1, *gain = b + 2;
+    int lights, width, binning;
+    if (!PyArg_ParseTuple(arguments, "y*iiiy*y*", pixels, &lights, &width, &binning, dark, gain)) return NULL;
+    PyObject *lines = NULL;
+    int rows = rows_in(pixels, lights, width);
+    if (rows >= 0 && binning >= 1 && binning <= MOST_BINNING && dark->len == lights * (width / binning) &&
+        gain->len == dark->len * (Py_ssize_t)sizeof(float))
+        lines = PyByteArray_FromStringAndSize(NULL, rows / binning * dark->len);
+    if (lines)
+        correct_lines(pixels->buf, rows / binning, lights, width, binning, dark->buf, gain->buf,
+                      (uint8_t *)PyByteArray_AsString(lines));
+    return finish(lines, b, 3);
+}
+
+static PyObject *py_find_paper(PyObject *module, PyObject *arguments) {
+    Py_buffer b[2], *lines = b, *paper = b + 1;
+    int lights, width;
+    PaperLimits limits;
+    if (!PyArg_ParseTuple(arguments, "y*ii(bbb)w*", lines, &lights, &width, &limits.reflects_above, &limits.shades_below,
+                          &limits.row_pixels, paper))
+        return NULL;
+    int rows = rows_in(lines, lights, width);
+    PyObject *covered = rows >= 0 && rows == rows_in(paper, 1, width) ? PyByteArray_FromStringAndSize(NULL, rows) : NULL;
+    if (covered) find_paper(lines->buf, rows, lights, width, limits, paper->buf, (uint8_t *)PyByteArray_AsString(covered));
+    return finish(covered, b, 2);
+}
+
+static PyObject *py_smooth_lines(PyObject *module, PyObject *arguments) {
+    Py_buffer b[2], *lines = b, *smooth = b + 1;
+    int lights, width, first;
+    if (!PyArg_ParseTuple(arguments, "y*iiiw*", lines, &lights, &width, &first, smooth)) return NULL;
+    int rows = rows_in(lines, lights, width), fits = rows >= 0 && first >= 0 && smooth->len >= lines->len;
+    if (fits) smooth_lines(lines->buf, first, rows, lights * width, smooth->buf);
+    return finish(fits ? Py_NewRef(Py_None) : NULL, b, 2);
+}
+
+static PyObject *py_run_network(PyObject *module, PyObject *arguments) {
+    Py_buffer b[2], *input = b, *weights = b + 1;
+    if (!PyArg_ParseTuple(arguments, "y*y*", input, weights)) return NULL;
+    PyObject *outputs = NULL;
+    if ((input->len == sizeof(Plane) || input->len == sizeof(Plane[3])) && weights->len == sizeof(Weights))
+        outputs = PyByteArray_FromStringAndSize(NULL, sizeof(Outputs));
+    if (outputs) run_network(input->buf, input->len / sizeof(Plane), weights->buf, (Outputs *)PyByteArray_AsString(outputs));
+    return finish(outputs, b, 2);
+}
+
 static PyObject *py_flatten_contrast(PyObject *module, PyObject *arguments) {
     Py_buffer visible;
     int rows, columns;
@@ -41,11 +94,11 @@ static PyObject *py_print_weight(PyObject *module, PyObject *arguments) {
 
 static PyObject *py_window_fits(PyObject *module, PyObject *arguments) {
     Py_buffer b[4], *cells = b, *templates = b + 1, *chosen = b + 2, *windows = b + 3;
-    if (!PyArg_ParseTuple(arguments, "y*y*y*y*", cells, templates, chosen, windows)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "y*y*y*z*", cells, templates, chosen, windows)) return NULL;
     PyObject *fits = NULL;
     if (cells->len == sizeof(float[ROWS][COLUMNS][DIMENSIONS]) &&
-        indices_below(chosen, templates->len / sizeof(Template)) && indices_below(windows, WINDOWS)) {
-        int count = chosen->len / sizeof(int64_t), window_count = windows->len / sizeof(int64_t);
+        indices_below(chosen, templates->len / sizeof(Template)) && (!windows->buf || indices_below(windows, WINDOWS))) {
+        int count = chosen->len / sizeof(int64_t), window_count = windows->buf ? windows->len / sizeof(int64_t) : WINDOWS;
         if ((fits = PyByteArray_FromStringAndSize(NULL, sizeof(float) * count * window_count)))
             window_fits(cells->buf, templates->buf, chosen->buf, count, windows->buf, window_count,
                         (float *)PyByteArray_AsString(fits));
@@ -74,6 +127,10 @@ static PyObject *py_infrared_statistics(PyObject *module, PyObject *arguments) {
 }
 
 static PyMethodDef methods[] = {
+    {"correct_lines", py_correct_lines, METH_VARARGS, NULL},
+    {"find_paper", py_find_paper, METH_VARARGS, NULL},
+    {"smooth_lines", py_smooth_lines, METH_VARARGS, NULL},
+    {"run_network", py_run_network, METH_VARARGS, NULL},
     {"flatten_contrast", py_flatten_contrast, METH_VARARGS, NULL},
     {"print_weight", py_print_weight, METH_VARARGS, NULL},
     {"window_fits", py_window_fits, METH_VARARGS, NULL},

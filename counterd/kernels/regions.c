@@ -7,7 +7,42 @@ static inline int32_t two_cells(const int16_t *a, const int16_t *b) {
     return sum;
 }
 
-/* For each chosen template and each window of 2x2 cells: the mean match at the best shift. */
+/* The same sums for every window at once: a cell's match then serves four windows, and eight lie in a vector. */
+static inline void every_window(const int16_t whole[ROWS][COLUMNS][DIMENSIONS], const Template template, float *fits) {
+    enum { WIDE = 32 };
+    ALIGNED float cells[ROWS][DIMENSIONS][WIDE] = {0}, shifted[16][DIMENSIONS][WIDE + 8] = {0}, best[ROWS - 1][WIDE];
+    for (int row = 0; row < ROWS; row++)
+        for (int column = 0; column < COLUMNS; column++)
+            for (int i = 0; i < DIMENSIONS; i++) cells[row][i][column] = whole[row][column][i];
+    for (int row = 0; row < ROWS - 1; row++)
+        for (int column = 0; column < WIDE; column++) best[row][column] = INT32_MIN;
+    for (int parity = 0; parity < 4; parity++) {
+        for (int row = 0; row < 16; row++)
+            for (int column = 0; column < WIDE; column++)
+                for (int i = 0; i < DIMENSIONS; i++) shifted[row][i][column] = template[parity / 2][parity % 2][row][column][i];
+        for (int y = parity / 2; y < SHIFTS_Y; y += 2)
+            for (int x = parity % 2; x < SHIFTS_X; x += 2) {
+                ALIGNED float matches[ROWS][WIDE + 8] = {0};
+                for (int row = 0; row < ROWS; row++) {
+                    Vector sums[WIDE / 8] = {0};
+                    for (int i = 0; i < DIMENSIONS; i++)
+                        for (int j = 0; j < WIDE / 8; j++)
+                            sums[j] += VECTOR(cells[row][i] + 8 * j) * VECTOR(shifted[row + y / 2][i] + x / 2 + 8 * j);
+                    for (int j = 0; j < WIDE / 8; j++) VECTOR(matches[row] + 8 * j) = sums[j];
+                }
+                for (int row = 0; row < ROWS - 1; row++)
+                    for (int column = 0; column < WIDE; column++) {
+                        const float *upper = matches[row] + column, *lower = matches[row + 1] + column;
+                        float sum = (upper[0] + upper[1]) + (lower[0] + lower[1]);
+                        best[row][column] = sum > best[row][column] ? sum : best[row][column];
+                    }
+            }
+    }
+    for (int row = 0; row < ROWS - 1; row++)
+        for (int column = 0; column < COLUMNS - 1; column++) *fits++ = best[row][column] / (4.0f * UNIT * UNIT);
+}
+
+/* For each chosen template and each window of 2x2 cells: the mean match at the best shift. NULL is all of them. */
 WIDEST_VECTORS
 void window_fits(const float cells[ROWS][COLUMNS][DIMENSIONS], const Template *templates, const int64_t *chosen,
                  int templates_chosen, const int64_t *windows, int window_count, float *fits) {
@@ -18,7 +53,8 @@ void window_fits(const float cells[ROWS][COLUMNS][DIMENSIONS], const Template *t
         whole[i] = (int16_t)((inside < 1 ? inside : 1) * UNIT);
     }
     for (int t = 0; t < templates_chosen; t++) {
-        for (int w = 0; w < window_count; w++) {
+        if (!windows) every_window((const void *)whole, templates[chosen[t]], fits + t * WINDOWS);
+        for (int w = 0; windows && w < window_count; w++) {
             int row = windows[w] / (COLUMNS - 1), column = windows[w] % (COLUMNS - 1);
             const int16_t *upper = whole + (row * COLUMNS + column) * DIMENSIONS, *lower = upper + COLUMNS * DIMENSIONS;
             int32_t best = INT32_MIN;

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from counterd.arrays import Array
-from counterd.verdict.network import MAPS_SHAPE, heads
+from counterd.verdict.network_shapes import MAPS_SHAPE, heads
 from counterd.verdict.pack import Pack
 
 SIGMA = 1.0  # in cells of the feature map; the paper gives none

@@ -15,6 +15,7 @@ from counterd.arrays import Array
 from counterd.errors import InputError, first_problem
 from counterd.verdict import infrared, network, regions
 from counterd.verdict.manifest import FORMAT_VERSIONS, Manifest
+from counterd.verdict.network_shapes import HIDDEN, MAPS_SHAPE, logit_count
 
 SHIPPED = Path(__file__).parent.parent / "packs"
 MAX_BYTES = 200_000_000
@@ -88,8 +89,8 @@ def amended(pack: Pack, **changes: object) -> bytes:
 def _shapes(manifest: Manifest) -> dict[str, tuple[int, ...]]:
     shapes: dict[str, tuple[int, ...]] = {
         "templates": (len(manifest.looks), 2, *regions.TEMPLATE_SHAPE),
-        "hidden_weight": (network.HIDDEN, int(np.prod(network.MAPS_SHAPE))),
-        "head_weight": (network.logit_count(len(manifest.designs)), network.HIDDEN),
+        "hidden_weight": (HIDDEN, int(np.prod(MAPS_SHAPE))),
+        "head_weight": (logit_count(len(manifest.designs)), HIDDEN),
     }
     if manifest.infrared:
         if set(manifest.infrared.limits) != set(infrared.KINDS):

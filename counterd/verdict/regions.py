@@ -20,9 +20,10 @@ import numpy as np
 from counterd import _kernels
 from counterd.arrays import Array
 from counterd.verdict.manifest import FACES, Design, Side
+from counterd.verdict.network_shapes import CELLS_SHAPE
 
 CELL = 4
-ROWS, COLUMNS, DIMENSIONS = CELLS_SHAPE = (13, 28, 16)
+ROWS, COLUMNS, DIMENSIONS = CELLS_SHAPE
 SHIFTS_Y, SHIFTS_X = 7, 9
 TEMPLATE_SHAPE = (32, 64, DIMENSIONS)
 TEMPLATE_SCALE = 48  # of the stored int8
@@ -33,7 +34,6 @@ RIVAL_WINDOWS = 6
 AREA_WINDOWS = 5
 TWO_DESIGNS_ABOVE = 0.85
 UNIT = 4096  # of the kernel's int16
-_ALL_WINDOWS = np.arange((ROWS - 1) * (COLUMNS - 1))
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +73,7 @@ class Templates:
         own = self._own.get((design, direction))
         if own is None:
             return None
-        fits = self._fits(cells, own, _ALL_WINDOWS)
+        fits = self._fits(cells, own)
         look = 0 if len(own) == 1 else int(fits.sum(axis=1).argmax())
         fit = fits[look].reshape(ROWS - 1, COLUMNS - 1)
         # Bold print says more than nearly blank paper: from 0 to 1.4 for each window.
@@ -107,8 +107,8 @@ class Templates:
         rivals = self._rivals[design, direction]
         if not len(rivals):
             return None
-        together = np.maximum(self._fits(cells, rivals, _ALL_WINDOWS), match.fit).mean(axis=1)
+        together = np.maximum(self._fits(cells, rivals), match.fit).mean(axis=1)
         return self._designs[rivals[together.argmax()] // 2] if together.max() > TWO_DESIGNS_ABOVE else None
 
-    def _fits(self, cells: Array, chosen: Array, windows: Array) -> Array:
+    def _fits(self, cells: Array, chosen: Array, windows: Array | None = None) -> Array:
         return np.frombuffer(_kernels.window_fits(cells, self._units, chosen, windows), "f4").reshape(len(chosen), -1)

@@ -10,8 +10,7 @@ from torch import Tensor
 
 from counterd.arrays import Array
 from counterd.imaging.normalise import HEIGHT, WIDTH
-from counterd.verdict.network import HIDDEN, MAPS_SHAPE, logit_count
-from counterd.verdict.regions import CELLS_SHAPE
+from counterd.verdict.network_shapes import CELLS_SHAPE, HIDDEN, MAPS_SHAPE, logit_count
 from counterd_models.descriptor import Stage
 from counterd_models.joint import JointNetwork
 

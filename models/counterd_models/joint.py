@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from counterd.verdict.network import HIDDEN, MAPS_SHAPE, heads, logit_count
+from counterd.verdict.network_shapes import HIDDEN, MAPS_SHAPE, heads, logit_count
 from counterd_models import descriptor as shared
 from counterd_models.descriptor import Descriptor, Stage
 

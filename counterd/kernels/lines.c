@@ -1,0 +1,66 @@
+/* The work on each block of lines, in one pass: at 2,000 notes a minute, 37 MB go through here every second. */
+#include <math.h>
+
+#include "kernels.h"
+
+INLINE void halve(const uint8_t *restrict upper, const uint8_t *restrict lower, int count, uint8_t *restrict out) {
+    for (int x = 0; x < count; x++) out[x] = (uint16_t)(upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2) >> 2;
+}
+
+/* One row of one light, averaged over squares. Halving is far quicker than any other factor, so it goes first. */
+INLINE const uint8_t *shrink(const uint8_t *in, int step, int binning, int width, uint8_t room[MOST_BINNING][WIDEST_LINE]) {
+    for (; binning % 2 == 0; binning /= 2) {
+        for (int y = 0; y < binning / 2; y++) halve(in + 2 * y * step, in + (2 * y + 1) * step, width * binning / 2, room[y]);
+        in = (const uint8_t *)room, step = WIDEST_LINE, room += binning / 2;
+    }
+    if (binning == 1) return in;
+    for (int x = 0; x < width; x++) {
+        int sum = binning * binning / 2;
+        for (int y = 0; y < binning; y++)
+            for (int i = 0; i < binning; i++) sum += in[y * step + x * binning + i];
+        room[0][x] = sum / (binning * binning);
+    }
+    return room[0];
+}
+
+WIDEST_VECTORS
+void correct_lines(const uint8_t *pixels, int rows, int lights, int raw_width, int binning, const uint8_t *dark,
+                   const float *gain, uint8_t *restrict lines) {
+    uint8_t room[MOST_BINNING][WIDEST_LINE];
+    int width = raw_width / binning, step = lights * raw_width;
+    for (int row = 0; row < rows; row++)
+        for (int light = 0; light < lights; light++, lines += width) {
+            const uint8_t *raw = shrink(pixels + (size_t)row * binning * step + light * raw_width, step, binning, width, room);
+            for (int x = 0; x < width; x++) {
+                uint8_t least = dark[light * width + x], above = (raw[x] > least ? raw[x] : least) - least;
+                int level = (int)(above * gain[light * width + x] + 0.5f);
+                lines[x] = level < 255 ? level : 255;
+            }
+        }
+}
+
+WIDEST_VECTORS
+void find_paper(const uint8_t *lines, int rows, int lights, int width, PaperLimits limits, uint8_t *restrict paper,
+                uint8_t *restrict covered) {
+    uint8_t shades_below = lights == 3 ? limits.shades_below : 0;
+    for (int row = 0; row < rows; row++, lines += lights * width, paper += width) {
+        const uint8_t *transmitted = lines + (lights - 1) * width;
+        uint16_t count = 0;
+        for (int x = 0; x < width; x++) count += paper[x] = (lines[x] > limits.reflects_above) | (transmitted[x] < shades_below);
+        covered[row] = count >= limits.row_pixels;
+    }
+}
+
+/* The mean of 3x3 pixels, with the edges mirrored, for the rows from `first` on. */
+WIDEST_VECTORS
+void smooth_lines(const uint8_t *lines, int first, int rows, int width, uint8_t *restrict smooth) {
+    uint16_t sums[3 * WIDEST_LINE + 2];
+    for (int row = first; row < rows; row++) {
+        int before = row ? row - 1 : rows > 1, after = row + 1 < rows ? row + 1 : before;
+        const uint8_t *upper = lines + (size_t)before * width, *own = lines + (size_t)row * width, *lower = lines + (size_t)after * width;
+        for (int x = 0; x < width; x++) sums[x + 1] = upper[x] + own[x] + lower[x];
+        sums[0] = sums[2], sums[width + 1] = sums[width - 1];
+        uint8_t *out = smooth + (size_t)row * width;
+        for (int x = 0; x < width; x++) out[x] = (uint16_t)(sums[x] + sums[x + 1] + sums[x + 2] + 4) / 9;
+    }
+}
