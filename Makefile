@@ -39,5 +39,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/test-installed: $(BUILD_INPUTS) | $(BIN)/python
-	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[train,genicam,test]'
+	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[train,bench,genicam,test]'
 	touch $@ .venv/runtime-installed

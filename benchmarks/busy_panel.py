@@ -15,9 +15,10 @@ import numpy as np
 import typer
 from playwright.sync_api import Browser, Playwright, sync_playwright
 
-from benchmarks.rig import Rig, wait_for
+from benchmarks.rig import Rig
 from counterd.cli.output import json_line
 from counterd.panel.users import User, Users
+from counterd.rig.processes import wait_for
 
 PASSWORD = "a long password"
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import typer
 
-from benchmarks.rig import COUNTERD, Rig
+from benchmarks.rig import Rig
 from counterd.audit.reader import Filter, read_log
 from counterd.audit.store import Store
 from counterd.audit.verify import verify
@@ -24,6 +24,7 @@ from counterd.machine.note_record import note_body
 from counterd.machine.records import Record, digest
 from counterd.machine.tracker import Passage
 from counterd.machine.transport import Transport
+from counterd.rig.processes import COUNTERD
 from counterd.verdict.judge import Verdict
 from counterd.verdict.pack import load_pack
 from counterd.verdict.reasons import Reason

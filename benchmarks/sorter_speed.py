@@ -10,10 +10,11 @@ import numpy as np
 import typer
 import yaml
 
-from benchmarks.rig import COUNTERD, Rig
+from benchmarks.rig import Rig
 from counterd.audit.reader import Filter, read_log
 from counterd.cli.output import json_line
 from counterd.machine.transport import Transport
+from counterd.rig.processes import COUNTERD
 
 
 def with_own_processes(folder: Path, settings: dict[str, Any], notes: int) -> None:

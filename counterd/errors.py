@@ -8,6 +8,10 @@ class InputError(Exception):
     """Something the user gave us is wrong. The message names it; the command line exits 2 without a traceback."""
 
 
+class CheckError(Exception):
+    """A trial could not be brought to its end. The command line exits 1."""
+
+
 def first_problem(error: ValidationError) -> str:
     return word_problem(error.errors()[0])
 

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
-from benchmarks.rig import COUNTERD
 from counterd.cli.output import configure_logging
+from counterd.rig.processes import COUNTERD
 from counterd.tray.coco import read_coco
 from counterd.verdict.judge import Judge
 from counterd.verdict.pack import load_pack

@@ -34,7 +34,7 @@ def test_notes_from_the_camera_are_counted_and_a_failed_buffer_rejects_one(
         driver="genicam", model=MODEL, interface="BaslerCamEmu", ticks_per_mm=100, features=features
     )
     camera, notes = GenicamSensor(settings, config.transport), []
-    board = VirtualBoard(camera, config.transport)
+    board = VirtualBoard(camera.run, config.transport)
     failed = []
 
     def fail_one_buffer(event):

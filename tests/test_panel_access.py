@@ -9,9 +9,10 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.busy_panel import PASSWORD, free_port
-from benchmarks.rig import Rig, wait_for
+from benchmarks.rig import Rig
 from counterd.config import Config
 from counterd.errors import InputError
+from counterd.rig.processes import wait_for
 from counterd.settings import parse_settings
 from tests.conftest import counterd, require
 

@@ -11,10 +11,11 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.busy_panel import PASSWORD, free_port, launch
-from benchmarks.rig import COUNTERD, Rig, wait_for
+from benchmarks.rig import Rig
 from counterd.machine.tally import as_text
 from counterd.machine.transport import Transport
 from counterd.panel.users import User, Users
+from counterd.rig.processes import COUNTERD, wait_for
 from counterd.tray.pieces import add_up
 from tests.conftest import counterd, require
 

@@ -16,12 +16,13 @@ import pytest
 import serial
 
 from benchmarks.crashes import crash_repeatedly, faulty_disk
-from benchmarks.rig import Rig, cpu_seconds, wait_for
+from benchmarks.rig import Rig, cpu_seconds
 from benchmarks.ssp_host import credit_run
 from counterd.audit.verify import verify
 from counterd.host.client import MachineError
 from counterd.host.control_lines import seal
 from counterd.host.ssp.frames import Frame, FrameParser
+from counterd.rig.processes import wait_for
 from tests.conftest import ROOT, counterd, json_lines, require
 
 

@@ -50,7 +50,7 @@ def feed_sheets(
     state: Path | None = None,
     mode: Mode = "mixed",
 ) -> None:
-    config = _unattended(config or Config())
+    config = unattended(config or Config())
     landings: list[Landing] = []
     simulator = make_simulator(config, paced=False, on_landing=landings.append)
     mechanism = simulator.mechanism
@@ -83,23 +83,28 @@ def replay(
     mode: Mode = "mixed",
 ) -> InputError | None:
     """Returns what was wrong with the recording, once all that could be read of it has been counted."""
-    recording, config = Recording(path), _unattended(config)
-    board = VirtualBoard(recording, config.transport)
+    recording, config = Recording(path), unattended(config)
+    board = VirtualBoard(recording.run, config.transport)
 
-    async def play(daemon: Daemon) -> None:
+    async def feed(daemon: Daemon) -> None:
         async with daemon.running():
             await daemon.finish(force=True)
             daemon.controller.clear_faults()
             _set_mode(daemon, mode)
-            daemon.on_scan.append(board.carry)
             daemon.on_entry.append(lambda x: on_note(Truth(source=str(path)), x.body) if x.kind == "note" else None)
-            daemon.controller.start()
-            await daemon.at_rest()
+            await play(daemon, board)
             await daemon.finish(force=True)
 
     with open_desk(config, pack, state, "replay", board) as desk:
-        asyncio.run(play(desk.daemon))
+        asyncio.run(feed(desk.daemon))
     return recording.problem
+
+
+async def play(daemon: Daemon, board: VirtualBoard) -> None:
+    """Until the board's sensor has ended, and every record is on disk."""
+    daemon.on_scan.append(board.carry)
+    daemon.controller.start()
+    await daemon.at_rest()
 
 
 def _set_mode(daemon: Daemon, mode: Mode) -> None:
@@ -107,7 +112,7 @@ def _set_mode(daemon: Daemon, mode: Mode) -> None:
         daemon.controller.write("setting", changes={"mode": mode})
 
 
-def _unattended(config: Config) -> Config:
+def unattended(config: Config) -> Config:
     """Pockets never fill, and what has no infrared is counted as not authenticated."""
     pockets = [pocket.model_copy(update={"capacity": None}) for pocket in config.transport.pockets]
     transport = Transport.model_validate(config.transport.model_dump() | {"pockets": pockets, "stop_on_suspect": False})

@@ -4,14 +4,14 @@ from importlib import import_module
 import typer
 
 from counterd.cli.output import complain, configure_logging
-from counterd.errors import InputError
+from counterd.errors import CheckError, InputError
 
 # Each is a module of this package, with a function of its own name or a group of commands named `app`.
 COMMANDS = (
     *("demo", "run", "simulate", "count"),
     *("calibrate", "capture", "teach", "evaluate", "explain"),
     *("tray", "tray-model"),
-    *("audit", "check", "bench", "user"),
+    *("audit", "check", "bench", "soak", "user"),
 )
 
 
@@ -34,6 +34,9 @@ def run_app(commands: typer.Typer) -> None:
     except InputError as error:
         complain(error)
         sys.exit(2)
+    except CheckError as error:
+        complain(error)
+        sys.exit(1)
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}" if error.filename else error)
         sys.exit(2)

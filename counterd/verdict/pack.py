@@ -29,6 +29,11 @@ class Pack:
     content: bytes
     sha256: str
 
+    @property
+    def onnx(self) -> bytes:
+        with zipfile.ZipFile(io.BytesIO(self.content)) as archive:
+            return archive.read("network.onnx")
+
 
 def shipped_names() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.pack"))
@@ -81,9 +86,7 @@ def pack_up(manifest: Manifest, onnx: bytes, arrays: dict[str, Array]) -> bytes:
 
 def amended(pack: Pack, **changes: object) -> bytes:
     """With other values in its manifest."""
-    with zipfile.ZipFile(io.BytesIO(pack.content)) as archive:
-        onnx = archive.read("network.onnx")
-    return pack_up(pack.manifest.model_copy(update=changes | {"version": FORMAT_VERSIONS[-1]}), onnx, pack.arrays)
+    return pack_up(pack.manifest.model_copy(update=changes | {"version": FORMAT_VERSIONS[-1]}), pack.onnx, pack.arrays)
 
 
 def _shapes(manifest: Manifest) -> dict[str, tuple[int, ...]]:

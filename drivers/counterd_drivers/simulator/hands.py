@@ -32,6 +32,7 @@ cover                       open and close the cover
 stick POCKET open|shut|free make a gate stick
 empty [POCKET]              take the notes out of one pocket, or all
 refeed rejects|stackers|all put back in the hopper: rejected and jammed notes, the stackers' notes, or all stacked
+discard                     give back the rejected and jammed notes, so that refeed does not bring them
 unload                      take every note out of the hopper"""
 
 
@@ -91,6 +92,9 @@ class Hands:
             case ["refeed", "all"]:
                 self._take_out(self._transport.stackers)
                 self._refeed(self._counted)
+            case ["discard"]:
+                self._take_out({*self.piles} - {*self._transport.stackers})
+                self._rejected.clear()
             case ["unload"]:
                 mechanism.unload()
             case _:

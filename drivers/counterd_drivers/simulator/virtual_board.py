@@ -1,10 +1,11 @@
 """Imagined gates and pockets behind a sensor that has none, such as a recording."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
 from counterd.imaging.lines import LineBlock
 from counterd.imaging.scanner import Scan
-from counterd.machine.interfaces import BeltAt, BeltStopped, Command, Deliver, Device, Event, Feed, Steer, StreamStarted
+from counterd.machine.interfaces import BeltAt, BeltStopped, Command, Deliver, Event, Feed, Steer, StreamStarted
 from counterd.machine.transport import Transport
 from counterd_drivers.simulator.paper_path import Flight, PaperPath
 
@@ -14,7 +15,7 @@ RUN_OUT_MM = 6000
 class VirtualBoard:
     """The sensor runs once the feed is on, and the belt stops when it ends. Judging takes no belt time."""
 
-    def __init__(self, sensor: Device, transport: Transport) -> None:
+    def __init__(self, sensor: Callable[[Deliver], Awaitable[None]], transport: Transport) -> None:
         self._sensor, self._path = sensor, PaperPath(transport, 1)
         self._feeding = asyncio.Event()
         self._tick = 0
@@ -26,7 +27,7 @@ class VirtualBoard:
 
     def send(self, command: Command) -> None:
         if isinstance(command, Steer):
-            self._replies += self._path.steer(command, self._tick)
+            self._replies += self._path.steer(command, self.tick_now())
         elif isinstance(command, Feed) and command.on:
             self._feeding.set()
 
@@ -47,7 +48,7 @@ class VirtualBoard:
                 move_to(int(event.ticks[-1, 0]))
 
         await self._feeding.wait()
-        await self._sensor.run(on_sensor)
+        await self._sensor(on_sensor)
         last_line = self._tick
         move_to(last_line + round(RUN_OUT_MM * self._path.ticks_per_mm))
         deliver(BeltStopped(last_line, hopper_empty=True))

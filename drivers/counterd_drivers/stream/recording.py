@@ -3,6 +3,7 @@
 import asyncio
 import queue
 import threading
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -61,6 +62,25 @@ class Recorder:
             log.error("recording ended early", cause=error.strerror)
 
 
+def read_recording(path: Path) -> Iterator[StreamStarted | LineBlock]:
+    """Raises InputError for a damaged one, once all that can be read of it has been given."""
+    decoder, blocks = Decoder(), 0
+    try:
+        with path.open("rb", buffering=0) as file:
+            while (chunk := file.read(1 << 18)) and (decoder.frames or decoder.discarded <= 1 << 24):
+                for event in decoder.feed(chunk):
+                    if isinstance(event, StreamStarted) and event.calibration is None:
+                        raise ValueError("the recording carries no calibration")
+                    blocks += isinstance(event, LineBlock)
+                    yield event
+        if not blocks:
+            raise ValueError(decoder.complaint or "not a recording, or an empty one")
+        if lost := decoder.discarded + decoder.pending:
+            raise ValueError(f"{lost} bytes are damaged or cut off, so notes may be missing")
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
+
+
 class Recording:
     """A sensor that plays a file once, as fast as it is taken."""
 
@@ -69,28 +89,16 @@ class Recording:
         self.problem: InputError | None = None
 
     async def run(self, deliver: Deliver) -> None:
-        decoder, blocks, offset, last_tick = Decoder(), 0, 0, 0
+        offset = last_tick = 0
         try:
-            with self._path.open("rb") as file:
-                while chunk := file.read(1 << 18):
-                    for event in decoder.feed(chunk):
-                        if isinstance(event, LineBlock):
-                            # After an encoder reset, go on from well past the last line.
-                            if event.ticks[0, 0] + offset < last_tick:
-                                offset = last_tick - int(event.ticks[0, 0]) + 10**7
-                            event = replace(event, ticks=event.ticks + offset)
-                            blocks, last_tick = blocks + 1, int(event.ticks[-1, 0])
-                        elif event.calibration is None:
-                            raise ValueError("the recording carries no calibration")
-                        deliver(event)
-                    if not decoder.frames and decoder.discarded > 1 << 24:
-                        break
-                    await asyncio.sleep(0)
-            if not blocks:
-                raise ValueError(decoder.complaint or "not a recording, or an empty one")
-            if decoder.discarded or decoder.pending:
-                raise ValueError(
-                    f"{decoder.discarded + decoder.pending} bytes are damaged or cut off, so notes may be missing"
-                )
-        except (OSError, ValueError) as error:
-            self.problem = InputError(f"{self._path}: {getattr(error, 'strerror', error)}")
+            for event in read_recording(self._path):
+                if isinstance(event, LineBlock):
+                    # After an encoder reset, go on from well past the last line.
+                    if event.ticks[0, 0] + offset < last_tick:
+                        offset = last_tick - int(event.ticks[0, 0]) + 10**7
+                    event = replace(event, ticks=event.ticks + offset)
+                    last_tick = int(event.ticks[-1, 0])
+                deliver(event)
+                await asyncio.sleep(0)
+        except InputError as error:
+            self.problem = error

@@ -1,0 +1,99 @@
+"""A long shift of deposits, with a mishap in each."""
+
+import math
+import random
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from counterd.audit.reader import read_log
+from counterd.audit.verify import verify
+from counterd.money import amount_text
+from counterd.rig.attendant import Attendant, Deposit
+from counterd.rig.findings import Logged, disagreements, growth, late_but_stacked
+from counterd.rig.gauges import Gauges
+from counterd.rig.host import Host
+from counterd.rig.mishaps import HOST_SILENCE_S, Mishaps
+from counterd.rig.processes import Processes, wait_for
+from counterd.rig.truth import Truth
+from counterd.rig.viewer import Viewer
+
+DEPOSIT_NOTES = 500
+FEWEST_DEPOSITS = 8  # one for each kind of mishap
+DISTINCT_NOTES = 400
+
+
+def run_soak(
+    folder: Path, state: Path, notes: int, rate: float, seed: int, progress: Callable[[str, int, int], None]
+) -> dict[str, Any]:
+    settings = {
+        "state": str(state),
+        "transport": {"notes_per_minute": rate},
+        "ssp": {"port": "host", "pty": True, "silence_s": HOST_SILENCE_S},
+        "panel": {"port": 0},
+        "simulation": {"distinct_notes": min(DISTINCT_NOTES, notes // 4)},
+    }
+    count, luck, deposits = max(math.ceil(notes / DEPOSIT_NOTES), FEWEST_DEPOSITS), random.Random(seed), []
+    with ExitStack() as stack:
+        machine = stack.enter_context(Processes(folder, settings, "--seed", seed))
+        truth = Truth(stack.enter_context(machine.truth_file.open()))
+        viewer = stack.enter_context(closing(Viewer(state, lambda: machine.panel_port)))
+        host = stack.enter_context(closing(Host(folder / "host")))
+        machine.start()
+        wait_for(lambda: viewer.status, what="the panel")
+        attendant, mishaps, started_s = (
+            Attendant(machine, truth, host, viewer),
+            Mishaps(machine, host),
+            time.monotonic(),
+        )
+        plan = mishaps.plan(count, luck)
+        with closing(Gauges(machine)) as gauges:
+            for number, name in enumerate(plan):
+                size = notes // count + (number < notes % count)
+                deposits.append(attendant.count_deposit(size, mishaps.by_name()[name], luck.randint(1, size * 3 // 4)))
+                progress("Deposits", number + 1, count)
+        seconds, status = time.monotonic() - started_s, machine.stop()
+    with read_log(state) as log:
+        logged = Logged.read(log)
+    verification, readings = verify(state), gauges.readings()
+    problems = [*disagreements(deposits, logged), *late_but_stacked(logged), *growth(readings)]
+    problems += [f"{forged} forgeries were stacked"] if (forged := truth.forgeries["stacker"]) else []
+    problems += [f"the log does not verify: {verification.problem}"] if verification.problem else []
+    problems += [f"the daemon exited with status {status}"] if status else []
+    stalled = {deposit.batch for deposit, name in zip(deposits, plan, strict=True) if name == "stall"}
+    return {
+        "notes": notes,
+        "rate": rate,
+        "seconds": round(seconds),
+        "deposits": count,
+        "landed": truth.landed,
+        "forgeries": truth.forgeries,
+        "mishaps": Counter(plan),
+        "faults": logged.faults,
+        "recounts": logged.recounts,
+        "reconciled": logged.reconciled,
+        "totals": _totals(deposits, logged),
+        "late": [note | {"stalled": note["batch"] in stalled} for note in logged.late],
+        "latency_ms": {f"p{x}": round(float(np.percentile(logged.latencies_ms, x)), 2) for x in (50, 99, 99.9)},
+        "megabytes": readings,
+        "panel": {"events": viewer.events, "pictures": viewer.pictures},
+        "records": verification.records,
+        "problems": problems,
+    }
+
+
+def _totals(deposits: list[Deposit], logged: Logged) -> dict[str, str]:
+    amounts = {
+        "truth": (deposit.truth for deposit in deposits),
+        "log": (logged.total(deposit.batch) for deposit in deposits),
+        "panel": (deposit.panel for deposit in deposits),
+        "credited": (deposit.credited for deposit in deposits),
+        "settled": (logged.settled[deposit.batch] for deposit in deposits),
+    }
+    return {who: amount_text(sum(each, Decimal(0))) for who, each in amounts.items()}
