@@ -18,12 +18,15 @@ def unit_vectors(rng, *shape):
 
 
 @pytest.mark.parametrize("binning", range(1, 9))
-@pytest.mark.parametrize("lights", [1, 3])
-def test_lines_are_averaged_and_then_corrected(rng, lights, binning):
-    raw = rng.integers(0, 256, (3 * binning, lights, 101), np.uint8)
-    dark, gain = rng.integers(0, 30, (lights, 101 // binning), np.uint8), rng.uniform(1, 1.5, (lights, 101 // binning))
-    means = raw[:, :, : 101 // binning * binning].reshape(3, binning, lights, -1, binning).mean(axis=(1, 4))
-    lines = np.frombuffer(_kernels.correct_lines(raw, lights, 101, binning, dark, gain.astype("f4")), np.uint8)
+@pytest.mark.parametrize(("lights", "width"), [(1, 101), (3, 101), (3, 840)])
+def test_lines_are_averaged_and_then_corrected(rng, lights, width, binning):
+    raw = rng.integers(0, 256, (3 * binning, lights, width), np.uint8)
+    dark, gain = (
+        rng.integers(0, 30, (lights, width // binning), np.uint8),
+        rng.uniform(1, 1.5, (lights, width // binning)),
+    )
+    means = raw[:, :, : width // binning * binning].reshape(3, binning, lights, -1, binning).mean(axis=(1, 4))
+    lines = np.frombuffer(_kernels.correct_lines(raw, lights, width, binning, dark, gain.astype("f4")), np.uint8)
     # Each halving rounds, by up to half a level.
     assert lines == pytest.approx(((means - dark) * gain).clip(0, 255).ravel(), abs=0.501 if binning == 1 else 2.2)
 
@@ -41,6 +44,11 @@ def test_smoothing_is_a_box_of_three(rng, rows):
     lines = rng.integers(0, 256, (rows, 3 * 50), np.uint8)
     _kernels.smooth_lines(lines, 3, 50, 0, smooth := np.empty_like(lines))
     assert (smooth == cv2.blur(lines.astype(float), (3, 3)).round()).all()
+
+
+def test_a_jump_is_a_step_back_or_one_too_long():
+    ticks = np.array([110, 140, 140, 171, 170, 200])[:, None] + [0, 900, -900]
+    assert list(_kernels.find_jumps(ticks, 3, 79, 30)) == [1, 0, 0, 1, 1, 0]
 
 
 @pytest.mark.parametrize("shape", [(60, 120), (72, 136)])

@@ -14,10 +14,16 @@ from counterd.machine.records import Entry, Record
 BELOW_VERDICTS = 10
 SLOW_S = 2
 RETRY_S = 0.5
-GATHER_S = 0.03  # between commits of notes, to spare flash memory
+GATHER_S = 0.1  # between commits of notes that nobody waits for, to spare flash memory
 UPKEEP_EVERY_S = 5
 # The feed stops at this backlog or at SLOW_S, so only the notes in flight can add to it.
 MOST_WAITING = 2000
+
+
+async def _at_most(seconds: float, event: asyncio.Event) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
 
 
 class AuditLog:
@@ -27,7 +33,7 @@ class AuditLog:
         self._thread = ThreadPoolExecutor(1, "audit-log", os.nice, (BELOW_VERDICTS,))
         self._waiting: list[tuple[float, Record]] = []
         self._appended = self._written = 0
-        self._work, self._progress = asyncio.Event(), asyncio.Event()
+        self._work, self._urgent, self._progress = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._upkeep_due_s = 0.0
         self._short_of_room: str | None = None
 
@@ -35,10 +41,13 @@ class AuditLog:
         self._waiting.append((time.time(), record))
         self._appended += 1
         self._work.set()
+        if record.kind != "note":
+            self._urgent.set()
 
     async def synced(self) -> None:
         wanted = self._appended
         while self._written < wanted:
+            self._urgent.set()
             self._progress.clear()
             await self._progress.wait()
 
@@ -48,6 +57,7 @@ class AuditLog:
         while True:
             group = self._waiting.copy()
             self._work.clear()
+            self._urgent.clear()
             writing = asyncio.wrap_future(self._thread.submit(self._write, group))
             if not (await asyncio.wait([writing], timeout=SLOW_S))[0] or len(group) > MOST_WAITING:
                 on_condition("disk_slow", f"{len(self._waiting)} records are waiting")
@@ -64,10 +74,8 @@ class AuditLog:
             on_condition("disk_full", self._short_of_room)
             self._progress.set()
             if group and group[-1][1].kind == "note":
-                await asyncio.sleep(GATHER_S)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(UPKEEP_EVERY_S):
-                    await self._work.wait()
+                await _at_most(GATHER_S, self._urgent)
+            await _at_most(UPKEEP_EVERY_S, self._work)
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -31,6 +31,7 @@ PACED_RATE = 2000
 RECORDED_NOTES = 100
 MOST_ROUNDS = 10  # the contestants take turns, so that all meet the same moods of the computer
 ROUND_NOTES = 100
+UNBROKEN_TIMES = 3  # the notes, for the run that gives notes a minute
 
 
 def bench(
@@ -115,14 +116,15 @@ def _measure(track: Track, notes: int) -> dict[str, Any]:
         track.run(paced, notes // rounds, PACED_RATE)
         if "paper" in others:
             paced_times["paper"] += others["paper"].times_ms(notes // rounds, 60 / PACED_RATE)
-    flat_out_npm, counted = flat_out.notes / flat_out.seconds * 60, flat_out.counted / flat_out.notes
+    unbroken = track.run(Laps(), UNBROKEN_TIMES * notes)
+    flat_out_npm, counted = unbroken.notes / unbroken.seconds * 60, unbroken.counted / unbroken.notes
     return {
         "dpi": scans[0].stream.dpi,
         "back_to_back": _compare(flat_out, times),
         "paced": _compare(paced, paced_times) | {"rate": PACED_RATE, "late": paced.late},
         "counted": round(counted, 4),
         "unpaced_npm": round(flat_out_npm),
-        "cpu_ms_a_note": round(flat_out.cpu_seconds / flat_out.notes * 1000, 2),
+        "cpu_ms_a_note": round(unbroken.cpu_seconds / unbroken.notes * 1000, 2),
         # A rejected note needs no gate, and so is never late.
         "held_npm": track.highest_rate_held(notes, flat_out_npm) if counted > 0.5 else None,
     }

@@ -16,16 +16,11 @@ def turn(planes: Array) -> Array:
 
 def flatten_contrast(visible: Array) -> Array:
     """Keep the print and lose the lighting: subtract the local mean, divide by the local contrast."""
-    rows, columns = visible.shape
-    flat = _kernels.flatten_contrast(np.ascontiguousarray(visible), rows, columns)
-    return np.frombuffer(flat, np.float32).reshape(rows, columns)
+    return network_input(visible[None], 1)[0]
 
 
 def network_input(planes: Array, channels: int) -> Array:
-    """Infrared keeps its absolute level, which is evidence. A channel that was not measured is all zeros."""
-    scaled = np.zeros((channels, *planes.shape[1:]), np.float32)
-    scaled[0] = flatten_contrast(planes[0])
-    if channels > 1 and len(planes) > 1:
-        np.multiply(planes[1:], np.float32(1 / 64), out=scaled[1:])
-        scaled[1:] -= 2
-    return scaled
+    """Visible light is flattened. Infrared keeps its level, which is evidence, or is zero if not measured."""
+    _, rows, columns = planes.shape
+    scaled = _kernels.network_input(np.ascontiguousarray(planes), rows, columns, channels)
+    return np.ndarray((channels, rows, columns), np.float32, scaled)

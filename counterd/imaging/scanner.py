@@ -115,7 +115,7 @@ class Scanner:
         self._visible_shading = VisibleShading(calibration)
         self._shading = Shading(calibration, self._binning)
         self._pixel_mm = stream.pixel_mm * self._binning
-        self._line_ticks = stream.pixel_mm * stream.ticks_per_mm
+        self._most_ticks = int(DROPPED_ABOVE * stream.pixel_mm * stream.ticks_per_mm)
         rows = int(LONGEST_MM / self._pixel_mm)
         self._lines = np.empty((rows, stream.channels, self._shading.width), np.uint8)
         self._smooth = np.empty_like(self._lines)
@@ -137,7 +137,7 @@ class Scanner:
         rows, lights, width = lines.shape
         paper = np.empty((rows, width), np.uint8)
         covered = _kernels.find_paper(lines, lights, width, (REFLECTS_ABOVE, SHADES_BELOW, ROW_PIXELS), paper)
-        jumps = self._jumps(ticks[:, 0].tolist())
+        jumps = self._jumps(ticks)
 
         sightings: list[Sighting] = []
         row = 0
@@ -156,12 +156,12 @@ class Scanner:
                 sightings.append(SensorBlocked())
             elif note:
                 first, last = row * self._binning, end * self._binning
-                note.dropped |= any(first <= jump <= last + self._binning for jump in jumps)
+                note.dropped |= 1 in jumps[first : last + self._binning + 1]
                 if end > row:
                     place = slice(note.rows, note.rows + end - row)
                     self._keep(place, lines[row:end], paper[row:end])
                     note.raw.append(pixels[first:last])
-                    note.rows, note.last_tick, note.last_line_ns = place.stop, int(ticks[last - 1, 0]), block.arrived_ns
+                    note.rows, note.last_tick, note.last_line_ns = place.stop, ticks.item(last - 1, 0), block.arrived_ns
             if gap >= 0:
                 if self._note and (scan := self._finish(self._note)):
                     sightings.append(scan)
@@ -180,14 +180,12 @@ class Scanner:
             pixels, ticks = np.concatenate([self._spare.pixels, pixels]), np.concatenate([self._spare.ticks, ticks])
         whole = len(pixels) - len(pixels) % self._binning
         self._spare = LineBlock(pixels[whole:], ticks[whole:]) if whole < len(pixels) else None
-        return pixels[:whole], ticks[:whole]
+        return (pixels[:whole], ticks[:whole]) if self._spare else (pixels, ticks)
 
-    def _jumps(self, ticks: list[int]) -> list[int]:
-        """The lines before which some are missing, or at which the encoder went back."""
-        before = [ticks[0] if self._last_tick is None else self._last_tick, *ticks]
-        self._last_tick = ticks[-1]
-        limit = DROPPED_ABOVE * self._line_ticks
-        return [line for line, tick in enumerate(ticks) if not 0 <= tick - before[line] <= limit]
+    def _jumps(self, ticks: Array) -> bytearray:
+        """1 for each line before which some are missing, or at which the encoder went back."""
+        before, self._last_tick = ticks.item(0) if self._last_tick is None else self._last_tick, ticks.item(-1, 0)
+        return _kernels.find_jumps(np.ascontiguousarray(ticks, np.int64), ticks.shape[1], before, self._most_ticks)
 
     def _finish(self, note: _Passing) -> Scan | None:
         first_ticks, ticks_per_mm = note.first_ticks.tolist(), self._stream.ticks_per_mm

@@ -42,11 +42,11 @@ class Shading:
 
     def correct(self, pixels: Array) -> Array:
         """uint8 [row, light, pixel] in and out; the rows must be a multiple of the binning."""
-        _, lights, width = pixels.shape
+        rows, lights, width = pixels.shape
         lines = _kernels.correct_lines(
             np.ascontiguousarray(pixels), lights, width, self._binning, self._dark, self._gain
         )
-        corrected = np.frombuffer(lines, np.uint8).reshape(-1, lights, self.width)
+        corrected = np.ndarray((rows // self._binning, lights, self.width), np.uint8, lines)
         if len(self._dead):
             corrected[:, self._dead_lights, self._dead] = corrected[:, self._dead_lights, self._neighbours]
         return corrected

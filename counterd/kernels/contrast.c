@@ -49,6 +49,11 @@ void flatten_contrast(const uint8_t *visible, int rows, int columns, float *rest
 }
 
 WIDEST_VECTORS
+void scale_infrared(const uint8_t *infrared, int count, float *restrict scaled) {
+    for (int i = 0; i < count; i++) scaled[i] = infrared[i] * (1.0f / 64) - 2;
+}
+
+WIDEST_VECTORS
 void print_weight(const uint8_t *visible, float weight[ROWS - 1][COLUMNS - 1]) {
     float levels[HEIGHT * WIDTH], around[HEIGHT * WIDTH];
     for (int i = 0; i < HEIGHT * WIDTH; i++) levels[i] = visible[i];

@@ -17,11 +17,13 @@ void correct_lines(const uint8_t *pixels, int rows, int lights, int raw_width, i
 void find_paper(const uint8_t *lines, int rows, int lights, int width, PaperLimits limits, uint8_t *restrict paper,
                 uint8_t *restrict covered);
 void smooth_lines(const uint8_t *lines, int first, int rows, int width, uint8_t *restrict smooth);
+void find_jumps(const int64_t *ticks, int rows, int lights, int64_t before, uint64_t limit, uint8_t *jumps);
 
 /* imaging/normalise.py */
 enum { SHORTEST_SIDE = 16, LONGEST_SIDE = 160 };
 
 void flatten_contrast(const uint8_t *visible, int rows, int columns, float *restrict flat);
+void scale_infrared(const uint8_t *infrared, int count, float *restrict scaled);
 
 /* verdict/regions.py */
 enum { ROWS = 13, COLUMNS = 28, DIMENSIONS = 16, SHIFTS_Y = 7, SHIFTS_X = 9, UNIT = 4096 };

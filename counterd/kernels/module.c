@@ -63,6 +63,17 @@ static PyObject *py_smooth_lines(PyObject *module, PyObject *arguments) {
     return finish(fits ? Py_NewRef(Py_None) : NULL, b, 2);
 }
 
+static PyObject *py_find_jumps(PyObject *module, PyObject *arguments) {
+    Py_buffer ticks;
+    int lights;
+    long long before, limit;
+    if (!PyArg_ParseTuple(arguments, "y*iLL", &ticks, &lights, &before, &limit)) return NULL;
+    int rows = rows_in(&ticks, lights, sizeof(int64_t));
+    PyObject *jumps = rows >= 0 && ticks.itemsize == sizeof(int64_t) ? PyByteArray_FromStringAndSize(NULL, rows) : NULL;
+    if (jumps) find_jumps(ticks.buf, rows, lights, before, limit, (uint8_t *)PyByteArray_AsString(jumps));
+    return finish(jumps, &ticks, 1);
+}
+
 static PyObject *py_run_network(PyObject *module, PyObject *arguments) {
     Py_buffer b[2], *input = b, *weights = b + 1;
     if (!PyArg_ParseTuple(arguments, "y*y*", input, weights)) return NULL;
@@ -73,15 +84,22 @@ static PyObject *py_run_network(PyObject *module, PyObject *arguments) {
     return finish(outputs, b, 2);
 }
 
-static PyObject *py_flatten_contrast(PyObject *module, PyObject *arguments) {
-    Py_buffer visible;
-    int rows, columns;
-    if (!PyArg_ParseTuple(arguments, "y*ii", &visible, &rows, &columns)) return NULL;
+static PyObject *py_network_input(PyObject *module, PyObject *arguments) {
+    Py_buffer planes;
+    int rows, columns, channels;
+    if (!PyArg_ParseTuple(arguments, "y*iii", &planes, &rows, &columns, &channels)) return NULL;
     int fits = rows >= SHORTEST_SIDE && rows <= LONGEST_SIDE && columns >= SHORTEST_SIDE && columns <= LONGEST_SIDE;
-    PyObject *flat = NULL;
-    if (fits && visible.len == rows * columns) flat = PyByteArray_FromStringAndSize(NULL, sizeof(float) * visible.len);
-    if (flat) flatten_contrast(visible.buf, rows, columns, (float *)PyByteArray_AsString(flat));
-    return finish(flat, &visible, 1);
+    int size = fits ? rows * columns : 0;
+    PyObject *input = NULL;
+    if (fits && (channels == 1 || channels == 3) && (planes.len == size || planes.len == 3 * size))
+        input = PyByteArray_FromStringAndSize(NULL, sizeof(float) * channels * size);
+    if (input) {
+        float *scaled = (float *)PyByteArray_AsString(input);
+        flatten_contrast(planes.buf, rows, columns, scaled);
+        if (planes.len > size) scale_infrared((uint8_t *)planes.buf + size, (channels - 1) * size, scaled + size);
+        else memset(scaled + size, 0, sizeof(float) * (channels - 1) * size);
+    }
+    return finish(input, &planes, 1);
 }
 
 static PyObject *py_print_weight(PyObject *module, PyObject *arguments) {
@@ -130,8 +148,9 @@ static PyMethodDef methods[] = {
     {"correct_lines", py_correct_lines, METH_VARARGS, NULL},
     {"find_paper", py_find_paper, METH_VARARGS, NULL},
     {"smooth_lines", py_smooth_lines, METH_VARARGS, NULL},
+    {"find_jumps", py_find_jumps, METH_VARARGS, NULL},
     {"run_network", py_run_network, METH_VARARGS, NULL},
-    {"flatten_contrast", py_flatten_contrast, METH_VARARGS, NULL},
+    {"network_input", py_network_input, METH_VARARGS, NULL},
     {"print_weight", py_print_weight, METH_VARARGS, NULL},
     {"window_fits", py_window_fits, METH_VARARGS, NULL},
     {"infrared_reference", py_infrared_reference, METH_VARARGS, NULL},

@@ -9,7 +9,8 @@ static inline int32_t two_cells(const int16_t *a, const int16_t *b) {
 
 /* The same sums for every window at once: a cell's match then serves four windows, and eight lie in a vector. */
 static inline void every_window(const int16_t whole[ROWS][COLUMNS][DIMENSIONS], const Template template, float *fits) {
-    enum { WIDE = 32 };
+    enum { WIDE = 32, DOWN = (SHIFTS_Y + 1) / 2 };
+    ALIGNED float matches[DOWN][ROWS][WIDE + 8] = {0};
     ALIGNED float cells[ROWS][DIMENSIONS][WIDE] = {0}, shifted[16][DIMENSIONS][WIDE + 8] = {0}, best[ROWS - 1][WIDE];
     for (int row = 0; row < ROWS; row++)
         for (int column = 0; column < COLUMNS; column++)
@@ -20,23 +21,25 @@ static inline void every_window(const int16_t whole[ROWS][COLUMNS][DIMENSIONS], 
         for (int row = 0; row < 16; row++)
             for (int column = 0; column < WIDE; column++)
                 for (int i = 0; i < DIMENSIONS; i++) shifted[row][i][column] = template[parity / 2][parity % 2][row][column][i];
-        for (int y = parity / 2; y < SHIFTS_Y; y += 2)
-            for (int x = parity % 2; x < SHIFTS_X; x += 2) {
-                ALIGNED float matches[ROWS][WIDE + 8] = {0};
-                for (int row = 0; row < ROWS; row++) {
-                    Vector sums[WIDE / 8] = {0};
+        for (int x = parity % 2; x < SHIFTS_X; x += 2) {
+            for (int row = 0; row < ROWS; row++)
+                for (int first = 0; first < WIDE; first += 16) {
+                    Vector sums[DOWN][2] = {0};
                     for (int i = 0; i < DIMENSIONS; i++)
-                        for (int j = 0; j < WIDE / 8; j++)
-                            sums[j] += VECTOR(cells[row][i] + 8 * j) * VECTOR(shifted[row + y / 2][i] + x / 2 + 8 * j);
-                    for (int j = 0; j < WIDE / 8; j++) VECTOR(matches[row] + 8 * j) = sums[j];
+                        for (int down = 0; down < DOWN; down++)
+                            for (int j = 0; j < 2; j++)
+                                sums[down][j] += VECTOR(cells[row][i] + first + 8 * j) * VECTOR(shifted[row + down][i] + x / 2 + first + 8 * j);
+                    for (int down = 0; down < DOWN; down++)
+                        for (int j = 0; j < 2; j++) VECTOR(matches[down][row] + first + 8 * j) = sums[down][j];
                 }
+            for (int down = 0; 2 * down + parity / 2 < SHIFTS_Y; down++)
                 for (int row = 0; row < ROWS - 1; row++)
                     for (int column = 0; column < WIDE; column++) {
-                        const float *upper = matches[row] + column, *lower = matches[row + 1] + column;
+                        const float *upper = matches[down][row] + column, *lower = matches[down][row + 1] + column;
                         float sum = (upper[0] + upper[1]) + (lower[0] + lower[1]);
                         best[row][column] = sum > best[row][column] ? sum : best[row][column];
                     }
-            }
+        }
     }
     for (int row = 0; row < ROWS - 1; row++)
         for (int column = 0; column < COLUMNS - 1; column++) *fits++ = best[row][column] / (4.0f * UNIT * UNIT);

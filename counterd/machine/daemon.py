@@ -205,7 +205,7 @@ class Daemon:
                     self.controller.on_leading_edge(lead_tick, self.board.tick_now())
                 case SensorBlocked():
                     self.controller.raise_fault("sensor_blocked")
-        self.controller.on_lines(int(block.ticks[-1, 0]))
+        self.controller.on_lines(block.ticks.item(-1, 0))
 
     def _on_scan(self, scan: Scan) -> None:
         try:

@@ -16,7 +16,7 @@ from counterd.errors import CheckError
 from counterd.host.client import Client
 
 COUNTERD = [sys.executable, "-m", "counterd"]
-WIRING = {
+WIRING: dict[str, Any] = {
     "simulated": True,
     "state": "state",
     "sensor": {"driver": "stream", "path": "sensor"},
@@ -82,8 +82,12 @@ class Processes:
         self.simulator.communicate()
 
     @property
+    def daemon_pid(self) -> int | None:
+        return self.daemon.pid if self.daemon else None
+
+    @property
     def panel_pid(self) -> int | None:
-        pid = self.daemon and self.daemon.pid
+        pid = self.daemon_pid
         return next(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()), None) if pid else None
 
     def do(self, *lines: str) -> None:

@@ -1,6 +1,7 @@
 """What a pack says about itself."""
 
 from decimal import Decimal
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -19,6 +20,11 @@ class _Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
+@lru_cache(1024)  # each note asks for several
+def _money(value: Decimal, currency: str) -> str:
+    return f"{amount_text(value)} {currency}"
+
+
 class Design(_Part):
     currency: str = Field(pattern="^[A-Z]{3}$")
     value: Decimal = Field(gt=0, max_digits=18, decimal_places=3)
@@ -28,7 +34,7 @@ class Design(_Part):
 
     @property
     def money(self) -> str:
-        return f"{amount_text(self.value)} {self.currency}"
+        return _money(self.value, self.currency)
 
     @property
     def name(self) -> str:

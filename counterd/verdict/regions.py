@@ -36,6 +36,16 @@ TWO_DESIGNS_ABOVE = 0.85
 UNIT = 4096  # of the kernel's int16
 
 
+def _running_means(count: int) -> Array:
+    """As a matrix: on so few numbers, a filter takes longer to set up than to run."""
+    return sum(
+        np.eye(count - AREA_WINDOWS + 1, count, shift, np.float32) for shift in range(AREA_WINDOWS)
+    ) / np.float32(AREA_WINDOWS)
+
+
+_MEANS_DOWN, _MEANS_ACROSS = _running_means(ROWS - 1), _running_means(COLUMNS - 1).T
+
+
 @dataclass(frozen=True, slots=True)
 class PrintMatch:
     likeness: float
@@ -82,8 +92,7 @@ class Templates:
         if unseen is not None:
             missed = np.where(unseen, missed[~unseen].mean(), missed)
             fit, weight = self._expected[own[look]] - missed, weight * ~unseen
-        rim = AREA_WINDOWS // 2
-        best, worst, _, _ = cv2.minMaxLoc(cv2.blur(missed, (AREA_WINDOWS, AREA_WINDOWS))[rim:-rim, rim:-rim])
+        best, worst, _, _ = cv2.minMaxLoc(_MEANS_DOWN.dot(missed).dot(_MEANS_ACROSS))
         # A poor scan misses everywhere, a pasted piece in one place, so the best area excuses some of the worst.
         doubt = (missed + ABOVE_EXPECTED) * weight
         return PrintMatch(cv2.mean(fit)[0], worst - best / 2, fit.ravel(), weight.ravel(), doubt.ravel())

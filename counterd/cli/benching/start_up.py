@@ -26,9 +26,8 @@ def measure_start_up(config: Config, folder: Path, notes: int) -> dict[str, floa
             machine.do(f"load {min(notes, NOTES)}", "forge")
             machine.run_hopper()
             wait_for(lambda: viewer.pictures, what="the panel")
-        processes = machine.daemon and machine.daemon.pid, machine.panel_pid
         return {
             "ready_s": round(median(seconds), 2),
-            "daemon_peak_mb": round(memory_mb(processes[0], "VmHWM")),
-            "with_panel_mb": round(sum(memory_mb(pid, "Pss") for pid in processes)),
+            "daemon_peak_mb": round(memory_mb(machine.daemon_pid, "VmHWM")),
+            "with_panel_mb": round(sum(memory_mb(pid, "Pss") for pid in (machine.daemon_pid, machine.panel_pid))),
         }

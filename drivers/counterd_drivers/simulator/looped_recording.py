@@ -17,6 +17,7 @@ from counterd_drivers.stream.format import encode
 from counterd_drivers.stream.recording import read_recording
 
 LONGEST_GAP_MM = 1000
+BLOCKS_A_TURN = 8
 
 
 def record(mechanism: Mechanism, path: Path) -> None:
@@ -49,17 +50,19 @@ class LoopedRecording(VirtualBoard):
     async def _play(self, deliver: Deliver) -> None:
         started: StreamStarted | None = None
         last_tick = offset = 0
-        for event in chain.from_iterable(map(self._one_pass, repeat(self._file))):
+        for number, event in enumerate(chain.from_iterable(map(self._one_pass, repeat(self._file)))):
             if isinstance(event, StreamStarted):
                 if started is None or event.stream != started.stream:
                     deliver(started := event)
                 continue
             assert started
-            per_mm, first_tick = started.stream.ticks_per_mm, int(event.ticks[0, 0])
+            per_mm, first_tick = started.stream.ticks_per_mm, event.ticks.item(0)
             if not 0 <= first_tick + offset - last_tick < LONGEST_GAP_MM * per_mm:
                 offset = last_tick + round(per_mm) - first_tick
-            last_tick = int(event.ticks[-1, -1]) + offset
-            await asyncio.sleep(self._seconds_until(last_tick, per_mm))
+            last_tick = event.ticks.item(-1) + offset
+            # With a backlog, the log still gets a turn about once a note.
+            if (wait_s := self._seconds_until(last_tick, per_mm)) > 0 or not number % BLOCKS_A_TURN:
+                await asyncio.sleep(wait_s)
             deliver(LineBlock(event.pixels, event.ticks + offset))
             if self._carried >= self._notes:
                 return

@@ -10,6 +10,7 @@ from counterd.machine.transport import Transport
 from counterd_drivers.simulator.paper_path import Flight, PaperPath
 
 RUN_OUT_MM = 6000
+REPORT_EVERY_MM = 32  # as a board does, every 8 ms at full speed
 
 
 class VirtualBoard:
@@ -18,7 +19,7 @@ class VirtualBoard:
     def __init__(self, sensor: Callable[[Deliver], Awaitable[None]], transport: Transport) -> None:
         self._sensor, self._path = sensor, PaperPath(transport, 1)
         self._feeding = asyncio.Event()
-        self._tick = 0
+        self._tick = self._reported_tick = 0
         self._replies: list[Event] = []
 
     def carry(self, scan: Scan, *_: object) -> None:
@@ -36,7 +37,7 @@ class VirtualBoard:
 
     async def run(self, deliver: Deliver) -> None:
         def move_to(tick: int) -> None:
-            replies, self._replies, self._tick = self._replies, [], tick
+            replies, self._replies, self._reported_tick = self._replies, [], tick
             for event in (*replies, *self._path.move_to(tick), BeltAt(tick)):
                 deliver(event)
 
@@ -45,10 +46,11 @@ class VirtualBoard:
                 self._path.ticks_per_mm = event.stream.ticks_per_mm
             deliver(event)
             if isinstance(event, LineBlock):
-                move_to(int(event.ticks[-1, 0]))
+                self._tick = event.ticks.item(-1, 0)
+                if not 0 <= self._tick - self._reported_tick < REPORT_EVERY_MM * self._path.ticks_per_mm:
+                    move_to(self._tick)
 
         await self._feeding.wait()
         await self._sensor(on_sensor)
-        last_line = self._tick
-        move_to(last_line + round(RUN_OUT_MM * self._path.ticks_per_mm))
-        deliver(BeltStopped(last_line, hopper_empty=True))
+        move_to(self._tick + round(RUN_OUT_MM * self._path.ticks_per_mm))
+        deliver(BeltStopped(self._tick, hopper_empty=True))

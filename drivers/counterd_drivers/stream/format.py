@@ -41,26 +41,39 @@ class Decoder:
     """Bytes in any chunks to events. After garbage it picks up at the next good header."""
 
     def __init__(self) -> None:
-        self.frames = self.discarded = 0
+        self.frames = self.discarded = self.pending = 0
         self.complaint: str | None = None  # why a well-formed frame could not be used
-        self._buffer = bytearray()
-        self._suspect_bytes = 0  # of the buffer's start, claimed by a frame that failed its check
+        # Frames are not copied out of the bytes that they came in, and those are joined only once a frame is whole.
+        self._buffer, self._start = b"", 0
+        self._unjoined: list[bytes] = []
+        self._needed = self._last_size = _HEADER_SIZE
+        self._suspect_bytes = 0  # from the start, claimed by a frame that failed its check
         self._description = b""
         self._stream: StreamInfo | None = None
 
     @property
-    def pending(self) -> int:
-        return len(self._buffer)
+    def best_read(self) -> int:
+        """The bytes that will probably end a frame."""
+        return max(self._needed - self.pending if self.pending else self._last_size, 1024)
 
     def feed(self, data: bytes) -> Iterator[StreamStarted | LineBlock]:
-        self._buffer += data
+        self._unjoined.append(data)
+        self.pending += len(data)
+        if self.pending < self._needed:
+            return
+        self._buffer = b"".join(filter(None, [self._buffer[self._start :], *self._unjoined]))
+        self._start, self._unjoined = 0, []
         while frame := self._next_frame():
             version, kind, payload = frame
             try:
                 if version != VERSION:
                     raise ValueError(f"line format {version} is not known; upgrade counterd")
                 event = (
-                    self._lines(payload) if kind == LINES else self._describe(payload) if kind == DESCRIPTION else None
+                    self._lines(payload)
+                    if kind == LINES
+                    else self._describe(bytes(payload))
+                    if kind == DESCRIPTION
+                    else None
                 )
             except (ValueError, struct.error) as error:
                 self.complaint = " ".join(str(error).split())[:200]
@@ -70,33 +83,35 @@ class Decoder:
             if event:
                 yield event
 
-    def _next_frame(self) -> tuple[int, int, bytes] | None:
-        buffer = self._buffer
-        while True:
-            start = buffer.find(MAGIC)
-            self._discard(start if start >= 0 else max(len(buffer) - len(MAGIC) + 1, 0))
-            if len(buffer) < _HEADER_SIZE:
+    def _next_frame(self) -> tuple[int, int, memoryview] | None:
+        self._needed = _HEADER_SIZE
+        while self.pending:
+            found = self._buffer.find(MAGIC, self._start)
+            if found != self._start:
+                self._discard(found - self._start if found >= 0 else max(self.pending - len(MAGIC) + 1, 0))
+            frame, self._needed = memoryview(self._buffer)[self._start :], _HEADER_SIZE
+            if len(frame) < _HEADER_SIZE:
                 return None
-            _, version, kind, length = _HEADER.unpack_from(buffer)
-            if _CRC.unpack_from(buffer, _HEADER.size)[0] != crc32(buffer[: _HEADER.size]) or length > MAX_PAYLOAD:
+            _, version, kind, length = _HEADER.unpack_from(frame)
+            if _CRC.unpack_from(frame, _HEADER.size)[0] != crc32(frame[: _HEADER.size]) or length > MAX_PAYLOAD:
                 self._discard(1)
                 continue
-            end = _HEADER_SIZE + length + _CRC.size
-            if len(buffer) < end:
+            end = self._needed = _HEADER_SIZE + length + _CRC.size
+            if len(frame) < end:
                 return None
-            payload = bytes(memoryview(buffer)[_HEADER_SIZE : end - _CRC.size])
-            if _CRC.unpack_from(buffer, end - _CRC.size)[0] == crc32(payload):
-                del buffer[:end]
-                self._suspect_bytes = 0
+            payload = frame[_HEADER_SIZE : end - _CRC.size]
+            if _CRC.unpack_from(frame, end - _CRC.size)[0] == crc32(payload):
+                self._start, self.pending = self._start + end, self.pending - end
+                self._last_size, self._suspect_bytes = end, 0
                 return version, kind, payload
             # A frame cut short hides the next one, so look inside it; but only one level deep, to stay linear.
             skipped = self._suspect_bytes or 1
             self._suspect_bytes = max(end, skipped)
             self._discard(skipped)
+        return None
 
     def _discard(self, count: int) -> None:
-        del self._buffer[:count]
-        self.discarded += count
+        self._start, self.pending, self.discarded = self._start + count, self.pending - count, self.discarded + count
         self._suspect_bytes = max(self._suspect_bytes - count, 0)
 
     def _describe(self, payload: bytes) -> StreamStarted | None:
@@ -118,14 +133,14 @@ class Decoder:
         self._stream, self._description, self.complaint = stream, payload, None
         return StreamStarted(stream, calibration)
 
-    def _lines(self, payload: bytes) -> LineBlock | None:
+    def _lines(self, payload: memoryview) -> LineBlock | None:
         if self._stream is None:
             return None
         channels, width = self._stream.channels, self._stream.width
         rows, spare = divmod(len(payload), channels * (8 + width))
         if spare or not rows:
             raise ValueError("a frame of lines does not fit the description")
-        ticks = np.frombuffer(payload, "<i8", rows * channels).reshape(rows, channels)
-        if ticks.min() < 0 or ticks.max() >= 2**53:
+        ticks = np.ndarray((rows, channels), "<i8", payload)
+        if ticks.view("<u8").max() >= 2**53:
             raise ValueError("a tick is out of range")
-        return LineBlock(np.frombuffer(payload, np.uint8, offset=ticks.nbytes).reshape(rows, channels, width), ticks)
+        return LineBlock(np.ndarray((rows, channels, width), np.uint8, payload, ticks.nbytes), ticks)

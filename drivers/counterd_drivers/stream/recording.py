@@ -67,7 +67,7 @@ def read_recording(path: Path) -> Iterator[StreamStarted | LineBlock]:
     decoder, blocks = Decoder(), 0
     try:
         with path.open("rb", buffering=0) as file:
-            while (chunk := file.read(1 << 18)) and (decoder.frames or decoder.discarded <= 1 << 24):
+            while (chunk := file.read(decoder.best_read)) and (decoder.frames or decoder.discarded <= 1 << 24):
                 for event in decoder.feed(chunk):
                     if isinstance(event, StreamStarted) and event.calibration is None:
                         raise ValueError("the recording carries no calibration")
