@@ -13,9 +13,10 @@ from numpy.random import Generator
 
 from counterd.cli.output import json_line
 from counterd.cli.teach import STEPS, teach_and_score
-from counterd.verdict.judge import Judge, Verdict
+from counterd.verdict.judge import Judge
 from counterd.verdict.labels import read_labels
 from counterd.verdict.pack import load_pack
+from counterd.verdict.verdict import Verdict
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.optics import Optics
 from counterd_drivers.simulator.sheets import Sheet

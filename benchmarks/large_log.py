@@ -25,9 +25,9 @@ from counterd.machine.records import Record, digest
 from counterd.machine.tracker import Passage
 from counterd.machine.transport import Transport
 from counterd.rig.processes import COUNTERD
-from counterd.verdict.judge import Verdict
 from counterd.verdict.pack import load_pack
 from counterd.verdict.reasons import Reason
+from counterd.verdict.verdict import Verdict
 
 BATCH = 1000
 SCORES = dict.fromkeys(("value", "direction", "likeness", "shortfall", "rivalry", "departure", "counterfeit"), 0.1234)

@@ -45,7 +45,7 @@ def test_notes_from_the_camera_are_counted_and_a_failed_buffer_rejects_one(
             camera.camera.ForceFailedBuffer.Execute()
 
     async def main(daemon):
-        daemon.calibration = StoredCalibration.of(optics.calibration(3), optics.stream())
+        daemon.inspector.calibration = StoredCalibration.of(optics.calibration(3), optics.stream())
         daemon.on_scan.append(board.carry)
         daemon.on_event.append(fail_one_buffer)
         daemon.on_entry.append(lambda entry: notes.append(entry.body) if entry.kind == "note" else None)

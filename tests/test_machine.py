@@ -81,7 +81,7 @@ def test_a_verdict_made_late_rejects_that_note_only(xts, good):
             return super().judge(scan, **options)
 
     async def script(daemon):
-        daemon.examiner.judge = Dawdling(xts)
+        daemon.inspector.examiner.judge = Dawdling(xts)
         daemon.controller.start()
 
     rig.run(script)
@@ -104,7 +104,7 @@ def test_a_command_that_the_board_refuses_is_late_too(xts, good):
 
 def test_a_judge_that_crashes_rejects_the_note_and_stops_the_feed(xts, good):
     async def script(daemon):
-        daemon.judge.judge = None
+        daemon.inspector.examiner.judge.judge = None
         daemon.controller.start()
 
     rig = Rig(xts, good).run(script)
@@ -146,9 +146,9 @@ def test_a_pack_is_changed_between_batches_only_and_each_record_names_its_own(xt
     async def script(daemon):
         await feed_all(daemon, rig.mechanism)
         with pytest.raises(RefusedError, match="close the batch"):
-            daemon.load_pack(Judge(usd))
+            daemon.inspector.load_pack(Judge(usd))
         await daemon.finish()
-        daemon.load_pack(Judge(usd))
+        daemon.inspector.load_pack(Judge(usd))
         rig.mechanism.load(good[:1])
         await feed_all(daemon, rig.mechanism)
 

@@ -21,10 +21,10 @@ from counterd.machine.stacked import Stacked
 from counterd.machine.tracker import Passage
 from counterd.machine.transport import Pocket, Transport
 from counterd.verdict.fitness.grading import Fitness
-from counterd.verdict.judge import Verdict
 from counterd.verdict.manifest import Design
 from counterd.verdict.reasons import Reason
 from counterd.verdict.serials.reader import Serial
+from counterd.verdict.verdict import Verdict
 from counterd_drivers.simulator.paper_path import JAMMED, Flight, PaperPath
 
 DESIGNS = [

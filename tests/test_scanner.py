@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from counterd.imaging.lines import Calibration, LineBlock
-from counterd.imaging.scanner import Scan, Scanner, SensorBlocked
+from counterd.imaging.scan import Scan
+from counterd.imaging.scanner import Scanner, SensorBlocked
 from counterd.imaging.shading import Shading
 from counterd_drivers.simulator.optics import Optics, Placed, line_ticks
 from counterd_drivers.simulator.xts.mint import Mint

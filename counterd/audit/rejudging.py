@@ -8,9 +8,10 @@ from counterd.audit.reader import Reader
 from counterd.errors import InputError
 from counterd.machine.records import Entry
 from counterd.verdict.explanation import Explanation, explain_note
-from counterd.verdict.judge import Judge, Verdict
+from counterd.verdict.judge import Judge
 from counterd.verdict.pack import unpack
 from counterd.verdict.reasons import SUSPICIONS, Reason
+from counterd.verdict.verdict import Verdict
 
 # Any other reason came from the feed, the clock or the mode, which the pictures cannot show.
 FROM_PICTURES = (*SUSPICIONS, Reason.UNRECOGNISED, Reason.DEFACED, Reason.DAMAGED)

@@ -190,7 +190,8 @@ def review(
 ) -> None:
     """Record a finding on a rejected note while the daemon is stopped; else use the panel or control port."""
     from counterd.audit.store import Store
-    from counterd.machine.commands import Review, parse
+    from counterd.machine.commands import parse
+    from counterd.machine.commands.correcting import Review
 
     command = parse("review", {"record": record, "outcome": outcome, "comment": comment})
     assert isinstance(command, Review)

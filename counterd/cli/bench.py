@@ -18,7 +18,7 @@ from counterd.cli.output import complain, err, json_line
 from counterd.config import Config, read_config
 from counterd.errors import InputError
 from counterd.imaging.note_files import find_notes
-from counterd.imaging.scanner import Scan
+from counterd.imaging.scan import Scan
 from counterd.verdict.pack import Pack, load_pack
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.looped_recording import record

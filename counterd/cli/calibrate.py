@@ -5,8 +5,9 @@ from typing import Annotated
 from typer import Exit, Option
 
 from counterd.cli import options
+from counterd.cli.lifecycle import devices_answered
 from counterd.cli.output import err, say
-from counterd.cli.wiring import devices_answered, open_for_service
+from counterd.cli.wiring import open_for_service
 from counterd.config import read_config
 from counterd.errors import InputError
 from counterd.imaging.calibration import Finding

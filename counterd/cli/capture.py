@@ -8,9 +8,10 @@ import numpy as np
 from typer import Argument, Option
 
 from counterd.cli import options
+from counterd.cli.lifecycle import devices_answered, on_interrupt
 from counterd.cli.output import say
 from counterd.cli.simulating import make_simulator
-from counterd.cli.wiring import devices_answered, on_interrupt, open_desk, open_for_service
+from counterd.cli.wiring import open_desk, open_for_service
 from counterd.config import Config, read_config
 from counterd.errors import InputError
 from counterd.machine.capturing import capture_notes

@@ -18,7 +18,7 @@ from counterd.config import Config, read_config
 from counterd.errors import InputError
 from counterd.host.ssp.service import ssp_objection
 from counterd.imaging.calibration import read_calibration
-from counterd.machine.admission import pack_objection, sensor_objection
+from counterd.machine.admission import pack_objection, stream_objection
 from counterd.machine.interfaces import Connected, Disconnected, Event, StreamStarted
 from counterd.machine.ports import SerialSettings, describe, open_serial
 from counterd.panel.supervisor import listen
@@ -102,11 +102,8 @@ def _sensor(config: Config, state: Path) -> str:
     events = asyncio.run(_listen_to(open_driver(config, "sensor")))
     started = next(event for event in events if isinstance(event, StreamStarted))
     stream, stored = started.stream, read_calibration(state)
-    if stream.simulated != config.simulated:
-        raise InputError(
-            f"the sensor declares itself {'simulated' if stream.simulated else 'real'}, unlike the configuration"
-        )
-    if config.authenticate and (objection := sensor_objection(load_pack(config.pack).manifest, stream)):
+    manifest = load_pack(config.pack).manifest
+    if objection := stream_objection(manifest, stream, simulated=config.simulated, authenticate=config.authenticate):
         raise InputError(objection)
     if not (started.calibration or (stored and stored.fits(stream))):
         raise InputError("it has no calibration; run counterd calibrate")

@@ -12,10 +12,11 @@ from typer import Option
 
 from counterd.cli import options
 from counterd.cli.count import print_tally
+from counterd.cli.lifecycle import on_interrupt, shut_down
 from counterd.cli.live_view import LiveView
 from counterd.cli.output import err, json_line
 from counterd.cli.simulating import attend, draw_xts, feed_all, make_simulator, truth_file
-from counterd.cli.wiring import attach_hosts, on_interrupt, open_desk, shut_down
+from counterd.cli.wiring import attach_hosts, open_desk
 from counterd.config import Config, read_config
 from counterd.errors import InputError
 from counterd.host.ssp.service import SspService, SspSettings

@@ -10,12 +10,13 @@ from counterd.cli.output import say
 from counterd.errors import InputError
 from counterd.files import check_writable, write_whole
 from counterd.imaging.note_files import read_note
-from counterd.imaging.scanner import Scan
+from counterd.imaging.scan import Scan
 from counterd.verdict.drawing import draw
 from counterd.verdict.explanation import Explanation, average, explain_note
-from counterd.verdict.judge import Judge, Verdict
+from counterd.verdict.judge import Judge
 from counterd.verdict.labels import read_labels
 from counterd.verdict.pack import load_pack
+from counterd.verdict.verdict import Verdict
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.optics import Optics
 from counterd_drivers.simulator.sheets import Truth, sheet_from_file

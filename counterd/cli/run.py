@@ -8,8 +8,9 @@ import structlog
 from typer import Option
 
 from counterd.cli import options
+from counterd.cli.lifecycle import devices_answered, on_interrupt, shut_down
 from counterd.cli.output import configure_logging
-from counterd.cli.wiring import attach_hosts, devices_answered, on_interrupt, open_machine, shut_down, state_of
+from counterd.cli.wiring import attach_hosts, open_machine, state_of
 from counterd.config import read_config
 from counterd.errors import InputError
 from counterd.host.ssp.service import SspService
@@ -56,9 +57,9 @@ def _record(daemon: Daemon, recorder: Recorder) -> None:
 
     def on_event(event: Event) -> None:
         nonlocal described
-        if isinstance(event, LineBlock) and daemon.controller.wants_lines and daemon.stream:
-            if described is not daemon.references:
-                recorder.add(StreamStarted(daemon.stream, described := daemon.references))
+        if isinstance(event, LineBlock) and daemon.controller.wants_lines and daemon.inspector.stream:
+            if described is not daemon.inspector.references:
+                recorder.add(StreamStarted(daemon.inspector.stream, described := daemon.inspector.references))
             recorder.add(event)
 
     daemon.on_event.append(on_event)
@@ -69,7 +70,7 @@ async def _serve(daemon: Daemon, ssp: SspService | None) -> None:
     on_interrupt(stopping.set)
     async with daemon.running():
         await devices_answered(daemon)
-        if daemon.stream and (fault := daemon.controller.books.faults.get("wrong_sensor")):
+        if daemon.inspector.stream and (fault := daemon.controller.books.faults.get("wrong_sensor")):
             raise InputError(fault["detail"])
         # Fed from the loop that judges notes: if that stalls, or any of its tasks dies, so does this.
         daemon.on_tick.append(lambda: notify("WATCHDOG=1"))

@@ -1,9 +1,7 @@
 """Puts a daemon together."""
 
-import asyncio
-import signal
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -24,6 +22,7 @@ from counterd.machine.calibrating import Calibrator
 from counterd.machine.controller import Controller
 from counterd.machine.daemon import Daemon
 from counterd.machine.desk import Desk
+from counterd.machine.inspector import Inspector
 from counterd.machine.interfaces import Board, Device
 from counterd.machine.records import Entry, digest
 from counterd.machine.stacked import Stacked
@@ -32,9 +31,6 @@ from counterd.verdict.judge import Judge
 from counterd.verdict.pack import Pack, load_pack, unpack
 from counterd.verdict.serials.reader import SerialReader
 from counterd.verdict.serials.watch_list import read_watch_list
-
-LAST_CREDITS_S = 3
-SHUTDOWN_S = 20
 
 
 @contextmanager
@@ -77,11 +73,12 @@ def open_desk(
         examiner = Examiner(
             Judge(pack, config.paper_transmission), config.fitness.limits, SerialReader() if serials else None
         )
-        daemon = Daemon(controller, examiner, log, board, devices)
-        daemon.always_fitness = config.fitness.always
+        daemon = Daemon(
+            controller, Inspector(controller, examiner, always_fitness=config.fitness.always), log, board, devices
+        )
         if watch_list:
-            daemon.watch(watch_list)
-            daemon.pack_objections.append(serials_objection)
+            daemon.inspector.watch(watch_list)
+            daemon.inspector.pack_objections.append(serials_objection)
         watched = serials.watch_list if serials else None
         yield Desk(daemon, folder, Calibrator(daemon, folder), find_record, config.paper_transmission, watched)
 
@@ -116,7 +113,7 @@ def open_machine(config: Config, pack: Pack, state: Path, *, remember_pack: bool
         sensor.belt_tick = board.tick_now
     source = "simulation" if config.simulated else "hardware"
     with open_desk(config, pack, state, source, board, [sensor], remember_pack=remember_pack) as desk:
-        desk.daemon.simulated, desk.daemon.calibration = config.simulated, read_calibration(state)
+        desk.daemon.inspector.simulated, desk.daemon.inspector.calibration = config.simulated, read_calibration(state)
         desk.daemon.controller.awaited = {"sensor", "board"}
         yield desk
 
@@ -126,11 +123,6 @@ def open_for_service(config: Config, state: Path | None) -> AbstractContextManag
     return open_machine(
         config.model_copy(update={"authenticate": False, "serials": None}), load_pack("XTS"), state_of(config, state)
     )
-
-
-async def devices_answered(daemon: Daemon) -> None:
-    """Until the sensor and the board have each answered, or been found missing."""
-    await daemon.until(lambda: not daemon.controller.awaited)
 
 
 def attach_hosts(config: Config, desk: Desk) -> SspService | None:
@@ -143,23 +135,3 @@ def attach_hosts(config: Config, desk: Desk) -> SspService | None:
     ssp = SspService(config.ssp, desk.daemon) if config.ssp else None
     desk.daemon.devices += [ssp] if ssp else []
     return ssp
-
-
-async def shut_down(daemon: Daemon, ssp: SspService | None, *, force: bool = False) -> None:
-    daemon.controller.closing = True
-    try:
-        await asyncio.wait_for(daemon.finish(force=force), SHUTDOWN_S)
-    except TimeoutError:
-        raise InputError("the last records could not be written; the next start will ask for a recount") from None
-    if ssp:
-        # What the host does not fetch now waits for the next start.
-        await asyncio.wait(
-            [fetched := asyncio.create_task(daemon.until(lambda: ssp.all_delivered))], timeout=LAST_CREDITS_S
-        )
-        fetched.cancel()
-        await daemon.journal.synced()
-
-
-def on_interrupt(callback: Callable[[], object]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, callback)

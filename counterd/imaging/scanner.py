@@ -1,24 +1,21 @@
 """Turns blocks of lines into notes. Each block is corrected and shrunk as it arrives, to leave little for the end."""
 
 from dataclasses import dataclass, field
-from itertools import accumulate
 
 import numpy as np
 
 from counterd import _kernels
 from counterd.arrays import Array
-from counterd.imaging.geometry import Outline, find_outline, note_on_lines, straighten, warped
+from counterd.imaging.geometry import find_outline, straighten
 from counterd.imaging.lines import Calibration, LineBlock, StreamInfo
 from counterd.imaging.normalise import HEIGHT, WIDTH
-from counterd.imaging.note_files import Origin
+from counterd.imaging.scan import TRIM_MM, Scan, binning_of, smoothed
 from counterd.imaging.shading import Shading, VisibleShading
 
-WORKING_DPI = 50
 LONGEST_MM = 260  # more than two of the widest notes, end to end and skewed
 REFLECTS_ABOVE = 30
 SHADES_BELOW = 206
 ROW_PIXELS = 3  # fewer paper pixels than this leave a row empty
-TRIM_MM = 0.4  # keeps the background from bleeding into the outermost pixels
 DROPPED_ABOVE = 1.6  # line spacings between one line and the next
 
 
@@ -30,69 +27,6 @@ class NoteEntered:
 @dataclass(frozen=True, slots=True)
 class SensorBlocked:
     """Something far longer than a note shades the sensor, or the transmission lamp is dead."""
-
-
-@dataclass(frozen=True, slots=True)
-class Scan:
-    planes: Array  # uint8 [light, 60, 120]
-    outline: Outline  # of the planes
-    measured: Outline  # of the paper itself, which is smaller if the note has lost a strip
-    stream: StreamInfo
-    lead_tick: int
-    trail_tick: int
-    lines_dropped: bool
-    last_line_ns: int
-    calibration: Calibration
-    raw: list[Array]
-    row_mm: float  # between raw lines
-    lags_mm: list[float]
-    binned: Array  # corrected lines [row, light, pixel], at about WORKING_DPI
-    visible_shading: VisibleShading
-
-    @property
-    def origin(self) -> Origin:
-        stream = self.stream
-        return Origin(sensor=stream.sensor, dpi=stream.dpi if stream.to_scale else None, simulated=stream.simulated)
-
-    def full_size(self) -> Array:
-        """The planes at the sensor's own resolution. Slow: not for the gate path."""
-        lines = Shading(self.calibration, 1).correct(np.concatenate(self.raw))
-        pixel_mm = self.stream.pixel_mm
-        size = (round(self.outline.length_mm / pixel_mm), round(self.outline.width_mm / pixel_mm))
-        return straighten(lines, self.outline, (pixel_mm, self.row_mm), self.lags_mm, size)
-
-    def cut(self, outline: Outline, size: tuple[int, int], trim_mm: float = TRIM_MM, *, smooth: bool = False) -> Array:
-        """Planes of any rectangle and size, from the binned lines."""
-        binning, lines = _binning(self.stream), self.binned
-        lines = _smoothed(lines, np.empty_like(lines)) if smooth else lines
-        return straighten(
-            lines, outline, (self.stream.pixel_mm * binning, self.row_mm * binning), self.lags_mm, size, trim_mm
-        )
-
-    def close_up(self, to_note: Array, size: tuple[int, int]) -> Array:
-        """A window in visible light, from the sensor's own pixels. `to_note` maps its pixels to shares of the note."""
-        to_lines = note_on_lines(self.outline, (self.stream.pixel_mm, self.row_mm)) @ np.vstack([to_note, (0, 0, 1)])
-        corners = to_lines @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1, 1, 1, 1]]
-        extent = np.array([self.stream.width, sum(map(len, self.raw))])
-        start = (corners.min(1).astype(int) - 2).clip(0, extent - 1)
-        stop = (corners.max(1).astype(int) + 3).clip(start + 1, extent)
-        firsts = accumulate(map(len, self.raw), initial=0)
-        rows = [
-            block[max(start[1] - first, 0) : max(stop[1] - first, 0), 0]
-            for block, first in zip(self.raw, firsts, strict=False)
-        ]
-        to_lines[:, 2] -= start
-        corrected = self.visible_shading.correct(np.concatenate(rows), slice(start[0], stop[0]))
-        return warped(corrected, to_lines, size).clip(0, 255).astype(np.uint8)
-
-
-def _smoothed(lines: Array, smooth: Array, first_row: int = 0) -> Array:
-    _kernels.smooth_lines(lines, lines.shape[1], lines.shape[2], first_row, smooth)
-    return smooth
-
-
-def _binning(stream: StreamInfo) -> int:
-    return max(1, stream.dpi // WORKING_DPI)
 
 
 @dataclass(slots=True)
@@ -111,7 +45,7 @@ Sighting = NoteEntered | Scan | SensorBlocked
 class Scanner:
     def __init__(self, stream: StreamInfo, calibration: Calibration) -> None:
         self._stream, self._calibration = stream, calibration
-        self._binning = _binning(stream)
+        self._binning = binning_of(stream)
         self._visible_shading = VisibleShading(calibration)
         self._shading = Shading(calibration, self._binning)
         self._pixel_mm = stream.pixel_mm * self._binning
@@ -172,7 +106,7 @@ class Scanner:
     def _keep(self, place: slice, lines: Array, paper: Array) -> None:
         self._lines[place], self._paper[place] = lines, paper
         # Smoothed now, against aliasing when the note is shrunk. The row before is redone, as it now has a neighbour.
-        _smoothed(self._lines[: place.stop], self._smooth, max(place.start - 1, 0))
+        smoothed(self._lines[: place.stop], self._smooth, max(place.start - 1, 0))
 
     def _whole_bins(self, block: LineBlock) -> tuple[Array, Array]:
         pixels, ticks = block.pixels, block.ticks

@@ -28,6 +28,13 @@ def sensor_objection(manifest: Manifest, stream: StreamInfo) -> str | None:
     return None
 
 
+def stream_objection(manifest: Manifest, stream: StreamInfo, *, simulated: bool, authenticate: bool) -> str | None:
+    """Why a machine with these two settings cannot count on this sensor."""
+    if stream.simulated != simulated:
+        return f"the sensor is {'' if stream.simulated else 'not '}simulated, unlike the configuration"
+    return sensor_objection(manifest, stream) if authenticate else None
+
+
 def serials_objection(manifest: Manifest) -> str | None:
     if manifest.serials:
         return None

@@ -30,21 +30,23 @@ class Calibrator:
 
     async def take_card(self) -> tuple[list[Finding], bool]:
         """The findings, and whether the calibration was good enough to keep."""
-        daemon = self._daemon
-        if self._empty_path is None or daemon.stream is None:
+        inspector = self._daemon.inspector
+        if self._empty_path is None or inspector.stream is None:
             raise RefusedError("take the references of the empty path first")
         (dark, bare), white = self._empty_path, await self._take(TakeReference("card", LINES))
         white[2:] = bare[2:]  # transmission is white with nothing in the way
-        calibration, stream = Calibration(dark, white), daemon.stream
-        previous = daemon.calibration.levels() if daemon.calibration and daemon.calibration.fits(stream) else None
+        calibration, stream = Calibration(dark, white), inspector.stream
+        previous = (
+            inspector.calibration.levels() if inspector.calibration and inspector.calibration.fits(stream) else None
+        )
         findings = inspect(calibration, previous)
         kept = not any(finding.disqualifies for finding in findings)
         if kept:
             stored = StoredCalibration.of(calibration, stream)
             await asyncio.to_thread(write_whole, self._state / FILE_NAME, stored.to_bytes())
-            daemon.calibration = stored
-            daemon.admit_stream()
-        daemon.controller.write("calibrated", kept=kept, findings=[finding.text for finding in findings])
+            inspector.calibrate(stored)
+        self._daemon.controller.write("calibrated", kept=kept, findings=[finding.text for finding in findings])
+        self._daemon.flush()
         return findings, kept
 
     async def _take(self, command: TakeReference) -> Array:

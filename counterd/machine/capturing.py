@@ -4,11 +4,12 @@ import asyncio
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from counterd.imaging.scanner import Scan
+from counterd.imaging.scan import Scan
 from counterd.machine.daemon import Daemon
 from counterd.verdict.collecting import Collector
-from counterd.verdict.judge import Photographer, Verdict
+from counterd.verdict.judge import Photographer
 from counterd.verdict.reasons import Reason
+from counterd.verdict.verdict import Verdict
 
 MOST_UNSAVED = 300  # about 300 MB of raw lines
 
@@ -27,7 +28,7 @@ async def capture_notes(daemon: Daemon, collector: Collector, paper_transmission
 
     daemon.controller.require_idle()
     daemon.controller.capturing = True
-    daemon.photographer = Photographer(paper_transmission)
+    daemon.inspector.photographer = Photographer(paper_transmission)
     daemon.on_scan.append(on_scan)
     try:
         daemon.controller.start()
@@ -36,6 +37,6 @@ async def capture_notes(daemon: Daemon, collector: Collector, paper_transmission
             await asyncio.gather(*saving)
     finally:
         daemon.stop()
-        daemon.photographer, daemon.controller.capturing = None, False
+        daemon.inspector.photographer, daemon.controller.capturing = None, False
         daemon.on_scan.remove(on_scan)
     return outcomes

@@ -17,18 +17,16 @@ from counterd.machine.faults import advice
 from counterd.machine.modes import Sorter
 from counterd.machine.note_record import note_body, note_pictures
 from counterd.machine.records import Entry, Record
+from counterd.machine.routing import choose_pocket, screen
 from counterd.machine.stacked import Stacked
 from counterd.machine.tracker import Passage, Tracker
 from counterd.machine.transport import Transport
-from counterd.verdict.judge import Verdict
 from counterd.verdict.reasons import Reason
-from counterd.verdict.serials.layout import UNSURE
 
 State = Literal["idle", "starting", "feeding", "stopping"]
 SNAPSHOT_EVERY = 5000  # records, which bounds what a restart has to read
 SENSOR_BEHIND_MM = 100
 SENSOR_SILENT_S = 2
-STILL_A_PIECE = (None, Reason.UNRECOGNISED, Reason.DEFACED, Reason.WRONG_SIZE, Reason.DAMAGED)
 
 
 class RefusedError(InputError):
@@ -198,7 +196,11 @@ class Controller:
             self._outbox.append(steer)
 
     def on_verdict(self, passage: Passage, now_tick: int) -> None:
-        if steer := self._tracker.judged(passage, self._choose_pocket(passage), now_tick):
+        in_flight = self._tracker.in_flight
+        screen(passage, self.books, in_flight, self.stacked, self.inhibited, authenticate=self.authenticate)
+        pocket = choose_pocket(passage, self.books, in_flight, self.transport)
+        self._next_value |= passage.verdict.reason is Reason.OTHER_VALUE and self.books.setup.mode == "value"
+        if steer := self._tracker.judged(passage, pocket, now_tick):
             self._outbox.append(steer)
         self._changed = True
         if passage.verdict.reason is Reason.LAMP:
@@ -242,32 +244,6 @@ class Controller:
             headed_for = {pocket for passage in self._tracker.in_flight for pocket in passage.destinations}
             self._give_up(belt_ran_on=False)
             self.raise_fault("interrupted", headed_for & set(self.transport.stackers))
-
-    def _choose_pocket(self, passage: Passage) -> str:
-        verdict, books = passage.verdict, self.books
-        if books.setup.mode == "pieces":
-            if verdict.reason in STILL_A_PIECE:
-                passage.verdict = Verdict(scores=verdict.scores, serial=verdict.serial)
-        elif self.authenticate and verdict.authenticity != "genuine":
-            passage.reject(Reason.UNAUTHENTICATED)
-        elif verdict.design and verdict.design.money in self.inhibited and not books.recount:
-            passage.reject(Reason.INHIBITED)
-        if self._is_duplicate(passage.verdict):
-            passage.reject(Reason.DUPLICATE)
-        if passage.verdict.reason is None:
-            place = Sorter(self.transport, books, self._tracker.in_flight).place(passage.verdict)
-            if not isinstance(place, Reason):
-                return place
-            passage.reject(place)
-            self._next_value |= place is Reason.OTHER_VALUE and books.setup.mode == "value"
-        return self.transport.routes.get(passage.verdict.reason or Reason.ERROR, self.transport.resting)
-
-    def _is_duplicate(self, verdict: Verdict) -> bool:
-        if self.stacked is None or verdict.design is None or verdict.serial is None or UNSURE in verdict.serial.text:
-            return False
-        own, ahead = (verdict.design.money, verdict.serial.text), (x.verdict for x in self._tracker.in_flight)
-        on_their_way = [(x.design.money, x.serial.text) for x in ahead if x.reason is None and x.design and x.serial]
-        return own in on_their_way or self.stacked.count(*own) > 0
 
     def _regulate(self) -> None:
         by_hand = self.host_wants is None or self.books.recount or self.capturing

@@ -35,7 +35,7 @@ class Desk:
 
     def pieces(self) -> set[Piece]:
         """What may be added from the tray."""
-        return {*IN_CIRCULATION, *(Piece(x.currency, x.value, "bill") for x in self.daemon.judge.pack.manifest.designs)}
+        return {*IN_CIRCULATION, *(Piece(x.currency, x.value, "bill") for x in self.daemon.inspector.manifest.designs)}
 
     async def execute(self, name: str, arguments: dict[str, Any], role: Role, signature: Reply) -> Reply:
         """Returns once the command's records are on disk. `signature` goes into each of them."""

@@ -7,8 +7,8 @@ from decimal import Decimal
 from counterd.machine.books import Books
 from counterd.machine.tracker import Passage
 from counterd.machine.transport import Transport
-from counterd.verdict.judge import Verdict
 from counterd.verdict.reasons import Reason
+from counterd.verdict.verdict import Verdict
 
 Kind = tuple[str, str | None, str | None]  # money, direction and series
 MISMATCH = {

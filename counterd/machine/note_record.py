@@ -6,8 +6,8 @@ from typing import Any
 from counterd.arrays import Array
 from counterd.machine.tracker import Passage
 from counterd.money import amount_text
-from counterd.verdict.judge import Verdict
 from counterd.verdict.reasons import Reason
+from counterd.verdict.verdict import Verdict
 
 
 def category(verdict: Verdict) -> str | None:

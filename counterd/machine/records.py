@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:  # reading a log needs no OpenCV
     from counterd.arrays import Array
-    from counterd.imaging.scanner import Scan
+    from counterd.imaging.scan import Scan
 
 
 def digest(content: bytes) -> str:

@@ -10,7 +10,7 @@ from counterd.money import amount_text
 
 
 def status(daemon: Daemon) -> dict[str, Any]:
-    controller, books, manifest = daemon.controller, daemon.books, daemon.judge.pack.manifest
+    controller, books, manifest = daemon.controller, daemon.books, daemon.inspector.manifest
     # A fault shows at once: it may be the very reason why nothing reaches the disk.
     faults = list(controller.books.faults.values())
     hold = controller.hold if controller.wanted or controller.host_wants else None
@@ -35,7 +35,8 @@ def status(daemon: Daemon) -> dict[str, Any]:
         "pieces": books.tally.notes.get(PIECES, 0),
         "manual": sum(books.tally.manual.values()),
         "unfit": {"counted": sum(books.tally.unfit.values()), "totals": as_text(books.tally.unfit_totals)},
-        "serials": daemon.examiner.reader and {"watched": len(daemon.watch_list.entries) if daemon.watch_list else 0},
+        "serials": daemon.inspector.examiner.reader
+        and {"watched": len(daemon.inspector.watch_list.entries) if daemon.inspector.watch_list else 0},
         "recount": recount and {"before": as_text(recount.before.totals), "after": as_text(recount.after.totals)},
         "doubted": books.doubted_count().summary() if books.in_doubt else None,
         "pockets": [

@@ -6,11 +6,11 @@ the sensor's lines have caught up with it before it is called a stray.
 
 from dataclasses import dataclass, replace
 
-from counterd.imaging.scanner import Scan
+from counterd.imaging.scan import Scan
 from counterd.machine.interfaces import PocketSeen, Steer
 from counterd.machine.transport import Transport
-from counterd.verdict.judge import Verdict
 from counterd.verdict.reasons import Reason
+from counterd.verdict.verdict import Verdict
 
 SLIP_MM = 15  # how far from its expected place a pocket sensor may see a note
 LONGEST_SCAN_MM = 280

@@ -8,7 +8,7 @@ from pathlib import Path
 from counterd.arrays import Array
 from counterd.errors import InputError
 from counterd.imaging.note_files import Origin, find_notes, write_capture
-from counterd.imaging.scanner import Scan
+from counterd.imaging.scan import Scan
 from counterd.verdict.labels import COLUMNS, FILE_NAME, find_header, find_table, parse_label, read_table
 
 

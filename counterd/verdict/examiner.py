@@ -2,20 +2,17 @@
 
 from dataclasses import replace
 
-import cv2
-import numpy as np
-
-from counterd.imaging.normalise import turn
-from counterd.imaging.scanner import Scan
-from counterd.verdict.fitness import allowances
+from counterd.imaging.scan import Scan
 from counterd.verdict.fitness.grading import Grader
 from counterd.verdict.fitness.limits import Limits
-from counterd.verdict.judge import Judge, Verdict
+from counterd.verdict.fitness.regrading import graded
+from counterd.verdict.judge import Judge
 from counterd.verdict.manifest import DIRECTIONS, FACES, Design
 from counterd.verdict.reasons import SUSPICIONS, Reason
 from counterd.verdict.serials.layout import UNSURE
 from counterd.verdict.serials.reader import SerialReader
 from counterd.verdict.serials.watch_list import WatchList
+from counterd.verdict.verdict import Verdict
 
 
 class Examiner:
@@ -33,41 +30,10 @@ class Examiner:
         """The scan is returned as it was judged, which for a shortened note is at its full size."""
         verdict = self.judge.judge(scan, infrared=infrared)
         if fitness and verdict.seen_as:
-            scan, verdict = self._graded(scan, verdict, *verdict.seen_as, infrared=infrared)
+            scan, verdict = graded(self.judge, self._grader, scan, verdict, infrared=infrared)
         if self.reader and verdict.seen_as:
             verdict = self._numbered(self.reader, scan, verdict, *verdict.seen_as)
         return scan, verdict if watch_list is None else _watched(verdict, watch_list)
-
-    def _graded(
-        self, scan: Scan, verdict: Verdict, design: Design, direction: str, *, infrared: bool
-    ) -> tuple[Scan, Verdict]:
-        face, turned = divmod(DIRECTIONS.index(direction), 2)
-        mean = self._grader.mean_note(design, face) if infrared and len(scan.planes) == 3 else None
-        recut = allowances.at_full_size(scan, design.size_mm) if design.size_mm and scan.stream.to_scale else []
-        if recut and (mean or verdict.reason):
-            if mean:
-                recut = [max(recut, key=lambda each: mean.likeness(turn(each.planes) if turned else each.planes))]
-            tries = [(each, self.judge.judge(each, infrared=infrared)) for each in recut]
-            # Chosen by how well the print fits, and never by which verdict is the kindest.
-            scan, verdict = max(tries, key=lambda each: each[1].scores.get("likeness", 0))
-        survey = self._grader.survey(scan, design, mean, turned=bool(turned))
-
-        if verdict.reason not in (None, Reason.WRONG_SIZE) and mean and survey.usable is not None:
-            whole = allowances.mended(
-                turn(scan.planes) if turned else scan.planes, mean.planes, survey.usable, survey.defects
-            )
-            tape = allowances.drawn(survey.defects, "tape", (scan.outline.length_mm, scan.outline.width_mm))
-            if whole is not None and (tape.any() or not survey.usable.all()):
-                taped = cv2.dilate(tape, np.ones((3, 3), np.uint8))
-                again = self.judge.judge(replace(scan, planes=turn(whole) if turned else whole), taped=taped)
-                verdict = again if again.reason is None else verdict
-        if verdict.seen_as != (design, direction) or verdict.reason is Reason.UNRECOGNISED:
-            return scan, verdict
-        fitness = self._grader.grade(survey, design)
-        # A refused note is never called fit, but its defects may be why it was refused.
-        if verdict.reason is None or fitness.grade == "unfit":
-            verdict = replace(verdict, fitness=fitness)
-        return scan, verdict
 
     def _numbered(self, reader: SerialReader, scan: Scan, verdict: Verdict, design: Design, direction: str) -> Verdict:
         face, turned = divmod(DIRECTIONS.index(direction), 2)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from counterd.arrays import Array
-from counterd.imaging.scanner import Scan
+from counterd.imaging.scan import Scan
 from counterd.verdict.manifest import Design
 from counterd.verdict.reasons import Reason
 

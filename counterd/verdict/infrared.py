@@ -19,7 +19,7 @@ import numpy as np
 
 from counterd import _kernels
 from counterd.arrays import Array
-from counterd.imaging.lines import CHANNELS
+from counterd.imaging.lines import CHANNEL_NAMES, CHANNELS
 from counterd.imaging.normalise import HEIGHT, WIDTH
 
 PLANES_SHAPE = (3, HEIGHT, WIDTH)
@@ -70,6 +70,10 @@ class Departure:
     paper_missing: bool  # there, or too much of it anywhere
     scores: Array
 
+    @property
+    def finding(self) -> str:
+        return f"{CHANNEL_NAMES[self.channel]}, {_region(self.box)}: {FINDINGS[self.kind]}"
+
 
 def missing_paper(planes: Array) -> Array | None:
     """Where the lamp shines straight through and nothing reflects, with a rim for the blur."""
@@ -117,6 +121,15 @@ class InfraredCheck:
             worst = max(on_paper, key=scores.__getitem__, default=worst)
             paper_missing = not on_paper and (bool(flagged) or hole.mean() > MAX_MISSING_PAPER)
         return Departure(float(scores[worst]), *LAYOUT[worst], paper_missing, scores)
+
+
+def _region(box: Box) -> str:
+    left, top, right, bottom = box
+    if right - left == WIDTH:
+        return "whole note"
+    across = ("far left", "left", "centre", "right", "far right")[(left + right) * 5 // (2 * WIDTH)]
+    down = ("top ", "", "bottom ")[(top + bottom) * 3 // (2 * HEIGHT)]
+    return down + across
 
 
 def _touches(hole: Array, box: Box) -> bool:

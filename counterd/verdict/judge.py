@@ -1,47 +1,23 @@
 """From a scan to a verdict. Every comparison is written so that a NaN fails it."""
 
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import replace
 
 from counterd.arrays import Array
-from counterd.imaging.lines import CHANNEL_NAMES
-from counterd.imaging.normalise import HEIGHT, WIDTH, turn
-from counterd.imaging.scanner import Scan
+from counterd.imaging.normalise import turn
+from counterd.imaging.scan import Scan
 from counterd.verdict.feed_faults import FeedCheck, fits_size
-from counterd.verdict.fitness.grading import Fitness
 from counterd.verdict.holes import filled, find_holes, much_is_gone, unseen_windows
-from counterd.verdict.infrared import FINDINGS, Box, Departure, InfraredCheck
-from counterd.verdict.manifest import DIRECTIONS, FACES, Design, Side
+from counterd.verdict.infrared import Departure, InfraredCheck
+from counterd.verdict.manifest import DIRECTIONS, FACES, Side
 from counterd.verdict.network import Reading
 from counterd.verdict.pack import Pack
 from counterd.verdict.reasons import Reason
 from counterd.verdict.regions import Templates
-from counterd.verdict.serials.reader import Serial
+from counterd.verdict.verdict import Verdict
 
-Authenticity = Literal["genuine", "suspect", "counterfeit", "unchecked"]
 # The print check is the real guard; this only stops a network that is torn between answers.
 MIN_PROBABILITY = 0.5
 USUAL_TRANSMISSION = 0.45
-
-
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    """A verdict without a reason is good for its design's value."""
-
-    reason: Reason | None = None
-    design: Design | None = None
-    direction: str | None = None
-    authenticity: Authenticity = "unchecked"
-    detail: str | None = None
-    scores: dict[str, float] = field(default_factory=dict)
-    likeliest: tuple[Design, str] | None = None  # the network's design and direction, where the checks refused them
-    serial: Serial | None = None
-    watched: str | None = None  # the watch list's entry that the serial matches
-    fitness: Fitness | None = None
-
-    @property
-    def seen_as(self) -> tuple[Design, str] | None:
-        return (self.design, self.direction) if self.design and self.direction else self.likeliest
 
 
 class Judge:
@@ -138,7 +114,7 @@ class Judge:
         scores["departure"] = departure.score
         if departure.paper_missing:
             return Verdict(Reason.DAMAGED, design, direction, "unchecked", scores=scores)
-        finding = None if departure.score <= 1 else _describe(departure)
+        finding = None if departure.score <= 1 else departure.finding
         if design.counterfeits:
             scores["counterfeit"] = reading.counterfeit_probability
             if not reading.counterfeit_probability <= manifest.infrared.counterfeit_above:
@@ -156,16 +132,3 @@ class Photographer:
 
     def judge(self, scan: Scan) -> Verdict:
         return Verdict(self._feed.fault(scan) or Reason.CAPTURED)
-
-
-def _describe(departure: Departure) -> str:
-    return f"{CHANNEL_NAMES[departure.channel]}, {_region(departure.box)}: {FINDINGS[departure.kind]}"
-
-
-def _region(box: Box) -> str:
-    left, top, right, bottom = box
-    if right - left == WIDTH:
-        return "whole note"
-    across = ("far left", "left", "centre", "right", "far right")[(left + right) * 5 // (2 * WIDTH)]
-    down = ("top ", "", "bottom ")[(top + bottom) * 3 // (2 * HEIGHT)]
-    return down + across

@@ -38,9 +38,8 @@ UNIT = 4096  # of the kernel's int16
 
 def _running_means(count: int) -> Array:
     """As a matrix: on so few numbers, a filter takes longer to set up than to run."""
-    return sum(
-        np.eye(count - AREA_WINDOWS + 1, count, shift, np.float32) for shift in range(AREA_WINDOWS)
-    ) / np.float32(AREA_WINDOWS)
+    shifts = [np.eye(count - AREA_WINDOWS + 1, count, shift, np.float32) for shift in range(AREA_WINDOWS)]
+    return np.mean(shifts, axis=0)
 
 
 _MEANS_DOWN, _MEANS_ACROSS = _running_means(ROWS - 1), _running_means(COLUMNS - 1).T

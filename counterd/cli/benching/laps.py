@@ -9,7 +9,7 @@ from pathlib import Path
 from counterd.cli.feeding import play
 from counterd.cli.wiring import open_desk
 from counterd.config import Config
-from counterd.imaging.scanner import Scan
+from counterd.imaging.scan import Scan
 from counterd.machine.records import Entry
 from counterd.verdict.pack import Pack
 from counterd_drivers.simulator.looped_recording import LoopedRecording

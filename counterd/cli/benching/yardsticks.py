@@ -9,7 +9,7 @@ from itertools import cycle, islice
 
 from counterd.arrays import Array
 from counterd.imaging.normalise import network_input
-from counterd.imaging.scanner import Scan
+from counterd.imaging.scan import Scan
 from counterd.verdict.network import single_threaded_session
 from counterd.verdict.pack import Pack
 

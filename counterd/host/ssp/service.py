@@ -52,7 +52,7 @@ def ssp_objection(manifest: Manifest) -> str | None:
 
 class SspService:
     def __init__(self, settings: SspSettings, daemon: Daemon) -> None:
-        if objection := ssp_objection(daemon.judge.pack.manifest):
+        if objection := ssp_objection(daemon.inspector.manifest):
             raise InputError(objection)
         self._settings, self._daemon, self._controller = settings, daemon, daemon.controller
         self._port = Port(settings.port, partial(open_serial, settings, stop_bits=2))
@@ -65,6 +65,8 @@ class SspService:
             serial_number=settings.serial_number,
             events_per_reply=settings.events_per_reply,
         )
+        self._manifest = daemon.inspector.manifest
+        self._channels = channels_of(self._manifest)
         self._parser = FrameParser()
         self._requests: deque[Frame] = deque()
         self._asked = asyncio.Event()
@@ -72,7 +74,7 @@ class SspService:
         daemon.controller.crediting = True
         if daemon.controller.books.setup.mode == "pieces":
             daemon.controller.write("setting", changes={"mode": "mixed"})
-        daemon.pack_objections.append(ssp_objection)
+        daemon.inspector.pack_objections.append(ssp_objection)
         daemon.on_entry.append(self._on_entry)
         self._steer_machine()
 
@@ -134,7 +136,10 @@ class SspService:
 
     def _steer_machine(self) -> None:
         controller, validator, credits = self._controller, self._validator, self._credits
-        channels = channels_of(self._daemon.judge.pack.manifest)
+        if self._manifest is not self._daemon.inspector.manifest:
+            self._manifest = self._daemon.inspector.manifest
+            self._channels = channels_of(self._manifest)
+        channels = self._channels
         if channels != credits.channels and self.all_delivered:
             controller.write("channels", channels=channels)
             validator.restart("the note table changed")

@@ -8,7 +8,7 @@ import numpy as np
 
 from counterd.arrays import Array
 from counterd.imaging.normalise import HEIGHT, WIDTH
-from counterd.imaging.scanner import Scan
+from counterd.imaging.scan import Scan
 from counterd.verdict.fitness.limits import Defect
 
 LEAST_LOST_MM, MOST_LOST_MM = 2, 10

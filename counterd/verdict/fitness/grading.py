@@ -10,7 +10,7 @@ import numpy as np
 from counterd.arrays import Array
 from counterd.imaging.geometry import Outline
 from counterd.imaging.normalise import turn
-from counterd.imaging.scanner import Scan
+from counterd.imaging.scan import Scan
 from counterd.verdict.fitness.allowances import drawn
 from counterd.verdict.fitness.limits import KINDS, UNITS, Defect, Limits, Polygon
 from counterd.verdict.fitness.marks import MeanNote, marks_on

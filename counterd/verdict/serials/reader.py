@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 
 from counterd.arrays import Array
-from counterd.imaging.scanner import Scan
+from counterd.imaging.scan import Scan
 from counterd.verdict.network import single_threaded_session
 from counterd.verdict.serials.decoding import COLUMN, PITCH, align, spell
 from counterd.verdict.serials.layout import Layout, Place, positions

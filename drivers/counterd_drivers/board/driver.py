@@ -63,11 +63,12 @@ class SerialBoard:
 
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._port.run(on_open, on_bytes, on_lost))
+            await asyncio.sleep(0)  # for the port to open, so that the greeting goes at once
             while True:
-                await asyncio.sleep(RESEND_S if self._open else 4 * PING_EVERY_S)
                 if self._open:
                     end.keep_time(time.monotonic())
                     pass_on()
+                await asyncio.sleep(RESEND_S if self._open else 4 * PING_EVERY_S)
 
     def _write(self) -> None:
         if self._end.outgoing:

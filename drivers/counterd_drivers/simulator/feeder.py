@@ -8,7 +8,8 @@ from numpy.random import Generator
 
 from counterd.arrays import Array
 from counterd.imaging.lines import BACKGROUND, LineBlock, StreamInfo
-from counterd.imaging.scanner import Scan, Scanner
+from counterd.imaging.scan import Scan
+from counterd.imaging.scanner import Scanner
 from counterd_drivers.simulator.optics import Optics, Placed, line_ticks
 from counterd_drivers.simulator.sheets import Sheet
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from counterd.errors import InputError
 from counterd.imaging.lines import LineBlock
-from counterd.imaging.scanner import Scan
+from counterd.imaging.scan import Scan
 from counterd.machine.interfaces import Deliver, Feed, StreamStarted
 from counterd.machine.transport import Transport
 from counterd_drivers.simulator.mechanism import Mechanism

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from counterd.imaging.lines import LineBlock
-from counterd.imaging.scanner import Scan
+from counterd.imaging.scan import Scan
 from counterd.machine.interfaces import BeltAt, BeltStopped, Command, Deliver, Event, Feed, Steer, StreamStarted
 from counterd.machine.transport import Transport
 from counterd_drivers.simulator.paper_path import Flight, PaperPath
