@@ -3,7 +3,7 @@ BIN := .venv/bin
 # pip otherwise picks the newest PyTorch, which on Linux is a CUDA build of several GB.
 TORCH ?= torch==2.13.0
 BUILD_INPUTS := pyproject.toml $(wildcard counterd/kernels/*)
-OFFLINE := $(patsubst %,tests/test_%.py,audit fitness judge labels modes network real_notes serials teach tray tray_training)
+OFFLINE := $(patsubst %,tests/test_%.py,audit fitness judge kernels labels modes network real_notes serials teach tray tray_training)
 
 .PHONY: demo test test-live test-offline descriptor reader
 

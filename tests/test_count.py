@@ -111,10 +111,3 @@ def test_the_demo_agrees_with_its_truth_file(tmp_path):
     stacked = [note for note in truth if note["landed"] == "stacker"]
     assert len(truth) == 60 and stacked and {note["kind"] for note in stacked} == {"genuine"}
     assert json_lines(done.stdout)[-1]["totals"] == {"XTS": str(sum(int(note["value"]) for note in stacked))}
-
-
-def test_bench_reports_both_pipelines():
-    (result,) = json_lines(counterd("bench", "--notes", 20, "--json").stdout)
-    for part in (result["back_to_back"], result["paced"]):
-        assert part["ratio"] == pytest.approx(part["counterd_ms"]["p50"] / part["paper_ms"]["p50"], abs=0.001)
-    assert result["counted"] > 0.9

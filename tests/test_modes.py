@@ -65,8 +65,8 @@ class Bench:
         return self.controller.books
 
     def command(self, name, /, **arguments):
-        pack = SimpleNamespace(manifest=SimpleNamespace(designs=DESIGNS))
-        desk = SimpleNamespace(daemon=SimpleNamespace(judge=SimpleNamespace(pack=pack), controller=self.controller))
+        inspector = SimpleNamespace(manifest=SimpleNamespace(designs=DESIGNS))
+        desk = SimpleNamespace(daemon=SimpleNamespace(inspector=inspector, controller=self.controller))
         parse(name, arguments).apply(desk, self.controller)
         self.tell()
 

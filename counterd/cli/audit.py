@@ -28,11 +28,17 @@ from counterd.files import whole_file
 from counterd.machine.records import Record
 from counterd.verdict.reasons import Reason
 
-app = typer.Typer(help="The auditor's tools. They work while counting goes on, and on a backup.", no_args_is_help=True)
+app = typer.Typer(
+    help="Verify, export and report on the audit log. These work while counting goes on, and on a backup.",
+    no_args_is_help=True,
+)
 State = Annotated[Path, Option("--state", help="The state folder, or a backup.", metavar="DIR")]
 Output = Annotated[Path | None, Option("-o", "--output", help="Write this file, not standard output.", metavar="FILE")]
-Number = Annotated[int | None, Option(min=1, max=2**62)]
-Time = Annotated[str | None, Option(help="2026-03-31 or 2026-03-31T14:00; the machine's time unless a zone is given.")]
+Number = Annotated[int | None, Option(min=1, max=999_999_999, help="A batch's number.", metavar="N")]
+Time = Annotated[
+    str | None,
+    Option(metavar="TIME", help="2026-03-31 or 2026-03-31T14:00; the machine's time unless a zone is given."),
+]
 
 
 class Export(StrEnum):
@@ -101,12 +107,14 @@ def export(
     since: Time = None,
     until: Time = None,
     batch: Number = None,
-    deposit: Annotated[str | None, Option(help="A deposit's reference.")] = None,
-    operator: str | None = None,
+    deposit: Annotated[str | None, Option(help="A deposit's reference.", metavar="TEXT")] = None,
+    operator: Annotated[str | None, Option(help="Who was at the machine.", metavar="NAME")] = None,
     reason: Annotated[Reason | None, Option(metavar="NAME", help="Such as suspect or double.")] = None,
-    serial: Annotated[str | None, Option(help="? stands for one character and * for any number.")] = None,
+    serial: Annotated[
+        str | None, Option(help="? stands for one character and * for any number.", metavar="TEXT")
+    ] = None,
     unfit: Annotated[bool, Option("--unfit", help="Only notes found unfit.")] = False,
-    kind: Annotated[str | None, Option(help="Such as note, fault or login.")] = None,
+    kind: Annotated[str | None, Option(help="Such as note, fault or login.", metavar="TEXT")] = None,
 ) -> None:
     """Write out records, oldest first."""
     wanted = Filter(since, until, batch, deposit, operator, reason, serial, kind, unfit=unfit)
@@ -127,14 +135,14 @@ def export(
 def report(
     state: State,
     batch: Number = None,
-    deposit: Annotated[str | None, Option(help="The batch with this reference.")] = None,
-    day: Annotated[str | None, Option(help="The machine's local day, such as 2026-03-31.")] = None,
-    note: Annotated[int | None, Option(min=1, help="A note's record number.")] = None,
+    deposit: Annotated[str | None, Option(help="The batch with this reference.", metavar="TEXT")] = None,
+    day: Annotated[str | None, Option(metavar="DATE", help="The machine's local day, such as 2026-03-31.")] = None,
+    note: Annotated[int | None, Option(min=1, help="A note's record number.", metavar="N")] = None,
     form: Annotated[Report, Option("--format", help="escpos is a batch's receipt.")] = Report.HTML,
-    columns: Annotated[int, Option(min=24, max=80, help="The receipt printer's width.")] = 42,
+    columns: Annotated[int, Option(min=24, max=80, help="The receipt printer's width.", metavar="N")] = 42,
     output: Output = None,
 ) -> None:
-    """A printable report of a batch, a day or a note; by default of the latest batch."""
+    """Make a printable report of a batch, a day or a note. By default, of the latest batch."""
     from counterd.audit import reports, summaries
     from counterd.host.receipt import receipt
 
@@ -184,11 +192,11 @@ def backup(state: State, output: Output = None) -> None:
 @app.command()
 def review(
     state: State,
-    record: Annotated[int, typer.Argument(help="A rejected note's record number.")],
-    outcome: Annotated[str, typer.Argument(metavar="confirmed|overturned|handed_in")],
-    comment: str = "",
+    record: Annotated[int, typer.Argument(help="A rejected note's record number.", metavar="RECORD")],
+    outcome: Annotated[str, typer.Argument(help="confirmed, overturned or handed_in.", metavar="OUTCOME")],
+    comment: Annotated[str, Option(help="Kept with the finding.", metavar="TEXT")] = "",
 ) -> None:
-    """Record a finding on a rejected note while the daemon is stopped; else use the panel or control port."""
+    """Record a finding on a rejected note. For a stopped daemon; else use the panel or control port."""
     from counterd.audit.store import Store
     from counterd.machine.commands import parse
     from counterd.machine.commands.correcting import Review

@@ -36,15 +36,19 @@ UNBROKEN_TIMES = 3  # the notes, for the run that gives notes a minute
 
 def bench(
     paths: Annotated[
-        list[Path] | None, Argument(help="Pictures or captures of notes, or one recording. By default, worn XTS notes.")
+        list[Path] | None,
+        Argument(help="Pictures or captures of notes, or one recording. By default, worn XTS notes.", metavar="PATH"),
     ] = None,
-    notes: Annotated[int, Option(min=10, max=1_000_000, help="Notes in each measurement.")] = 1000,
+    notes: Annotated[int, Option(min=10, max=1_000_000, help="Notes in each measurement.", metavar="N")] = 1000,
     pack: Annotated[
-        str | None, Option(help="By default the configuration's for your own notes, and XTS without them.")
+        str | None,
+        Option(
+            "--pack", metavar="PACK", help="By default the configuration's for your own notes, and XTS without them."
+        ),
     ] = None,
     config: options.OptionalConfig = None,
     dpi: Annotated[
-        int | None, Option(min=50, max=400, help="Your sensor's, if the configuration does not say.")
+        int | None, Option(min=50, max=400, help="Your sensor's, if the configuration does not say.", metavar="N")
     ] = None,
     serials: options.Serials = False,
     fitness: Annotated[bool, Option("--fitness", help="Measure defects, as fitness mode does.")] = False,

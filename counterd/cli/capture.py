@@ -28,13 +28,15 @@ def capture(
     currency: Annotated[str, Option(metavar="CODE", help="Such as USD.")],
     value: Annotated[str, Option(metavar="AMOUNT", help="In major units, such as 20.")],
     face: Annotated[str, Option(metavar="front|back", help="The face towards the sensor. Feed notes upright.")],
-    series: Annotated[str, Option(help="Tells apart designs of one value.")] = "",
+    series: Annotated[str, Option(help="Tells apart designs of one value.", metavar="TEXT")] = "",
     counterfeit: Annotated[bool, Option("--counterfeit", help="These notes are known counterfeits.")] = False,
     config: Annotated[Path | None, Option(help="The machine; without it, a simulated one.", metavar="FILE")] = None,
     state: options.MachineState = None,
-    notes: Annotated[int, Option(min=1, max=10_000, help="How many notes the simulated machine feeds.")] = 30,
+    notes: Annotated[
+        int, Option(min=1, max=10_000, help="How many notes the simulated machine feeds.", metavar="N")
+    ] = 30,
     seed: Annotated[
-        int | None, Option(min=0, help="For the simulated machine; by default new notes each time.")
+        int | None, Option(min=0, help="For the simulated machine; by default new notes each time.", metavar="N")
     ] = None,
 ) -> None:
     """Save and label the notes in the hopper, for teach. They go to the reject pocket and are not counted."""

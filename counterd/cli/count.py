@@ -22,7 +22,10 @@ NOTE_KEYS = ("currency", "value", "direction", "authenticity", "fitness", "seria
 
 
 def count(
-    paths: Annotated[list[Path], Argument(help="Pictures, captures, recordings, or folders of them.", readable=False)],
+    paths: Annotated[
+        list[Path],
+        Argument(help="Pictures, captures, recordings, or folders of them.", readable=False, metavar="PATH"),
+    ],
     pack: options.Pack,
     json: options.Json = False,
     state: options.ScratchState = None,
@@ -31,7 +34,7 @@ def count(
     watch_list: options.WatchList = None,
     fitness: Annotated[bool, Option("--fitness", help="Measure defects, and sort fit notes from the rest.")] = False,
 ) -> None:
-    """Count pictures of notes through the simulated transport."""
+    """Count pictures or recordings of notes. They go through the simulated transport and every check."""
     loaded, errors, tally = load_pack(pack), [], Tally()
 
     def on_error(error: InputError) -> None:

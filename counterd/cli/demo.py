@@ -36,22 +36,27 @@ CAPACITY = {"stacker": 200, "reject": 100}
 
 
 def demo(
-    notes: Annotated[int | None, Option(min=1, help="Feed this many notes unattended, then exit.")] = None,
+    notes: Annotated[int | None, Option(min=1, help="Feed this many notes unattended, then exit.", metavar="N")] = None,
     rate: options.Rate = None,
     seed: options.Seed = 0,
     state: options.ScratchState = None,
     truth: options.TruthFile = None,
     port: Annotated[
-        int | None, Option(min=0, max=65535, help=f"The panel's; by default {DEFAULT_PORT} if free.")
+        int | None, Option(min=0, max=65535, help=f"The panel's port; by default {DEFAULT_PORT} if free.", metavar="N")
     ] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Do not open the panel.")] = False,
-    ssp_link: Annotated[Path | None, Option(help="Make PATH an SSP port, and feed once a host enables it.")] = None,
+    ssp_link: Annotated[
+        Path | None, Option(help="Make PATH an SSP port, and feed once a host enables it.", metavar="PATH")
+    ] = None,
     config: options.OptionalConfig = None,
     serials: options.Serials = False,
     watch_list: options.WatchList = None,
     json: options.Json = False,
 ) -> None:
-    """Count XTS, an invented currency, on a simulated machine."""
+    """Count XTS, an invented currency, on a simulated machine.
+
+    Without --notes it opens the operator's panel in the browser, and runs until Ctrl-C.
+    """
     settings = _settings(config, ssp_link, attended=notes is None).at_rate(rate).with_serials(serials, watch_list)
     if settings.serials and not (notes and notes <= settings.simulation.distinct_notes):
         # The simulator feeds the same notes over and over.

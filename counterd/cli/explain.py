@@ -26,14 +26,22 @@ MOST_AVERAGED = 200
 
 def explain(
     subject: Annotated[
-        str, Argument(help="A picture or capture; a training folder, to average over a class; or a record's number.")
+        str,
+        Argument(
+            help="A picture or capture; a training folder, to average over a class; or a record's number.",
+            metavar="SUBJECT",
+        ),
     ],
-    pack: Annotated[str | None, Option(help="For a picture or folder: a shipped pack, or a pack file.")] = None,
+    pack: Annotated[
+        str | None, Option(help="For a picture or folder: a shipped pack, or a pack file.", metavar="PACK")
+    ] = None,
     state: Annotated[Path | None, Option(help="For a record: the state folder, or a backup.", metavar="DIR")] = None,
-    output: Annotated[Path, Option("-o", "--output", help="The PNG to write.")] = Path("explanation.png"),
+    output: Annotated[Path, Option("-o", "--output", help="The PNG to write.", metavar="FILE")] = Path(
+        "explanation.png"
+    ),
     value: Annotated[str | None, Option(help="With a folder: the class's value.", metavar="AMOUNT")] = None,
     face: Annotated[str, Option(help="With a folder: its face.", metavar="front|back")] = "front",
-    series: Annotated[str | None, Option(help="With a folder: its series, if it has several.")] = None,
+    series: Annotated[str | None, Option(help="With a folder: its series, if it has several.", metavar="TEXT")] = None,
 ) -> None:
     """Draw why a note got its verdict. Shows its channels, where it departs from genuine notes, and the heat maps."""
     check_writable(output)

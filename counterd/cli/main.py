@@ -1,23 +1,41 @@
 import sys
 from importlib import import_module
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
-from counterd.cli.output import complain, configure_logging
+from counterd.cli.output import complain, configure_logging, say
 from counterd.errors import CheckError, InputError
 
 # Each is a module of this package, with a function of its own name or a group of commands named `app`.
 COMMANDS = (
     *("demo", "run", "simulate", "count"),
     *("calibrate", "capture", "teach", "evaluate", "explain"),
-    *("tray", "tray-model"),
-    *("audit", "check", "bench", "soak", "user"),
+    *("example", "check", "bench", "soak"),
+    *("tray", "tray-model", "audit", "user"),
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        say(f"counterd {version('counterd')}")
+        raise typer.Exit
+
+
+def _counterd(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
+) -> None:
+    """An open controller for banknote-counting machines.
+
+    To see it work, run counterd demo. Each command has its own --help, and exits 0 when done, 1 when a check failed,
+    and 2 for bad usage or input.
+    """
 
 
 def build_app(names: tuple[str, ...]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.callback(help="An open controller for banknote-counting machines.")(lambda: None)
+    app.callback()(_counterd)
     for name in names:
         module = import_module(f"counterd.cli.{name.replace('-', '_')}")
         if hasattr(module, "app"):

@@ -5,11 +5,13 @@ from typing import Annotated
 
 from typer import Option
 
-Pack = Annotated[str, Option("--pack", help="A shipped pack (USD, EUR, KRW, XTS) or a pack file.")]
+Pack = Annotated[str, Option("--pack", help="A shipped pack (USD, EUR, KRW, XTS) or a pack file.", metavar="PACK")]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")]
 ScratchState = Annotated[Path | None, Option("--state", help="Keep the audit log in this folder.", metavar="DIR")]
-OptionalConfig = Annotated[Path | None, Option("--config", help="A configuration file.", metavar="FILE")]
-Seed = Annotated[int, Option(min=0, help="The same seed gives the same simulated notes.")]
+OptionalConfig = Annotated[
+    Path | None, Option("--config", help="A configuration; see counterd example.", metavar="FILE")
+]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same simulated notes.", metavar="N")]
 Rate = Annotated[float | None, Option(min=1, max=100_000, help="Notes a minute.", metavar="NPM")]
 Config = Annotated[Path, Option("--config", help="The machine's configuration file.", metavar="FILE")]
 MachineState = Annotated[Path | None, Option("--state", help="In place of the configuration's state.", metavar="DIR")]

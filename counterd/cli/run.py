@@ -31,7 +31,7 @@ def run(
     state: options.MachineState = None,
     record: Annotated[Path | None, Option(help="Record the sensor's lines in this new file.", metavar="FILE")] = None,
 ) -> None:
-    """Run the daemon on the machine that the configuration describes."""
+    """Run the daemon on a machine. SIGTERM or Ctrl-C lets the notes in flight land, and ends it."""
     settings = read_config(config)
     pack = load_pack(settings.pack)
     if settings.authenticate and (objection := pack_objection(pack.manifest)):

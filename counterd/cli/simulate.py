@@ -35,15 +35,15 @@ def simulate(
     config: Annotated[
         Path | None, Option(help="Appear where this configuration expects its sensor and board.", metavar="FILE")
     ] = None,
-    notes: Annotated[int, Option(min=0, help="Notes in the hopper at first.")] = 500,
+    notes: Annotated[int, Option(min=0, help="Notes in the hopper at first.", metavar="N")] = 500,
     rate: options.Rate = None,
     seed: options.Seed = 0,
     truth: options.TruthFile = None,
     link_delay_ms: Annotated[
-        float, Option(min=0, max=150, help="Delay commands to the board, as some adapters do.")
+        float, Option(min=0, max=150, help="Delay commands to the board, as some adapters do.", metavar="X")
     ] = 0,
 ) -> None:
-    """Be the sensor and the board, for run to connect to. Takes commands on standard input: try help."""
+    """Simulate the sensor and the board, for run to connect to. Takes commands on standard input: try help."""
     with ExitStack() as stack:
         if config is None:
             config = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="counterd-"))) / "machine.yaml"

@@ -13,15 +13,20 @@ from counterd.cli import options
 from counterd.cli.output import err, json_line, out, progress_bars, say
 from counterd.errors import CheckError, InputError
 from counterd.host.client import MachineError
+from counterd.rig.findings import SHORTEST_LIFE_S
 from counterd.rig.soak import run_soak
 
 GAUGES = {"daemon": "the daemon's memory", "panel": "the panel's memory", "wal": "the write-ahead log"}
 
 
 def soak(
-    notes: Annotated[int, Option(min=160, max=1_000_000, help="Notes to count, besides recounts.")] = 50_000,
+    notes: Annotated[
+        int, Option(min=160, max=1_000_000, help="Notes to count, besides recounts.", metavar="N")
+    ] = 50_000,
     rate: Annotated[float, Option(min=100, max=6000, help="Notes a minute.", metavar="NPM")] = 2000,
-    seed: options.Seed = 0,
+    seed: Annotated[
+        int, Option(min=0, help="Chooses the notes, and the order and moments of the mishaps.", metavar="N")
+    ] = 0,
     state: Annotated[Path | None, Option(help="Keep the audit log in this new folder.", metavar="DIR")] = None,
     json: options.Json = False,
 ) -> None:
@@ -73,6 +78,9 @@ def _print(result: dict[str, Any]) -> None:
     for name, title in GAUGES.items():
         gauges.add_row(title, *(f"{result['megabytes'][name][key]:.1f}" for key in ("early", "late", "most")))
     out.print("", money, "", gauges, "")
+
+    if min(result["megabytes"][name]["seconds"] for name in GAUGES) < SHORTEST_LIFE_S:
+        say("This soak was too short to judge whether memory grows.")
 
     late = result["late"]
     say("Last line to gate command, ms: " + ", ".join(f"{share} {ms}" for share, ms in result["latency_ms"].items()))

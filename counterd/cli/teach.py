@@ -30,7 +30,7 @@ def teach(
     folder: Annotated[Path, Argument(help="A training folder.", metavar="DIR")],
     output: Annotated[Path, Option("-o", "--output", help="The pack to write.", metavar="PACK")],
     currency: Annotated[str | None, Option(help="Teach only this currency.", metavar="CODE")] = None,
-    steps: Annotated[int, Option(min=10, max=1_000_000, help="Training steps.")] = STEPS,
+    steps: Annotated[int, Option(min=10, max=1_000_000, help="Training steps.", metavar="N")] = STEPS,
     paper_recipe: Annotated[bool, Option("--paper-recipe", help="Train as the paper did; far slower.")] = False,
     serials: Annotated[Path | None, Option(help="Where serial numbers lie, and their format.", metavar="FILE")] = None,
     only_serials: Annotated[bool, Option("--only-serials", help="Change just those in the existing PACK.")] = False,

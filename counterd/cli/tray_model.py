@@ -30,9 +30,11 @@ def train(
     notes: Annotated[
         Path | None, Option(help="A training folder of notes to compose scenes from.", metavar="DIR")
     ] = None,
-    steps: Annotated[int, Option(min=1, max=10_000_000, help="Of 12 scenes, or 40 crops.")] = 1600,
-    width: Annotated[float, Option(min=0.03, max=1, help="Of mbdm; 1 is the paper's.")] = 0.125,
-    scales: Annotated[int, Option(min=3, max=4, help="Prediction scales.")] = 4,
+    steps: Annotated[
+        int, Option(min=1, max=10_000_000, help="Training steps, each of 12 scenes or 40 crops.", metavar="N")
+    ] = 1600,
+    width: Annotated[float, Option(min=0.03, max=1, help="The width of mbdm; 1 is the paper's.", metavar="X")] = 0.125,
+    scales: Annotated[int, Option(min=3, max=4, help="Prediction scales.", metavar="N")] = 4,
     mosaic: Annotated[Literal["none", "2", "4", "6"], Option(help="Pictures in a mosaic.")] = "4",
     weights: Annotated[
         Path | None, Option(help="MobileNetV3 as safetensors; else it is downloaded.", metavar="FILE")
@@ -93,7 +95,7 @@ def tune(
     model: Detector = DETECTORS[0],
     second_look: SecondLook = SECOND_LOOK,
 ) -> None:
-    """Choose a detector's thresholds again on the validation groups, as is due after training a second look."""
+    """Choose a detector's thresholds again. Do so after training a second look; it uses the validation groups."""
     check_writable(output)
     validation, content = _split(coco)[1], model_content(model)
     require_training_extra()
@@ -119,7 +121,7 @@ def score(
     validation: Annotated[bool, Option("--validation", help="Only the groups that training holds back.")] = False,
     json: options.Json = False,
 ) -> None:
-    """Precision, recall and F1 at the model's own threshold and an overlap (IoU) of 0.5."""
+    """Score a detector on boxed photos. Gives precision, recall and F1 at its own threshold and an IoU of 0.5."""
     photos, reader = _split(coco)[1] if validation else read_coco(coco), open_reader(model, second_look)
     with progress_bars() as progress:
         trials = try_photos(reader, photos, progress)
@@ -147,7 +149,7 @@ def _print(summary: dict[str, Any], photos: str) -> None:
 
 @app.command()
 def gradcam(
-    photo: Annotated[Path, Argument(help="A photo of money.")],
+    photo: Annotated[Path, Argument(help="A photo of money.", metavar="PHOTO")],
     output: Annotated[Path, Option("-o", "--output", help="The PNG file to write.", metavar="FILE")],
     model: Detector = DETECTORS[0],
 ) -> None:

@@ -14,7 +14,10 @@ from counterd.errors import InputError
 from counterd.panel.users import User, Users, user_name
 
 app = typer.Typer(help="Manage the panel's logins. Changes take effect at once.", no_args_is_help=True)
-Name = Annotated[str, Argument(metavar="NAME")]
+Machine = Annotated[
+    Path | None, Option("--config", help="The machine's configuration, which names its state.", metavar="FILE")
+]
+Name = Annotated[str, Argument(help="The login's name.", metavar="NAME")]
 
 
 class Role(StrEnum):
@@ -40,7 +43,7 @@ def _existing(name: str, folder: Path) -> tuple[str, Users]:
 def add(
     name: Name,
     role: Annotated[Role, Option(help="What the user may do.")],
-    config: options.OptionalConfig = None,
+    config: Machine = None,
     state: options.MachineState = None,
 ) -> None:
     """Add a login. The password is asked for, or read from standard input."""
@@ -54,7 +57,7 @@ def add(
 
 
 @app.command()
-def password(name: Name, config: options.OptionalConfig = None, state: options.MachineState = None) -> None:
+def password(name: Name, config: Machine = None, state: options.MachineState = None) -> None:
     """Change a password, which also logs that user out."""
     name, users = _existing(name, folder := state_of(read_config(config), state))
     users.users[name] = User.create(users.users[name].role, _ask_password())
@@ -63,7 +66,7 @@ def password(name: Name, config: options.OptionalConfig = None, state: options.M
 
 
 @app.command()
-def remove(name: Name, config: options.OptionalConfig = None, state: options.MachineState = None) -> None:
+def remove(name: Name, config: Machine = None, state: options.MachineState = None) -> None:
     """Remove a login."""
     name, users = _existing(name, folder := state_of(read_config(config), state))
     del users.users[name]
@@ -72,7 +75,7 @@ def remove(name: Name, config: options.OptionalConfig = None, state: options.Mac
 
 
 @app.command("list")
-def list_users(config: options.OptionalConfig = None, state: options.MachineState = None) -> None:
+def list_users(config: Machine = None, state: options.MachineState = None) -> None:
     """Show the logins and their roles."""
     for name, user in sorted(Users.read(state_of(read_config(config), state)).users.items()):
         say(f"{name}  {user.role}")

@@ -94,7 +94,7 @@ def _stacked_so_far(state: Path, batch: int) -> Stacked:
 def open_driver(config: Config, role: str) -> Any:
     settings = getattr(config, role)
     if settings is None:
-        raise InputError(f"the configuration has no {role} section; config/machine.yaml is an example")
+        raise InputError(f"the configuration has no {role} section; see counterd example machine.yaml")
     return find_driver(settings.driver, role)(settings, config.transport)
 
 

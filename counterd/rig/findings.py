@@ -10,6 +10,7 @@ from counterd.machine.tally import Tally
 from counterd.rig.attendant import Deposit, amount_of
 
 MOST_GROWTH_MB = 10
+SHORTEST_LIFE_S = 120  # before that, a process is still warming up
 MOST_WAL_MB = 16  # SQLite checkpoints at 4 MB, and a reader may put that off
 
 
@@ -67,7 +68,8 @@ def growth(readings: dict[str, dict[str, float]]) -> list[str]:
     found = [
         f"the {name}'s memory grew from {readings[name]['early']} to {readings[name]['late']} MB"
         for name in ("daemon", "panel")
-        if readings[name]["late"] - readings[name]["early"] > MOST_GROWTH_MB
+        if readings[name]["seconds"] >= SHORTEST_LIFE_S
+        and readings[name]["late"] - readings[name]["early"] > MOST_GROWTH_MB
     ]
     return found + [f"the write-ahead log reached {readings['wal']['most']} MB"] * (
         readings["wal"]["most"] > MOST_WAL_MB

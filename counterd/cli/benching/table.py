@@ -32,7 +32,7 @@ def print_result(result: dict[str, Any]) -> None:
             say(f" counterd's median is {part['ratio']:.2f} of the paper's.")
     say()
     if not (paced["paper_ms"] and result["back_to_back"].get("openvino_ms")):
-        say("To time the paper's pipeline and OpenVINO too, install counterd's bench extra.")
+        say("To time the paper's pipeline and OpenVINO too, install the bench extra (pip install '.[bench]').")
     say(f"Flat out from the recording, log included: {result['unpaced_npm']:,} notes a minute")
     say(f"Late verdicts at {paced['rate']:,} a minute: {paced['late']}")
     if start := result["start_up"]:
