@@ -25,7 +25,9 @@ def track(tmp_path, xts, mint, feeder):
 
 
 def test_bench_times_a_recording_beside_every_yardstick(track, capsys):
-    (result,) = json_lines(counterd("bench", track.recording, "--notes", 10, "--json").stdout)
+    track.recording.with_name("own.pack").write_bytes(track.pack.content)
+    arguments = "notes.lines", "--pack", "own.pack", "--notes", 10, "--json"
+    (result,) = json_lines(counterd("bench", *arguments, cwd=track.recording.parent).stdout)
     for part in (result["back_to_back"], result["paced"]):
         assert part["ratio"] == pytest.approx(part["counterd_ms"]["p50"] / part["paper_ms"]["p50"], abs=0.001)
     assert {"onnxruntime_ms", "openvino_ms", "kernel_ms"} < set(result["back_to_back"])

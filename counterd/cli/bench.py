@@ -28,7 +28,7 @@ from counterd_drivers.simulator.xts.mint import Mint
 from counterd_drivers.stream.recording import is_recording
 
 PACED_RATE = 2000
-RECORDED_NOTES = 100
+RECORDED_NOTES = 40
 MOST_ROUNDS = 10  # the contestants take turns, so that all meet the same moods of the computer
 ROUND_NOTES = 100
 UNBROKEN_TIMES = 3  # the notes, for the run that gives notes a minute
@@ -67,9 +67,10 @@ def bench(
         with err.status("Preparing notes"):
             recording = _recording(paths, settings, loaded, Path(name, "notes.lines"), min(notes, RECORDED_NOTES))
         with err.status("Measuring"):
+            start_up = measure_start_up(settings, Path(name), notes)
             result = _measure(Track(settings, loaded, recording), notes)
-            result["start_up"] = measure_start_up(settings, Path(name), notes)
     result |= {
+        "start_up": start_up,
         "pack": loaded.manifest.name,
         "notes": notes,
         "data": "files" if paths else "simulated XTS",
@@ -82,12 +83,12 @@ def bench(
 
 def _settings(config: Config, dpi: int | None, *, fitness: bool) -> Config:
     simulation = {"dpi": dpi or getattr(config.sensor, "dpi", config.simulation.dpi)}
+    looping = config.serials and config.serials.model_copy(update={"reject_duplicates": False})
     return unattended(config).model_copy(
         update={
             "simulation": config.simulation.model_copy(update=simulation),
             "fitness": config.fitness.model_copy(update={"always": config.fitness.always or fitness}),
-            "serials": config.serials
-            and config.serials.model_copy(update={"reject_duplicates": False}),  # it is a loop
+            "serials": looping,
         }
     )
 
@@ -108,7 +109,7 @@ def _recording(paths: list[Path] | None, config: Config, pack: Pack, new: Path, 
 
 def _measure(track: Track, notes: int) -> dict[str, Any]:
     scans: list[Scan] = []
-    track.run(Laps(), min(notes, 40), scans=scans)
+    track.run(Laps(), min(notes, RECORDED_NOTES), scans=scans)
     others, rounds = yardsticks(track.pack, scans), min(max(notes // ROUND_NOTES, 1), MOST_ROUNDS)
     flat_out, paced = Laps(), Laps()
     times: dict[str, list[float]] = defaultdict(list)

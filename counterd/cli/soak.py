@@ -45,8 +45,8 @@ def soak(
             result = run_soak(
                 Path(name), state.absolute() if state else Path(name, "state"), notes, rate, seed, progress
             )
-        except MachineError as error:
-            raise CheckError(f"the machine refused a command: {error}") from None
+        except (MachineError, TimeoutError) as error:
+            raise CheckError(f"a command to the machine failed: {error}") from None
     json_line(type="soak", **result) if json else _print(result)
     raise Exit(int(bool(result["problems"])))
 

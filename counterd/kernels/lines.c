@@ -40,7 +40,8 @@ void correct_lines(const uint8_t *pixels, int rows, int lights, int raw_width, i
     int step = lights * raw_width, width = lights * (raw_width / binning);
     int parts = raw_width % binning ? lights : 1; /* with no pixels left over, the lights are one long row */
     for (int row = 0; row < rows; row++, pixels += binning * step, lines += width) {
-        for (int part = 0; part < parts; part++) shrink(pixels + part * raw_width, step, binning, width / parts, lines + part * width / parts);
+        for (int part = 0; part < parts; part++)
+            shrink(pixels + part * raw_width, step, binning, width / parts, lines + part * width / parts);
         for (int x = 0; x < width; x++) {
             uint8_t above = (lines[x] > dark[x] ? lines[x] : dark[x]) - dark[x];
             int level = (int)(above * gain[x] + 0.5f);
@@ -67,7 +68,8 @@ void smooth_lines(const uint8_t *lines, int first, int rows, int width, uint8_t 
     uint16_t sums[3 * WIDEST_LINE + 2];
     for (int row = first; row < rows; row++) {
         int before = row ? row - 1 : rows > 1, after = row + 1 < rows ? row + 1 : before;
-        const uint8_t *upper = lines + (size_t)before * width, *own = lines + (size_t)row * width, *lower = lines + (size_t)after * width;
+        const uint8_t *upper = lines + (size_t)before * width, *own = lines + (size_t)row * width;
+        const uint8_t *lower = lines + (size_t)after * width;
         for (int x = 0; x < width; x++) sums[x + 1] = upper[x] + own[x] + lower[x];
         sums[0] = sums[2], sums[width + 1] = sums[width - 1];
         uint8_t *out = smooth + (size_t)row * width;

@@ -33,7 +33,8 @@ INLINE void first_maps(const Plane *input, int channels, int row, const Weights 
         for (int j = 0; j < span; j += 2)
             for (int k = 0; k < abreast; k++) {
                 Vector pooled = highest(highest(sums[0][j][k], sums[0][j + 1][k]), highest(sums[1][j][k], sums[1][j + 1][k]));
-                VECTOR(out[(column + j) / 2] + from + k * LANES) = rectified(pooled + VECTOR(weights->first_bias + from + k * LANES));
+                VECTOR(out[(column + j) / 2] + from + k * LANES) =
+                    rectified(pooled + VECTOR(weights->first_bias + from + k * LANES));
             }
     }
 }
@@ -76,7 +77,8 @@ INLINE void convolve(const float *corners[GROUP], int columns, int inputs, const
             for (int map = 0; map < inputs; map++)
                 for (int tile = 0; tile < GROUP; tile++)
                     for (int i = 0; i < abreast; i++)
-                        sums[tile][i] += points[point][tile][map] * VECTOR(weights + (point * inputs + map) * outputs + first + i * LANES);
+                        sums[tile][i] += points[point][tile][map] *
+                                         VECTOR(weights + (point * inputs + map) * outputs + first + i * LANES);
             for (int tile = 0; tile < GROUP; tile++)
                 for (int i = 0; i < abreast; i++) VECTOR(products[point][tile] + first + i * LANES) = sums[tile][i];
         }
@@ -144,7 +146,8 @@ INLINE void sum_hidden(SecondMaps second, const Weights *weights, float hidden[H
         const float *maps = (const float *)second[1 + row] + MAPS, *weight = (const float *)weights->hidden[row];
         for (int input = 0; input < COLUMNS * MAPS; input += 2)
             for (int j = 0; j < 2; j++)
-                for (int i = 0; i < HIDDEN / LANES; i++) sums[j][i] += maps[input + j] * VECTOR(weight + (input + j) * HIDDEN + i * LANES);
+                for (int i = 0; i < HIDDEN / LANES; i++)
+                    sums[j][i] += maps[input + j] * VECTOR(weight + (input + j) * HIDDEN + i * LANES);
     }
     for (int i = 0; i < HIDDEN / LANES; i++)
         VECTOR(hidden + i * LANES) = rectified(sums[0][i] + sums[1][i] + VECTOR(weights->hidden_bias + i * LANES));

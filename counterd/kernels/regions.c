@@ -28,7 +28,8 @@ static inline void every_window(const int16_t whole[ROWS][COLUMNS][DIMENSIONS], 
                     for (int i = 0; i < DIMENSIONS; i++)
                         for (int down = 0; down < DOWN; down++)
                             for (int j = 0; j < 2; j++)
-                                sums[down][j] += VECTOR(cells[row][i] + first + 8 * j) * VECTOR(shifted[row + down][i] + x / 2 + first + 8 * j);
+                                sums[down][j] += VECTOR(cells[row][i] + first + 8 * j) *
+                                                 VECTOR(shifted[row + down][i] + x / 2 + first + 8 * j);
                     for (int down = 0; down < DOWN; down++)
                         for (int j = 0; j < 2; j++) VECTOR(matches[down][row] + first + 8 * j) = sums[down][j];
                 }

@@ -53,6 +53,7 @@ class Attendant:
             notes -= self.truth.fed() - first
             self.machine.do("discard")
             self._recount() if status["in_doubt"] else self.machine.call("clear")
+        self._settled()
         self._reconcile()
         self.machine.call("close")
         shown = wait_for(lambda: self._shown_closed(batch), what="the panel to show the closed batch")

@@ -7,6 +7,7 @@ from statistics import median
 from counterd.config import Config
 from counterd.rig.processes import Processes, memory_mb, wait_for
 from counterd.rig.viewer import Viewer
+from counterd.verdict.pack import shipped_names
 
 STARTS = 3
 NOTES = 100
@@ -16,6 +17,8 @@ def measure_start_up(config: Config, folder: Path, notes: int) -> dict[str, floa
     """The median time until ready, and the memory once some notes have been counted and shown."""
     kept = {"pack", "authenticate", "transport", "serials", "fitness", "simulation"}
     settings = config.model_dump(mode="json", include=kept) | {"panel": {"port": 0}}
+    if config.pack.upper() not in shipped_names():
+        settings["pack"] = str(Path(config.pack).absolute())
     settings["simulation"] |= {"distinct_notes": 10, "jams": 0}
     with Processes(folder, settings) as machine:
         seconds = []

@@ -68,13 +68,11 @@ class Decoder:
             try:
                 if version != VERSION:
                     raise ValueError(f"line format {version} is not known; upgrade counterd")
-                event = (
-                    self._lines(payload)
-                    if kind == LINES
-                    else self._describe(bytes(payload))
-                    if kind == DESCRIPTION
-                    else None
-                )
+                event: StreamStarted | LineBlock | None = None
+                if kind == LINES:
+                    event = self._lines(payload)
+                elif kind == DESCRIPTION:
+                    event = self._describe(bytes(payload))
             except (ValueError, struct.error) as error:
                 self.complaint = " ".join(str(error).split())[:200]
                 self.discarded += len(payload)
