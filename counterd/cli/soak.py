@@ -1,3 +1,4 @@
+import shutil
 import signal
 import tempfile
 from collections import Counter
@@ -16,6 +17,7 @@ from counterd.host.client import MachineError
 from counterd.rig.findings import SHORTEST_LIFE_S
 from counterd.rig.soak import run_soak
 
+BASE_MB, MB_A_NOTE = 200, 0.02  # mostly the pictures of forgeries
 GAUGES = {"daemon": "the daemon's memory", "panel": "the panel's memory", "wal": "the write-ahead log"}
 
 
@@ -38,6 +40,10 @@ def soak(
     """
     if state and state.exists() and any(state.iterdir()):
         raise InputError(f"{state}: not empty; the soak needs a log of its own")
+    folder, needed_mb = (state or Path(tempfile.gettempdir())).absolute(), BASE_MB + notes * MB_A_NOTE
+    room = next(each for each in (folder, *folder.parents) if each.is_dir())
+    if shutil.disk_usage(room).free < needed_mb * 1e6:
+        raise InputError(f"{room}: the soak's log needs {needed_mb:,.0f} MB; use --state on a larger disk")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its processes are ended too
     err.print(f"This takes about {1 + round(1.3 * notes / rate)} min. Leave the computer otherwise idle.")
     with tempfile.TemporaryDirectory(prefix="counterd-") as name, progress_bars() as progress:
@@ -69,7 +75,7 @@ def _print(result: dict[str, Any]) -> None:
     money.add_row("the simulator's truth", f"{totals['truth']:,}")
     money.add_row("the log", f"{totals['log']:,}")
     money.add_row("the panel", f"{totals['panel']:,}")
-    host = f"{totals['credited']:,} credited, {totals['settled']:+,} settled after recounts"
+    host = f"{totals['credited']:,} credited, {totals['settled']:+,} settled"
     money.add_row("the host", f"{totals['credited'] + totals['settled']:,}", host)
 
     gauges = Table("MB", box=None)

@@ -33,10 +33,10 @@ class Passage:
         """Taking a command back may itself come too late."""
         return {self.sent_to, self.taken_back[0]} if self.taken_back else {self.sent_to}
 
-    def reject(self, reason: Reason) -> None:
+    def reject(self, reason: Reason, detail: str | None = None) -> None:
         """An earlier reason, such as a suspicion, is never overwritten by a lesser one."""
         if self.verdict.reason is None:
-            self.verdict = replace(self.verdict, reason=reason)
+            self.verdict = replace(self.verdict, reason=reason, detail=detail or self.verdict.detail)
 
 
 class Tracker:
@@ -54,7 +54,12 @@ class Tracker:
     def entered(self, lead_tick: int, now_tick: int) -> Steer | None:
         """A leading edge. If it crowds the note before, that note's gate must not move after all."""
         last, resting = self._last, self._transport.resting
-        if last is None or not self._crowds(lead_tick) or last.sent_to == resting or self._late(last, now_tick):
+        if (
+            last is None
+            or not self._crowds(lead_tick)
+            or last.sent_to == resting
+            or self._overrun_mm(last, now_tick) > 0
+        ):
             return None
         steer = replace(self._steer(last), pocket=resting)
         last.taken_back, last.sent_to = (last.sent_to, last.verdict), resting
@@ -68,9 +73,10 @@ class Tracker:
         if self._crowds(passage.lead_tick):
             passage.sent_to = resting
             passage.reject(Reason.TOO_CLOSE)
-        elif pocket != resting and self._late(passage, now_tick):
+        elif pocket != resting and (overrun_mm := self._overrun_mm(passage, now_tick)) > 0:
             passage.sent_to = resting
-            passage.reject(Reason.LATE)
+            # Its latency may look harmless: that leaves out the time for which its lines waited to be read.
+            passage.reject(Reason.LATE, f"the belt was {overrun_mm:.0f} mm past the deadline")
         self.in_flight.append(passage)
         self._last = passage
         return None if passage.sent_to == resting else self._steer(passage)
@@ -81,7 +87,7 @@ class Tracker:
             return
         if pocket != self._transport.resting:
             passage.sent_to, passage.taken_back = self._transport.resting, None
-            passage.reject(Reason.LATE)
+            passage.reject(Reason.LATE, "the command reached the board too late")
         elif passage.taken_back:
             passage.sent_to, passage.verdict = passage.taken_back
 
@@ -134,8 +140,8 @@ class Tracker:
     def _gate_mm(self, passage: Passage) -> float:
         return self._transport.by_name[passage.sent_to].gate_mm or 0
 
-    def _late(self, passage: Passage, now_tick: int) -> bool:
-        return now_tick > passage.lead_tick + self._transport.deadline_mm(self._gate_mm(passage)) * self._per_mm
+    def _overrun_mm(self, passage: Passage, now_tick: int) -> float:
+        return (now_tick - passage.lead_tick) / self._per_mm - self._transport.deadline_mm(self._gate_mm(passage))
 
     def _steer(self, passage: Passage) -> Steer:
         gate_mm, clearance_mm = self._gate_mm(passage), self._transport.clearance_mm
