@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from counterd.cli.simulating import make_simulator
 from counterd.config import Config
 from counterd.machine import interfaces as hardware
+from counterd.machine.tracker import Passage, Tracker
+from counterd.verdict.verdict import Verdict
 from counterd_drivers.board.host_end import HostEnd
 from counterd_drivers.board.protocol import LONGEST_FRAME, Frame, FrameParser, Kind
 from counterd_drivers.simulator.firmware import Firmware
@@ -91,3 +93,22 @@ def test_a_board_with_other_pockets_is_refused():
     wired = Wired(pockets="abc")
     wired.run(0.1)
     assert not wired.events(hardware.Connected) and "2 pockets" in wired.events(hardware.Disconnected)[0].cause
+
+
+@pytest.mark.parametrize("order", ["seen, then judged", "judged, then seen", "obeyed, then seen"])
+def test_a_note_that_overtakes_its_command_is_late_and_no_sign_of_a_stuck_gate(order):
+    wired, tracker = Wired(), Tracker(Config().transport, 100)
+    passage, sighting = Passage(0, 7000, Verdict()), hardware.PocketSeen("reject", 32_000)
+    wired.run(0.2)
+    if order == "seen, then judged":
+        tracker.seen(sighting)
+    if steer := tracker.judged(passage, "stacker", now_tick=8000):
+        wired.host.command(steer, wired.now)
+        wired.run(0.1 * (order == "obeyed, then seen"))
+        wired.board.report(sighting, wired.now)
+        wired.run(0.1)
+        for event in wired.events(hardware.SteerRefused | hardware.PocketSeen):
+            tracker.seen(event) if event == sighting else tracker.refused(event.note, event.pocket)
+    assert tracker.arrivals() == [passage] and passage.landed == "reject"
+    expected = ("stacker", None) if order == "obeyed, then seen" else ("reject", "late")
+    assert (passage.sent_to, passage.verdict.reason) == expected

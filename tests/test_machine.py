@@ -87,6 +87,7 @@ def test_a_verdict_made_late_rejects_that_note_only(xts, good):
     rig.run(script)
     assert rig.reasons == [None, None, "late", None, None, None]
     assert rig.pockets == ["stacker", "stacker", "reject", "stacker", "stacker", "stacker"]
+    assert rig.bodies("note")[2]["detail"].endswith("mm past the deadline")
 
 
 def test_a_command_that_the_board_refuses_is_late_too(xts, good):

@@ -68,6 +68,7 @@ class Tracker:
 
     def judged(self, passage: Passage, pocket: str, now_tick: int) -> Steer | None:
         resting = self._transport.resting
+        now_tick = max([now_tick, *(sighting.tick for sighting in self._sightings)])  # the note may even have landed
         self._numbered += 1
         passage.number, passage.sent_to = self._numbered, pocket
         if self._crowds(passage.lead_tick):

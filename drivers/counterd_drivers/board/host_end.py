@@ -105,6 +105,7 @@ class HostEnd:
             case Kind.STATUS, (tick, flags, occupied):
                 self._status(tick, bool(flags & protocol.HOPPER_LOADED), occupied, now_s)
             case Kind.SEEN, (pocket, tick) if pocket < len(self._pockets):
+                self.events += self._overtaken(tick)
                 self.events.append(hardware.PocketSeen(self._pockets[pocket], tick))
             case Kind.REFUSED, (note, pocket) if pocket < len(self._pockets):
                 self.events.append(hardware.SteerRefused(note, self._pockets[pocket]))
@@ -113,6 +114,15 @@ class HostEnd:
                 self.events.append(hardware.BeltStopped(tick, bool(hopper_empty)))
             case Kind.HALTED, (cause,):
                 self.events.append(hardware.Halted("cover_opened" if cause == 1 else "jam"))
+
+    def _overtaken(self, tick: int) -> list[hardware.SteerRefused]:
+        """Commands that the board had not yet had at this tick, and will refuse.
+
+        After a stall, a note can reach the reject pocket before that refusal is made, which looks like a stuck gate.
+        """
+        unheard = self._session.unacknowledged if self._session else ()
+        steers = [fields for kind, fields in unheard if kind is Kind.STEER]
+        return [hardware.SteerRefused(note, self._pockets[pocket]) for note, pocket, opens, _ in steers if opens < tick]
 
     def _status(self, tick: int, loaded: bool, occupied: int, now_s: float) -> None:
         was_loaded, was_occupied = self._sensed
