@@ -23,10 +23,9 @@ class Shading:
 
     def __init__(self, calibration: Calibration, binning: int) -> None:
         self._binning = binning
-        self._lights = len(calibration.dark)
         self.width = calibration.dark.shape[1] // binning
         dark, white = (
-            levels[:, : self.width * binning].reshape(self._lights, self.width, binning).mean(axis=2)
+            levels[:, : self.width * binning].reshape(len(levels), self.width, binning).mean(axis=2)
             for levels in (calibration.dark, calibration.white)
         )
         dead = dead_pixels(Calibration(dark, white))

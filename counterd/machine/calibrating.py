@@ -36,10 +36,8 @@ class Calibrator:
         (dark, bare), white = self._empty_path, await self._take(TakeReference("card", LINES))
         white[2:] = bare[2:]  # transmission is white with nothing in the way
         calibration, stream = Calibration(dark, white), inspector.stream
-        previous = (
-            inspector.calibration.levels() if inspector.calibration and inspector.calibration.fits(stream) else None
-        )
-        findings = inspect(calibration, previous)
+        previous = inspector.fitting_calibration
+        findings = inspect(calibration, previous.levels() if previous else None)
         kept = not any(finding.disqualifies for finding in findings)
         if kept:
             stored = StoredCalibration.of(calibration, stream)

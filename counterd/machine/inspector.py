@@ -40,6 +40,11 @@ class Inspector:
     def stream(self) -> StreamInfo | None:
         return self._started.stream if self._started else None
 
+    @property
+    def fitting_calibration(self) -> StoredCalibration | None:
+        """The owner's, if it was taken on this kind of stream."""
+        return self.calibration if self.calibration and self.stream and self.calibration.fits(self.stream) else None
+
     def sightings(self, block: LineBlock) -> list[Sighting]:
         return self._scanner.push(block) if self._scanner else []
 
@@ -63,7 +68,7 @@ class Inspector:
         self._started = started
         self._admit()
 
-    def calibrate(self, calibration: StoredCalibration | None) -> None:
+    def calibrate(self, calibration: StoredCalibration) -> None:
         self.calibration = calibration
         self._admit()
 
@@ -103,7 +108,7 @@ class Inspector:
                 self.manifest, stream, simulated=self.simulated, authenticate=controller.authenticate
             )
         self._describe_judge()
-        stored = self.calibration if self.calibration and self.calibration.fits(stream) else None
+        stored = self.fitting_calibration
         if stored is None and self._started.calibration:
             stored = StoredCalibration.of(self._started.calibration, stream)
         controller.set_condition("wrong_sensor", objection)

@@ -47,12 +47,8 @@ def run_soak(
         host = stack.enter_context(closing(Host(folder / "host")))
         machine.start()
         wait_for(lambda: viewer.status, what="the panel")
-        attendant, mishaps, started_s = (
-            Attendant(machine, truth, host, viewer),
-            Mishaps(machine, host),
-            time.monotonic(),
-        )
-        plan = mishaps.plan(count, luck)
+        attendant, mishaps = Attendant(machine, truth, host, viewer), Mishaps(machine, host)
+        plan, started_s = mishaps.plan(count, luck), time.monotonic()
         with closing(Gauges(machine)) as gauges:
             for number, name in enumerate(plan):
                 size = notes // count + (number < notes % count)

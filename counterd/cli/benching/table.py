@@ -35,9 +35,9 @@ def print_result(result: dict[str, Any]) -> None:
         say("To time the paper's pipeline and OpenVINO too, install the bench extra (pip install '.[bench]').")
     say(f"Flat out from the recording, log included: {result['unpaced_npm']:,} notes a minute")
     say(f"Late verdicts at {paced['rate']:,} a minute: {paced['late']}")
-    if start := result["start_up"]:
-        memory = f"{start['daemon_peak_mb']} MB at most, and {start['with_panel_mb']} MB with its panel"
-        say(f"counterd run is ready in {start['ready_s']:.2f} s, and takes {memory}")
+    start = result["start_up"]
+    memory = f"{start['daemon_peak_mb']} MB at most, and {start['with_panel_mb']} MB with its panel"
+    say(f"counterd run is ready in {start['ready_s']:.2f} s, and takes {memory}")
     if result["held_npm"] is None:
         say("Most of these notes were rejected, so they say nothing of the speed held. Give notes that the pack knows.")
     else:

@@ -65,8 +65,6 @@ class SspService:
             serial_number=settings.serial_number,
             events_per_reply=settings.events_per_reply,
         )
-        self._manifest = daemon.inspector.manifest
-        self._channels = channels_of(self._manifest)
         self._parser = FrameParser()
         self._requests: deque[Frame] = deque()
         self._asked = asyncio.Event()
@@ -136,10 +134,7 @@ class SspService:
 
     def _steer_machine(self) -> None:
         controller, validator, credits = self._controller, self._validator, self._credits
-        if self._manifest is not self._daemon.inspector.manifest:
-            self._manifest = self._daemon.inspector.manifest
-            self._channels = channels_of(self._manifest)
-        channels = self._channels
+        channels = channels_of(self._daemon.inspector.manifest)
         if channels != credits.channels and self.all_delivered:
             controller.write("channels", channels=channels)
             validator.restart("the note table changed")
