@@ -324,3 +324,9 @@ def test_a_reloaded_watch_list_applies_at_once_and_a_bad_one_changes_nothing(tmp
             rig.call("watch")
         rig.do("refeed stackers")
         assert rig.run_hopper()["rejects"] == {"watched": 1}
+
+
+def test_without_authentication_the_sensor_is_checked_before_any_pack_exists(tmp_path):
+    with Rig(tmp_path, pack="untaught.pack", authenticate=False, simulation={"distinct_notes": 1}) as rig:
+        lines = json_lines(counterd("check", "--config", rig.config, "--json", status=1).stdout)
+    assert [line["name"] for line in lines if not line["ok"]] == ["pack"]

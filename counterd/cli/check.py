@@ -102,8 +102,8 @@ def _sensor(config: Config, state: Path) -> str:
     events = asyncio.run(_listen_to(open_driver(config, "sensor")))
     started = next(event for event in events if isinstance(event, StreamStarted))
     stream, stored = started.stream, read_calibration(state)
-    manifest = load_pack(config.pack).manifest
-    if objection := stream_objection(manifest, stream, simulated=config.simulated, authenticate=config.authenticate):
+    manifest = load_pack(config.pack).manifest if config.authenticate else None
+    if objection := stream_objection(stream, simulated=config.simulated, authenticating_with=manifest):
         raise InputError(objection)
     if not (started.calibration or (stored and stored.fits(stream))):
         raise InputError("it has no calibration; run counterd calibrate")

@@ -28,11 +28,11 @@ def sensor_objection(manifest: Manifest, stream: StreamInfo) -> str | None:
     return None
 
 
-def stream_objection(manifest: Manifest, stream: StreamInfo, *, simulated: bool, authenticate: bool) -> str | None:
+def stream_objection(stream: StreamInfo, *, simulated: bool, authenticating_with: Manifest | None) -> str | None:
     """Why a machine with these two settings cannot count on this sensor."""
     if stream.simulated != simulated:
         return f"the sensor is {'' if stream.simulated else 'not '}simulated, unlike the configuration"
-    return sensor_objection(manifest, stream) if authenticate else None
+    return sensor_objection(authenticating_with, stream) if authenticating_with else None
 
 
 def serials_objection(manifest: Manifest) -> str | None:

@@ -104,9 +104,8 @@ class Inspector:
         if self.simulated is None:
             self._infrared_fits |= stream.sensor is None or self.manifest.provenance.sensor is None
         else:
-            objection = stream_objection(
-                self.manifest, stream, simulated=self.simulated, authenticate=controller.authenticate
-            )
+            manifest = self.manifest if controller.authenticate else None
+            objection = stream_objection(stream, simulated=self.simulated, authenticating_with=manifest)
         self._describe_judge()
         stored = self.fitting_calibration
         if stored is None and self._started.calibration:
