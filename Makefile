@@ -3,7 +3,6 @@ BIN := .venv/bin
 # pip otherwise picks the newest PyTorch, which on Linux is a CUDA build of several GB.
 TORCH ?= torch==2.13.0
 BUILD_INPUTS := pyproject.toml $(wildcard counterd/kernels/*)
-OFFLINE := $(patsubst %,tests/test_%.py,audit fitness judge kernels labels modes network real_notes serials teach tray tray_training)
 
 .PHONY: demo test test-live test-offline descriptor reader
 
@@ -14,7 +13,7 @@ test: .venv/test-installed
 	$(MAKE) --no-print-directory --output-sync -j2 test-live test-offline
 
 test-live: .venv/test-installed
-	$(BIN)/pytest $(OFFLINE:%=--ignore=%) $(ARGS)
+	$(BIN)/pytest -m 'not offline' $(ARGS)
 
 # These start no paced machine, so they can run beside the others, on whatever time those leave.
 test-offline: .venv/test-installed
@@ -22,7 +21,7 @@ test-offline: .venv/test-installed
 	$(BIN)/ruff format --check .
 	nice -n 19 $(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 nice -n 19 $(BIN)/pytest $(OFFLINE) $(ARGS)
+	OMP_NUM_THREADS=1 nice -n 19 $(BIN)/pytest -m offline $(ARGS)
 
 # pack-USD, pack-EUR, pack-KRW, pack-XTS
 pack-%: .venv/test-installed

@@ -1,6 +1,5 @@
 """Counting at 2,000 notes a minute under a live page, four event streams, a stalled client, heat maps and exports."""
 
-import shutil
 import socket
 import tempfile
 import threading
@@ -13,31 +12,13 @@ from typing import Any
 import httpx
 import numpy as np
 import typer
-from playwright.sync_api import Browser, Playwright, sync_playwright
+from playwright.sync_api import sync_playwright
 
-from benchmarks.rig import Rig
 from counterd.cli.output import json_line
 from counterd.panel.users import User, Users
 from counterd.rig.processes import wait_for
-
-PASSWORD = "a long password"
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def launch(playwright: Playwright) -> Browser:
-    return playwright.chromium.launch(
-        executable_path=shutil.which("chromium"),
-        args=[
-            "--disable-gpu",
-            "--disable-quic",
-            "--use-fake-device-for-media-stream",
-            "--use-fake-ui-for-media-stream",
-        ],
-    )
+from tests.support.browser import PASSWORD, free_port, launch
+from tests.support.rig import Rig
 
 
 def count_under_load(folder: Path, notes: int) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import typer
 
+from counterd.app import open_app
 from counterd.cli.output import json_line
 from counterd.cli.simulating import feed_all, make_simulator
-from counterd.cli.wiring import open_desk
 from counterd.config import Config
 from counterd.verdict.pack import load_pack
 from counterd_drivers.simulator.feeder import Feeder
@@ -26,20 +26,20 @@ async def count_mixed(notes: int, seed: int, jams: float = 0.002) -> dict[str, A
     )
     sheets = islice(Mint(rng).stack(forgeries=0.1), notes)
     simulator.mechanism.load(Feeder(simulator.mechanism.optics, rng).pick_all(sheets, misfeeds=0.05, jams=jams))
-    with open_desk(config, load_pack("XTS"), None, "simulation", simulator) as desk:
-        daemon = desk.daemon
+    with open_app(config, load_pack("XTS"), None, "simulation", simulator) as app:
+        daemon = app.daemon
         async with daemon.running():
-            await feed_all(daemon, simulator.mechanism)
-            await daemon.finish()
+            await feed_all(app, simulator.mechanism)
+            await app.finish()
     stacked = [truth for truth, pocket in landings if pocket == "stacker"]
     return {
         "landed": dict(Counter(pocket for _, pocket in landings)),
         "forgeries_fed": sum(truth.kind != "genuine" for truth, _ in landings),
         "forgeries_stacked": sum(truth.kind != "genuine" for truth in stacked),
         "true_total": sum(int(truth.value or 0) for truth in stacked),
-        "daemon_total": int(daemon.books.tally.totals["XTS"]),
-        "counted": daemon.books.tally.counted,
-        "reasons": dict(daemon.books.tally.rejects),
+        "daemon_total": int(daemon.on_disk.deposit.tally.totals["XTS"]),
+        "counted": daemon.on_disk.deposit.tally.counted,
+        "reasons": dict(daemon.on_disk.deposit.tally.rejects),
     }
 
 

@@ -12,9 +12,9 @@ from typing import Any
 
 import typer
 
-from benchmarks.rig import Rig
 from counterd.audit.verify import verify
 from counterd.cli.output import json_line
+from tests.support.rig import Rig
 
 
 def faulty_disk(folder: Path) -> dict[str, str]:
@@ -36,7 +36,7 @@ def crash_repeatedly(folder: Path, kills: int) -> dict[str, Any]:
     luck, environment = random.Random(1), faulty_disk(folder)
     acknowledged: dict[int, dict[str, Any]] = {}
     found = Counter(kills=kills, lost=0, unflagged=0, overcounted=0, differed=0)
-    after = difference = 0
+    after = banked = 0
     with Rig(folder, rate=2000) as rig:
         rig.do("load 100000")
         rig.start(**environment)
@@ -53,11 +53,16 @@ def crash_repeatedly(folder: Path, kills: int) -> dict[str, Any]:
                 cut_power(rig)
             rig.start(**environment)
             status = rig.call("status")
-            before, difference = difference, rig.stacked_value() - int(status["totals"].get("XTS", 0))
+            stacked = rig.stacked_value()
+            difference, banked = stacked - banked - int(status["totals"].get("XTS", 0)), stacked
             flagged = any("stacker" in fault["recount"] for fault in status["faults"])
-            found.update(differed=difference != before, overcounted=difference < before)
-            found.update(unflagged=difference != before and not flagged)
+            found.update(
+                differed=difference != 0, overcounted=difference < 0, unflagged=difference != 0 and not flagged
+            )
             rig.call("clear")
+            if status["open"]:
+                rig.call("close", force=True)
+            rig.do("empty")
         notes = {note["seq"]: note for note in rig.records("note")}
         found["lost"] = sum(not note.items() <= notes.get(seq, {}).items() for seq, note in acknowledged.items())
         doubled = len(notes) - len({note["tick"] for note in notes.values()})

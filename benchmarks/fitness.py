@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import typer
@@ -15,7 +14,7 @@ from counterd.cli.feeding import feed_sheets
 from counterd.cli.output import json_line
 from counterd.config import Config
 from counterd.imaging.note_files import read_note
-from counterd.machine.books import Mode
+from counterd.ledger.records import Mode, Note
 from counterd.machine.transport import Transport
 from counterd.verdict.fitness.limits import KINDS, Limits
 from counterd.verdict.labels import Label, read_labels
@@ -32,10 +31,10 @@ def tallied(sheets: Iterable[Sheet], pack: Pack, mode: Mode) -> dict[str, Counte
     """By each sheet's `source`."""
     found: dict[str, Counter[str]] = defaultdict(Counter)
 
-    def on_note(truth: Truth, note: dict[str, Any]) -> None:
-        wrong = note["counted"] and Decimal(note["value"]) != Decimal(str(truth.value))
+    def on_note(truth: Truth, note: Note) -> None:
+        wrong = note.counted and note.value != Decimal(str(truth.value))
         found[str(truth.source)].update(
-            ["fed", note["pocket"] or "jammed", *["wrong value"] * wrong, *filter(None, [note["reason"]])]
+            ["fed", note.pocket or "jammed", *["wrong value"] * wrong, *filter(None, [note.reason])]
         )
 
     feed_sheets(sheets, pack, on_note, config=Config(transport=Transport().with_unfit_stacker()), mode=mode)

@@ -7,27 +7,26 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import typer
 
-from benchmarks.rig import Rig
 from counterd.audit.reader import Filter, read_log
 from counterd.audit.store import Store
 from counterd.audit.verify import verify
 from counterd.cli.output import json_line
-from counterd.machine.books import Books
-from counterd.machine.controller import Controller
-from counterd.machine.note_record import note_body
-from counterd.machine.records import Record, digest
+from counterd.ledger import records as kinds
+from counterd.machine.clerk import Clerk, Signature, local_time
+from counterd.machine.note_record import JudgedWith, note_record
 from counterd.machine.tracker import Passage
-from counterd.machine.transport import Transport
 from counterd.rig.processes import COUNTERD
 from counterd.verdict.pack import load_pack
 from counterd.verdict.reasons import Reason
 from counterd.verdict.verdict import Verdict
+from tests.support.rig import Rig
 
 BATCH = 1000
 SCORES = dict.fromkeys(("value", "direction", "likeness", "shortfall", "rivalry", "departure", "counterfeit"), 0.1234)
@@ -36,26 +35,24 @@ SCORES = dict.fromkeys(("value", "direction", "likeness", "shortfall", "rivalry"
 def fill_log(state: Path, records: int) -> None:
     """Batches of 1,000 notes, one a second until now, signed every 150 records. The rejects have no pictures."""
     luck, designs = random.Random(0), load_pack("XTS").manifest.designs
-    controller, started_s = Controller(Transport(), Books(), authenticate=True), time.time() - records
+    judged_with, started_s = JudgedWith(pack=kinds.digest(b"a stand-in")), time.time() - records
     with closing(Store(state, "counterd", "simulation")) as store:
-        controller.write("pack", {"pack": b"a stand-in"}, name="made up")
+        clerk = Clerk(store.recover())
+        clerk.write(kinds.PackLoaded(name="made up", files={"pack": judged_with.pack}), files=[b"a stand-in"])
         for number in range(records):
+            by = Signature(f"op{number // BATCH % 7}", "panel")
             if number % BATCH == 0:
                 if number:
-                    controller.close_batch()
-                controller.open_batch()
-                controller.write("deposit", reference=f"D{number // BATCH}", expected={})
+                    clerk.write(clerk.ledger.deposit.closing_record(), by)
+                clerk.write(kinds.BatchOpened(batch=number // BATCH + 1), by)
+                clerk.write(kinds.Described(reference=f"D{number // BATCH}", expected={}), by)
             reason = Reason.DOUBLE if luck.random() < 0.03 else None
             verdict = Verdict(reason, luck.choice(designs), "A", "genuine", scores=SCORES)
-            note = note_body(
-                Passage(number, number, verdict, latency_ms=2.345, landed="reject" if reason else "stacker")
-            )
-            controller.write("note", **note, pack=digest(b"a stand-in"), operator=f"op{number // BATCH % 7}")
+            passage = Passage(number, number, verdict, latency_ms=2.345, landed="reject" if reason else "stacker")
+            clerk.write(note_record(passage, clerk.ledger, judged_with, crediting=False), by)
             if number % 150 == 149 or number == records - 1:
-                store._kept_at_s = 0
-                store.write(
-                    [(started_s + number, item) for item in controller.take_output() if isinstance(item, Record)]
-                )
+                store._kept_at_s, then = 0, local_time(started_s + number)
+                clerk.written(store.write([replace(x, entry=replace(x.entry, time=then)) for x in clerk.unwritten]))
 
 
 def measure(folder: Path, records: int) -> dict[str, Any]:
@@ -94,6 +91,7 @@ def measure(folder: Path, records: int) -> dict[str, Any]:
     with Rig(folder) as rig:
         rig.do("load 1000000")
         rig.start()
+        rig.call("empty")
         before = rig.call("start")["counted"]
         export = subprocess.Popen([*COUNTERD, "audit", "export", "--state", state], stdout=subprocess.DEVNULL)
         result["export_s"] = seconds(lambda: outcomes.append(os.wait4(export.pid, 0)))

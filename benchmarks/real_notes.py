@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -18,6 +17,7 @@ from counterd.cli.output import json_line
 from counterd.imaging.margin import cut_out
 from counterd.imaging.note_files import NoteFile, Origin
 from counterd.imaging.pictures import read_picture
+from counterd.ledger.records import Note
 from counterd.verdict.labels import Label, read_labels
 from counterd.verdict.pack import Pack, load_pack
 from counterd_drivers.simulator.sheets import Sheet, Truth, sheet_from_file
@@ -63,12 +63,12 @@ def as_sheet(picture: Array, truth: Truth) -> Sheet:
 def outcomes(sheets: Iterator[Sheet], pack: Pack) -> dict[str, int]:
     found: Counter[str] = Counter()
 
-    def on_note(truth: Truth, note: dict[str, Any]) -> None:
+    def on_note(truth: Truth, note: Note) -> None:
         found["fed"] += 1
-        found["counted"] += note["counted"]
+        found["counted"] += note.counted
         if truth.value:
-            found["wrong value"] += note["counted"] and Decimal(note["value"]) != Decimal(truth.value)
-            found["wrong direction"] += note["counted"] and note["direction"] != truth.direction
+            found["wrong value"] += note.counted and note.value != Decimal(truth.value)
+            found["wrong direction"] += note.counted and note.direction != truth.direction
 
     feed_sheets(sheets, pack, on_note)
     return dict(found)

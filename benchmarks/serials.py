@@ -12,6 +12,7 @@ from counterd.cli.feeding import feed_sheets
 from counterd.cli.output import json_line
 from counterd.config import SERIALS_DPI, Config
 from counterd.imaging.note_files import read_note
+from counterd.ledger.records import Note
 from counterd.verdict.labels import Label, read_labels
 from counterd.verdict.pack import Pack, load_pack
 from counterd.verdict.serials.layout import UNSURE
@@ -32,9 +33,9 @@ def outcomes(sheets: Iterable[Sheet], pack: Pack) -> dict[str, Any]:
     found: Counter[str] = Counter()
     misread = []
 
-    def on_note(truth: Truth, note: dict[str, Any]) -> None:
-        found.update(["notes", result := outcome(note["serial"], str(truth.serial))])
-        misread.extend([f"{truth.serial} as {note['serial']}"] * (result != "exact"))
+    def on_note(truth: Truth, note: Note) -> None:
+        found.update(["notes", result := outcome(note.serial, str(truth.serial))])
+        misread.extend([f"{truth.serial} as {note.serial}"] * (result != "exact"))
 
     feed_sheets(sheets, pack, on_note, config=Config().with_serials(True, None))
     return {**found, "misread": misread[:12]}

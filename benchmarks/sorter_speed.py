@@ -10,11 +10,11 @@ import numpy as np
 import typer
 import yaml
 
-from benchmarks.rig import Rig
 from counterd.audit.reader import Filter, read_log
 from counterd.cli.output import json_line
 from counterd.machine.transport import Transport
 from counterd.rig.processes import COUNTERD
+from tests.support.rig import Rig
 
 
 def with_own_processes(folder: Path, settings: dict[str, Any], notes: int) -> None:
@@ -44,7 +44,7 @@ def main(notes: int = 2400, rate: int = 1200, watched: int = 100_000, socket: bo
         (Path(name) / "watch.csv").write_text("\n".join(f"QQ{number:07}" for number in range(watched)))
         (with_own_processes if socket else in_one_process)(Path(name), settings, notes)
         with read_log(Path(name) / "state") as log:
-            records = [entry.body for entry in log.entries(Filter(kind="note"))]
+            records = [entry.flat() for entry in log.entries(Filter(kind="note"))]
     latencies = [note["latency_ms"] for note in records if note["latency_ms"]]
     json_line(
         notes=len(records),

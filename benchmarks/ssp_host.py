@@ -17,9 +17,9 @@ from typing import Any
 
 import typer
 
-from benchmarks.rig import Rig
 from counterd.cli.output import json_line
 from counterd.rig.processes import wait_for
+from tests.support.rig import Rig
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator
 
 from counterd.audit.checkpoints import MACHINE_PATTERN
 from counterd.audit.store import Retention
+from counterd.errors import InputError
 from counterd.host.control_port import ControlSettings
 from counterd.host.ssp.service import SspSettings
 from counterd.machine.transport import Transport
@@ -100,3 +101,10 @@ class Config(Settings):
 
 def read_config(path: Path | None) -> Config:
     return parse_settings(read_file(path), Config, str(path.absolute())) if path else Config()
+
+
+def state_of(config: Config, given: Path | None) -> Path:
+    state = given or config.state
+    if state is None:
+        raise InputError("say where the audit log lives: state in the configuration, or --state")
+    return state

@@ -1,24 +1,20 @@
-import json
-import os
-import subprocess
-from itertools import pairwise
-from pathlib import Path
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
-from hypothesis import strategies as st
 
 from counterd.cli.output import configure_logging
-from counterd.rig.processes import COUNTERD
 from counterd.tray.coco import read_coco
 from counterd.verdict.judge import Judge
 from counterd.verdict.pack import load_pack
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.optics import Optics
 from counterd_drivers.simulator.xts.mint import Mint
+from tests.support.bench import open_bench
+from tests.support.helpers import ROOT, require
+from tests.support.papers import Papers
 
-ROOT = Path(__file__).parent.parent
 CLEAR_PHOTO = "38950c4145d3.jpg"
 
 settings.register_profile(
@@ -26,27 +22,6 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 configure_logging()
-
-
-def require(present, what):
-    if not present:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
-
-
-def counterd(*arguments, status=0, **options):
-    done = subprocess.run([*COUNTERD, *map(str, arguments)], capture_output=True, text=True, timeout=400, **options)
-    assert "Traceback" not in done.stderr, done.stderr
-    assert done.returncode == status, done.stdout + done.stderr
-    return done
-
-
-def chunked(content, data):
-    cuts = sorted(data.draw(st.lists(st.integers(0, len(content)), max_size=20)))
-    return [content[start:end] for start, end in pairwise([0, *cuts, len(content)])]
-
-
-def json_lines(text):
-    return [json.loads(line) for line in text.splitlines()]
 
 
 @pytest.fixture(scope="session")
@@ -90,3 +65,15 @@ def xts():
 @pytest.fixture(scope="session")
 def judge(xts):
     return Judge(xts)
+
+
+@pytest.fixture
+def make_bench(tmp_path):
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(open_bench(tmp_path, *arguments, **options))
+
+
+@pytest.fixture
+def papers(tmp_path):
+    """Of the bench's log."""
+    return Papers(tmp_path)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from counterd.config import Config, read_config
 from counterd.errors import InputError
 from counterd.settings import parse_settings
-from tests.conftest import ROOT
+from tests.support.helpers import ROOT
 
 
 def test_the_simulation_example_shows_the_defaults():

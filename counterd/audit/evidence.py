@@ -4,15 +4,18 @@ import cv2
 import numpy as np
 
 from counterd.arrays import Array
-from counterd.machine.records import Record
+from counterd.ledger.records import Note
+from counterd.machine.journal import Posting
 from counterd.verdict.reasons import SUSPICIONS
 
 
-def pictures(record: Record) -> dict[str, bytes]:
+def pictures(posting: Posting) -> dict[str, bytes]:
     """`planes` is exactly what was judged. A note that a person must look at is also kept at full size."""
-    kept, scan = dict(record.pictures), record.scan
+    kept, scan, note = dict(posting.pictures), posting.scan, posting.entry.record
     if scan:
-        kept |= {"planes": scan.planes} | ({"full": scan.full_size()} if record.body["reason"] in SUSPICIONS else {})
+        kept["planes"] = scan.planes
+        if isinstance(note, Note) and note.reason in SUSPICIONS:
+            kept["full"] = scan.full_size()
     return {name: cv2.imencode(".png", np.vstack(list(planes)))[1].tobytes() for name, planes in kept.items()}
 
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from counterd.audit.evidence import to_planes
 from counterd.audit.reader import Reader
-from counterd.machine.records import Entry
+from counterd.ledger.records import Entry, Note
 from counterd.verdict.drawing import to_png
 from counterd.verdict.fitness.limits import describe
 from counterd.verdict.fitness.paper import PIXEL_MM, RIM_MM
@@ -14,7 +14,7 @@ PIXELS_A_MM, BORDER = 6, 28
 UNFIT, WITHIN_LIMIT = (200, 20, 20), (20, 90, 190)
 
 
-def defects_png(log: Reader, note: Entry) -> bytes | None:
+def defects_png(log: Reader, note: Entry[Note]) -> bytes | None:
     """Each defect outlined with its size: red if it makes the note unfit."""
     stored = to_planes(log.evidence(note, "surface") or b"", 1)
     if stored is None:
@@ -24,7 +24,7 @@ def defects_png(log: Reader, note: Entry) -> bytes | None:
     )
     picture = cv2.cvtColor(np.pad(grey, BORDER, constant_values=255), cv2.COLOR_GRAY2RGB)
     taken: list[int] = []
-    for defect in note.body["defects"]:
+    for defect in note.record.defects or ():
         colour, label = UNFIT if defect["unfit"] else WITHIN_LIMIT, describe(defect).replace("²", "2")
         corners = ((np.array(defect["outline"] or [(0, 0)]) - RIM_MM) * PIXELS_A_MM + BORDER).round().astype(np.int32)
         cv2.polylines(picture, [corners], True, colour, 2, cv2.LINE_AA)

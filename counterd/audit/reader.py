@@ -1,6 +1,5 @@
 """Reads a log, live or copied, in short transactions: a slow reader must not make the write-ahead log grow."""
 
-import json
 import os
 import re
 import sqlite3
@@ -8,18 +7,29 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
-from counterd.audit import schema
-from counterd.errors import InputError
-from counterd.machine.records import Entry, digest
+from pydantic import ValidationError
+
+from counterd.audit import recovery, schema
+from counterd.errors import InputError, first_problem
+from counterd.ledger.deposit import Deposit
+from counterd.ledger.ledger import Ledger
+from counterd.ledger.records import Entry, LogCreated, Note, Record, Review, SerialCorrected, digest, read_entry
 from counterd.verdict.reasons import TO_REVIEW
 from counterd.verdict.serials.layout import UNSURE, tidy
 
 PAGE = 1000
+_ROUTINE = "('note', 'books', 'credits_offered', 'credits_delivered')"
 _CORRECTION = "kind != 'note' AND kind = 'serial_corrected'"  # spelt so that the index of kinds applies
+# A deposit goes by its latest reference alone.
+_NAMED = (
+    "SELECT batch FROM records AS named WHERE deposit = ? AND NOT EXISTS (SELECT 1 FROM records AS later"
+    " WHERE later.batch = named.batch AND later.seq > named.seq AND +later.kind = 'deposit')"
+)
+Kind = TypeVar("Kind", bound=Record)
 Term = tuple[str, list[Any]]  # SQL, and the values for its placeholders
 
 
@@ -44,28 +54,29 @@ class Filter:
         terms: list[Term] = []
 
         def add(condition: str, *values: Any) -> None:
-            terms.append(("+" * bool(terms) + condition, list(values)))
+            terms.append((f"+{condition}" if terms else condition, list(values)))
 
         if self.serial is not None:
             add(*_with_serial(self.serial))
         if self.batch is not None:
             add("batch = ?", self.batch)
         if self.deposit is not None:
-            add("batch IN (SELECT batch FROM records WHERE deposit = ?)", self.deposit)
+            add(f"batch IN ({_NAMED})", self.deposit)
         if self.reason is not None:
             add("reason = ?", self.reason)
         if self.kind not in (None, "note"):
             add("kind = ? AND kind != 'note'", self.kind)
         if self.unreviewed:
-            unseen = "NOT EXISTS (SELECT 1 FROM records AS review WHERE review.about = records.seq)"
-            add(f"reason IN ({', '.join('?' * len(TO_REVIEW))}) AND {unseen}", *TO_REVIEW)
+            add(f"reason IN ({', '.join('?' * len(TO_REVIEW))}) AND NOT {schema.REVIEWED}", *TO_REVIEW)
         if self.rejected:
             add("seq IN (SELECT seq FROM records INDEXED BY by_reason WHERE reason IS NOT NULL) AND +batch > 0")
         if self.unfit:
             add("instr(body, ?)", '"fitness":"unfit"')
         if self.operator is not None:
             add("operator = ?", self.operator)
-        return terms + [("+kind = 'note'" if self.kind else "+kind != 'books'", [])] * (self.kind in (None, "note"))
+        if self.kind in (None, "note"):
+            terms.append(("+kind = 'note'" if self.kind else "+kind != 'books'", []))
+        return terms
 
 
 def _with_serial(typed: str) -> tuple[str, ...]:
@@ -115,21 +126,61 @@ def read_log(state: Path) -> Iterator["Reader"]:
             yield Reader(database)
         finally:
             database.close()
-    except (sqlite3.Error, json.JSONDecodeError) as error:
+    except sqlite3.Error as error:
         raise InputError(f"{state}: the log cannot be read ({error}); run counterd audit verify") from None
 
 
+def _as(kind: type[Kind], entries: list[Entry[Record]]) -> list[Entry[Kind]]:
+    return [cast(Entry[Kind], entry) for entry in entries if isinstance(entry.record, kind)]
+
+
 class Reader:
+    """One look at a log. What it has learnt of a batch it keeps, so take a new one to see later voids."""
+
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
+        self.outline = lru_cache(256)(self._outline)
 
     @cached_property
-    def identity(self) -> dict[str, Any]:
-        """The first record's body: machine, source and public key."""
+    def identity(self) -> LogCreated:
         first = self.entry(1)
-        if first is None or first.kind != "log_created":
+        if first is None or not isinstance(first.record, LogCreated):
             raise sqlite3.DatabaseError("its first record is missing")
-        return first.body
+        return first.record
+
+    def ledger(self) -> Ledger:
+        try:
+            return recovery.fold(recovery.rows_from(self.database, recovery.first_needed(self.database)))
+        except ValueError as error:
+            raise sqlite3.DatabaseError(_cause(error)) from None
+
+    def _outline(self, batch: int) -> Deposit:
+        """A deposit folded without its notes: quick, and right in all but its tallies."""
+        deposit = Deposit(batch)
+        if batch:
+            for entry in self._entries(f"batch = ? AND +kind NOT IN {_ROUTINE} ORDER BY seq", [batch]):
+                deposit.apply(entry)
+        return deposit
+
+    def voided_by(self, entry: Entry[Record]) -> int | None:
+        if isinstance(entry.record, Review):  # of a note that may belong to no batch
+            return self._value("SELECT seq FROM records WHERE about = ?", entry.seq)
+        return self.outline(entry.record.batch).voided_by(entry)
+
+    def shown(self, entry: Entry[Record]) -> dict[str, Any]:
+        """A record as JSON. One that has since been voided says by which."""
+        voided_by = self.voided_by(entry)
+        return entry.flat() | {"voided_by": voided_by} if voided_by else entry.flat()
+
+    def batches(self, wanted: Filter) -> list[int]:
+        """Those opened within the filter's times that have a record such as it asks for."""
+        where, values, *span = self._search(replace(wanted, since=None, until=None))
+        opened = Filter(wanted.since, wanted.until, wanted.batch, wanted.deposit, kind="batch_opened")
+        batches = [entry.record.batch for entry in self.entries(opened)]
+        if replace(wanted, kind=opened.kind) == opened and wanted.kind is None:
+            return batches
+        matching = self.database.execute(f"SELECT DISTINCT batch FROM records WHERE {where}", [*values, *span])
+        return sorted({batch for (batch,) in matching}.intersection(batches))
 
     def size(self) -> int:
         return self._value("SELECT max(seq) FROM records") or 0
@@ -140,24 +191,24 @@ class Reader:
             raise sqlite3.DatabaseError("it has no checkpoint")
         return note
 
-    def entry(self, seq: int) -> Entry | None:
+    def entry(self, seq: int) -> Entry[Record] | None:
         return next(iter(self._entries("seq = ?", [seq])), None) if 0 < seq < 2**63 else None
 
-    def page(self, wanted: Filter, *, before: int | None = None, limit: int = 50) -> list[Entry]:
+    def page(self, wanted: Filter, *, before: int | None = None, limit: int = 50) -> list[Entry[Record]]:
         """The newest first."""
         where, values, first, last = self._search(wanted)
         span = first, min(last, before - 1) if before else last
         return self._entries(f"{where} ORDER BY seq DESC LIMIT ?", [*values, *span, limit])
 
-    def after(self, wanted: Filter, seq: int, limit: int) -> list[Entry]:
+    def after(self, wanted: Filter, seq: int, limit: int) -> list[Entry[Record]]:
         where, values, first, last = self._search(wanted)
         return self._entries(f"{where} ORDER BY seq LIMIT ?", [*values, max(first, seq + 1), last, limit])
 
-    def entries(self, wanted: Filter) -> Iterator[Entry]:
+    def entries(self, wanted: Filter) -> Iterator[Entry[Record]]:
         """The oldest first, as far as the log went when this began. A bad filter is refused at once."""
         where, values, first, last = self._search(wanted)
 
-        def pages(seq: int, end: int) -> Iterator[Entry]:
+        def pages(seq: int, end: int) -> Iterator[Entry[Record]]:
             while page := self._entries(f"{where} ORDER BY seq LIMIT ?", [*values, seq, end, PAGE]):
                 yield from page
                 seq = page[-1].seq + 1
@@ -168,23 +219,32 @@ class Reader:
         where, values, *span = self._search(wanted)
         return self._value(f"SELECT count(*) FROM records WHERE {where}", *values, *span)
 
-    def reviews(self, seq: int) -> list[Entry]:
-        return self._entries("about = ? ORDER BY seq", [seq])
+    def reviews(self, seq: int) -> list[Entry[Review]]:
+        """Those that have not been voided."""
+        found = _as(Review, self._entries("about = ? ORDER BY seq", [seq]))
+        return [review for review in found if self.voided_by(review) is None]
 
-    def corrections(self, note: Entry) -> list[Entry]:
-        where = f"{_CORRECTION} AND seq > ? AND json_extract(body, '$.note') = ?"
-        return self._entries(f"{where} ORDER BY seq", [note.seq, note.seq]) if note.body.get("serial") else []
+    def corrections(self, note: Entry[Note]) -> list[Entry[SerialCorrected]]:
+        if not note.record.serial:
+            return []
+        where = f"{_CORRECTION} AND seq > ? AND json_extract(body, '$.note') = ? ORDER BY seq"
+        return _as(SerialCorrected, self._entries(where, [note.seq, note.seq]))
 
-    def with_serials(self, batch: int, *, unsure: bool) -> list[Entry]:
+    def with_serials(self, batch: int, *, unsure: bool) -> list[Entry[Note]]:
         """The latest page of a batch's notes that have a serial, or one with a ? as it was read."""
         where = "batch = ? AND +kind = 'note' AND instr(serial, ?) ORDER BY seq DESC LIMIT ?"
-        return self._entries(where, [batch, UNSURE * unsure, PAGE])
+        return _as(Note, self._entries(where, [batch, UNSURE if unsure else "", PAGE]))
 
-    def note(self, seq: int) -> Entry:
+    def rejects_in(self, pocket: str, since: int, limit: int) -> list[Entry[Note]]:
+        """The rejected notes that landed there after that record, the newest first."""
+        where = "seq > ? AND +reason IS NOT NULL AND +batch > 0 AND json_extract(body, '$.pocket') = ?"
+        return _as(Note, self._entries(f"{where} ORDER BY seq DESC LIMIT ?", [since, pocket, limit]))
+
+    def note(self, seq: int) -> Entry[Note]:
         entry = self.entry(seq)
-        if entry is None or entry.kind != "note":
+        if entry is None or not isinstance(entry.record, Note):
             raise InputError(f"record {seq} is not a note")
-        return entry
+        return cast(Entry[Note], entry)
 
     def rejects(self, wanted: Filter, period_length: int) -> list[tuple[str, str, int]]:
         """Counts by reason and local period, which is the start of the time: 10 characters a day, 13 an hour."""
@@ -192,10 +252,10 @@ class Reader:
         query = f"SELECT substr(time, 1, ?), reason, count(*) FROM records WHERE {where} GROUP BY 1, 2"
         return self.database.execute(query, [period_length, *values, *span]).fetchall()
 
-    def evidence(self, note: Entry, name: str) -> bytes | None:
+    def evidence(self, note: Entry[Note], name: str) -> bytes | None:
         """None once it has expired. Never a picture other than the one that the record names."""
         content = self._value("SELECT content FROM evidence WHERE seq = ? AND name = ?", note.seq, name)
-        if content is not None and digest(bytes(content)) != note.body.get("evidence", {}).get(name):
+        if content is not None and digest(bytes(content)) != note.record.evidence.get(name):
             raise sqlite3.DatabaseError(f"the picture of record {note.seq} is not the one that it names")
         return content
 
@@ -224,6 +284,13 @@ class Reader:
         rows = self.database.execute(query, values).fetchall()
         return rows[0][0] if rows else None
 
-    def _entries(self, where: str, values: list[Any]) -> list[Entry]:
+    def _entries(self, where: str, values: list[Any]) -> list[Entry[Record]]:
         rows = self.database.execute(f"SELECT seq, time, kind, body FROM records WHERE {where}", values).fetchall()
-        return [Entry(seq, time, kind, json.loads(body)) for seq, time, kind, body in rows]
+        try:
+            return [read_entry(*row) for row in rows]
+        except ValueError as error:
+            raise sqlite3.DatabaseError(_cause(error)) from None
+
+
+def _cause(error: ValueError) -> str:
+    return f"a record is malformed: {first_problem(error)}" if isinstance(error, ValidationError) else str(error)

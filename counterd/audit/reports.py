@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from datetime import date, datetime
-from decimal import Decimal
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,8 +12,12 @@ from counterd.audit.rejudging import rejudge, stored_planes
 from counterd.audit.summaries import summarise_batch, summarise_day
 from counterd.errors import InputError
 from counterd.imaging.lines import CHANNEL_NAMES
-from counterd.machine.records import Entry
-from counterd.machine.tally import Tally
+from counterd.ledger import records
+from counterd.ledger.deposit import State
+from counterd.ledger.marks import Mark, differing_by
+from counterd.ledger.pockets import place_text
+from counterd.ledger.tally import voided_by
+from counterd.machine.advice import counted_as
 from counterd.money import totals_text
 from counterd.verdict.drawing import draw, to_png
 from counterd.verdict.fitness.limits import describe
@@ -28,53 +31,69 @@ CATEGORIES = {
     "4a": "4a: genuine and fit",
     "4b": "4b: genuine and unfit",
 }
+STATES = {
+    State.OPEN: "open",
+    State.RECOUNT_DUE: "recount due",
+    State.RECOUNTING: "recounting",
+    State.WAITING: "waiting for a supervisor",
+    State.CLOSED: "closed",
+}
 
 
-def local_time(text: str) -> str:
+def local_time(text: str | None) -> str:
     return datetime.fromisoformat(text).isoformat(" ", "seconds") if text else ""
 
 
-def _amounts(amounts: dict[str, Any]) -> str:
-    return totals_text({code: Decimal(amount) for code, amount in amounts.items()})
-
-
-def describe_event(entry: Entry) -> str:
-    body = entry.body
-    match entry.kind:
-        case "fault":
-            return f"Fault {body['name']}. {body['advice']}"
-        case "recount_started":
-            return f"Recount begun; it voids {_amounts(Tally(body['voided']).totals)}"
-        case "recount_finished":
-            before, after = (_amounts(body[when]["totals"]) for when in ("before", "after"))
-            return f"Recount finished: {before} before, {after} after"
-        case "settled":
-            return f"Difference of {_amounts(body['difference'])} settled: {body['comment']}"
-        case "manual" if "tray" in body:
-            return (
-                f"{body['count']} x {body['value']} {body['currency']} {body['tray']} from the tray, not authenticated"
+def describe_event(record: records.Record) -> str:
+    match record:
+        case records.Fault():
+            return f"Fault {record.name}. {record.advice}"
+        case records.RecountStarted():
+            return f"Recount begun; it voids {counted_as(voided_by(record))}"
+        case records.RecountFinished(before=before, after=after):
+            figures = (
+                f"{totals_text(x.totals)} in {x.counted}" if x.totals else f"{x.counted} pieces"
+                for x in (before, after)
             )
-        case "manual":
-            return f"{body['count']} x {body['value']} {body['currency']} keyed in, not authenticated"
-        case "adjustment":
-            return f"Adjusted by {body['amount']} {body['currency']}: {body['comment']}"
-        case "review":
-            return f"Record {body['about']} {body['outcome'].replace('_', ' ')}. {body['comment']}"
-        case "credits_in_doubt":
-            return f"{len(body['credits'])} credits may not have reached the host ({body['cause']})"
-        case "credits_reconciled":
-            return f"{len(body['credits'])} credits in doubt reconciled: {body['outcome']}"
-        case "serial_corrected":
-            watched = f", which is {body['watched']} of the watch list" if body["watched"] else ""
-            return f"Serial of record {body['note']} corrected from {body['read']} to {body['serial']}{watched}"
-        case "clock_step":
-            return f"The clock was stepped by {body['seconds']} s"
-    return f"Pack {body['name']} loaded"
+            return "Recount finished: {} before, {} after".format(*figures)
+        case records.Marked():
+            return f"Marked for a supervisor. {Mark(record.cause).text}"
+        case records.Settled():
+            by = differing_by(record.difference, record.pieces)
+            credited = f" The host is credited with {len(record.credits)} more notes." if record.credits else ""
+            return f"{f'Difference of {by} settled' if by else 'Settled'}: {record.comment}{credited}"
+        case records.Manual(tray=str(kind)):
+            return f"{record.count} x {record.denomination} {kind} from the tray, not authenticated"
+        case records.Manual():
+            unknown = ", a value that the pack lacks" if record.outside_pack else ""
+            return f"{record.count} x {record.denomination} keyed in{unknown}, not authenticated"
+        case records.Adjustment():
+            return f"Adjusted by {totals_text({record.currency: record.amount})}: {record.comment}"
+        case records.Voided():
+            return f"Record {record.about} voided. {record.comment}"
+        case records.SecondPass():
+            return "A second pass begun, which adds nothing" if record.on else "The notes that follow are new ones"
+        case records.Review():
+            return f"Record {record.about} {record.outcome.replace('_', ' ')}. {record.comment}"
+        case records.CreditsInDoubt():
+            return f"{len(record.credits)} credits may not have reached the host ({record.cause})"
+        case records.CreditsReconciled():
+            return f"{len(record.credits)} credits in doubt reconciled: {record.outcome}"
+        case records.SerialCorrected():
+            watched = f", which is {record.watched} of the watch list" if record.watched else ""
+            return f"Serial of record {record.note} corrected from {record.read} to {record.serial}{watched}"
+        case records.ClockStep():
+            return f"The clock was stepped by {record.seconds} s"
+        case records.PackLoaded():
+            return f"Pack {record.name} loaded"
+    return record.kind
 
 
 _templates = Environment(loader=PackageLoader("counterd.audit"), autoescape=True, undefined=StrictUndefined)
 _templates.filters |= {
     "amounts": totals_text,
+    "state": STATES.get,
+    "place": place_text,
     "time": local_time,
     "defect": describe,
     "event": describe_event,
@@ -83,11 +102,13 @@ _templates.filters |= {
 
 
 def _render(template: str, log: Reader, **values: Any) -> str:
-    return _templates.get_template(template).render(log=log.identity, checkpoint=log.checkpoint(), **values)
+    page = _templates.get_template(template)
+    return page.render(log=log.identity, checkpoint=log.checkpoint(), voided_by=log.voided_by, **values)
 
 
 def batch_report(log: Reader, batch: int) -> str:
-    return _render("batch.html", log, batch=batch, summary=summarise_batch(log, batch))
+    deposit, listing = summarise_batch(log, batch)
+    return _render("batch.html", log, deposit=deposit, tally=deposit.tally, listing=listing, unfinished=[deposit])
 
 
 def day_report(log: Reader, day: str) -> str:
@@ -95,8 +116,7 @@ def day_report(log: Reader, day: str) -> str:
         day = date.fromisoformat(day).isoformat()
     except ValueError:
         raise InputError(f"{day!r} is not a date such as 2026-03-31") from None
-    summary, batches = summarise_day(log, day)
-    return _render("day.html", log, day=day, summary=summary, batches=batches)
+    return _render("day.html", log, day=day, **summarise_day(log, day))
 
 
 def note_report(log: Reader, seq: int) -> str:
@@ -106,12 +126,12 @@ def note_report(log: Reader, seq: int) -> str:
         "note.html",
         log,
         note=note,
-        advice=note.body["reason"] and Reason(note.body["reason"]).advice,
+        advice=note.record.reason and Reason(note.record.reason).advice,
         corrections=log.corrections(note),
         serial_picture=log.evidence(note, "serial"),
         defects_picture=defects_png(log, note),
-        category=CATEGORIES.get(note.body["category"], "none"),
-        reference=summarise_batch(log, note.body["batch"]).reference if note.body["batch"] else None,
+        category=CATEGORIES.get(note.record.category or "", "none"),
+        reference=log.outline(note.record.batch).reference,
         reviews=log.reviews(seq),
         again=again,
         maps=again and draw(again.explanation, []),

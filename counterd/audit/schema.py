@@ -24,6 +24,11 @@ STATEMENTS = (
     "CREATE TABLE evidence (seq INTEGER NOT NULL, name TEXT NOT NULL, content BLOB NOT NULL, PRIMARY KEY (seq, name))",
     "CREATE TABLE files (sha256 TEXT PRIMARY KEY, content BLOB NOT NULL)",
 )
+# A condition on a row of `records`: it has a review that has not been voided.
+REVIEWED = (
+    "EXISTS (SELECT 1 FROM records AS review WHERE review.about = records.seq"
+    " AND NOT EXISTS (SELECT 1 FROM records AS void WHERE void.about = review.seq))"
+)
 
 
 def record_hash(seq: int, time: str, kind: str, body: str) -> bytes:

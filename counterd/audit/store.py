@@ -8,17 +8,19 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import Field
 
-from counterd.audit import evidence, schema
+from counterd.audit import evidence, recovery, schema
 from counterd.audit.checkpoints import load_key, open_checkpoint, origin_of, public_hex, sign
 from counterd.audit.merkle import Tree
 from counterd.errors import InputError
-from counterd.machine.books import Books, from_snapshot
-from counterd.machine.records import Entry, Record, digest
+from counterd.ledger.ledger import Ledger
+from counterd.ledger.records import BatchClosed, Entry, EvidenceExpired, LogCreated, Record, digest
+from counterd.machine.clerk import local_time
+from counterd.machine.journal import Posting
 from counterd.settings import Settings
 from counterd.verdict.reasons import TO_REVIEW
 
@@ -39,11 +41,14 @@ class AlteredError(sqlite3.DatabaseError):
 
 
 class Store:
+    """The one writer of a state folder's log."""
+
     def __init__(self, state: Path, machine: str, source: str) -> None:
         self._state = state
         self._kept_at_s = 0.0
         self._replaceable: int | None = None  # a checkpoint that the next one makes needless
         self._evidence_bytes: int | None = None
+        self._freed_bytes = 0  # by the transaction under way
         try:
             with contextlib.ExitStack() as resources:
                 state.mkdir(mode=0o750, parents=True, exist_ok=True)
@@ -79,49 +84,41 @@ class Store:
         row = self._database.execute("SELECT content FROM files WHERE sha256 = ?", (sha256,)).fetchone()
         return row[0] if row and digest(row[0]) == sha256 else None
 
-    def recover(self) -> Books:
-        """The books, from their last snapshot. What they are built from must first match the signed root."""
-        query = self._database.execute
-        first = query("SELECT max(seq) FROM records WHERE kind != 'note' AND kind = 'books'").fetchone()[0] or 1
-        before = query("SELECT size, peaks FROM checkpoints WHERE size < ? ORDER BY size DESC", (first,)).fetchone()
-        books = Books()
+    def recover(self) -> Ledger:
+        """What the ledger is built from must first match the signed root."""
         try:
+            first = recovery.first_needed(self._database)
+            earlier = "SELECT size, peaks FROM checkpoints WHERE size < ? ORDER BY size DESC"
+            before = self._database.execute(earlier, (first,)).fetchone()
             tree = Tree.restore(*before) if before else Tree()
-            rows = query(
-                "SELECT seq, time, kind, body FROM records WHERE seq > ? ORDER BY seq", (tree.size,)
-            ).fetchall()
-            for row in rows:
+            for row in recovery.rows_from(self._database, tree.size + 1):
                 tree.append(schema.record_hash(*row))
             if tree != self._tree:
                 raise ValueError("its last records do not match its last checkpoint")
-            for seq, when, kind, body in rows:
-                if kind == "books":
-                    books = from_snapshot(json.loads(body)["books"])
-                elif seq >= first:
-                    books.apply(Entry(seq, when, kind, json.loads(body)))
-        except (ValueError, TypeError) as error:
+            return recovery.fold(recovery.rows_from(self._database, first))
+        except (ValueError, TypeError, sqlite3.Error) as error:
             raise self._altered(str(error)) from None
-        return books
 
-    def write(self, group: Sequence[tuple[float, Record]]) -> list[Entry]:
-        """Records with their Unix times. All are on disk when it returns, and none if it raises."""
-        pictures = [evidence.pictures(record) for _, record in group]
-        with self._transaction(keep=any(record.kind == "batch_closed" for _, record in group)) as tree:
-            entries = [self._insert(tree, *stamped, kept) for stamped, kept in zip(group, pictures, strict=True)]
+    def write(self, group: Sequence[Posting]) -> list[Entry[Record]]:
+        """All are on disk when it returns, and none if it raises."""
+        pictures = [evidence.pictures(posting) for posting in group]
+        written = [posting.entry.record for posting in group]
+        with self._transaction(keep=any(isinstance(record, BatchClosed) for record in written)) as tree:
+            entries = [self._insert(tree, posting, kept) for posting, kept in zip(group, pictures, strict=True)]
         if self._evidence_bytes is not None:
             self._evidence_bytes += sum(len(png) for kept in pictures for png in kept.values())
+            self._evidence_bytes -= self._freed_bytes
         return entries
 
-    def expire(self, retention: Retention, now_s: float) -> list[Entry]:
-        """Deletes some of the oldest evidence if it is past a limit, except of suspects that nobody has reviewed."""
+    def due_to_expire(self, retention: Retention, now_s: float) -> EvidenceExpired | None:
+        """Some of the oldest evidence past a limit, except of unreviewed suspects. Writing the record deletes it."""
         query = self._database.execute
         if self._evidence_bytes is None:
             self._evidence_bytes = query("SELECT coalesce(sum(length(content)), 0) FROM evidence").fetchone()[0]
         size, expired = self._evidence_bytes or 0, []
         oldest_first = query(
-            "SELECT evidence.seq, utc_s, sum(length(content)) FROM evidence JOIN records AS note USING (seq)"
-            f" WHERE coalesce(reason, '') NOT IN ({', '.join('?' * len(TO_REVIEW))})"
-            " OR EXISTS (SELECT 1 FROM records WHERE about = note.seq)"
+            "SELECT evidence.seq, utc_s, sum(length(content)) FROM evidence JOIN records USING (seq)"
+            f" WHERE coalesce(reason, '') NOT IN ({', '.join('?' * len(TO_REVIEW))}) OR {schema.REVIEWED}"
             " GROUP BY evidence.seq ORDER BY evidence.seq LIMIT ?",
             (*TO_REVIEW, EXPIRE_AT_ONCE),
         ).fetchall()
@@ -130,15 +127,8 @@ class Store:
                 size -= length
                 expired.append(seq)
         if not expired:
-            return []
-        with self._transaction() as tree:
-            self._database.executemany("DELETE FROM evidence WHERE seq = ?", [(seq,) for seq in expired])
-            limits = retention.model_dump(exclude={"min_free_mb"})
-            entry = self._insert(
-                tree, now_s, Record("evidence_expired", {"batch": 0, "records": expired, **limits}), {}
-            )
-        self._evidence_bytes = size
-        return [entry]
+            return None
+        return EvidenceExpired(batch=0, operator=None, records=expired, **retention.model_dump(exclude={"min_free_mb"}))
 
     def _lock(self, resources: contextlib.ExitStack) -> None:
         folder = os.open(self._state, os.O_RDONLY)
@@ -154,11 +144,11 @@ class Store:
         self._key = load_key(self._state, create=fresh)
         self._origin, self._tree = origin_of(machine, source, public_hex(self._key)), Tree()
         if fresh:
-            founding = {"batch": 0, "machine": machine, "source": source, "public_key": public_hex(self._key)}
+            founding = LogCreated(
+                batch=0, machine=machine, source=source, public_key=public_hex(self._key), version=schema.FORMAT_VERSION
+            )
             with self._transaction(keep=True, create=True) as tree:
-                self._insert(
-                    tree, time.time(), Record("log_created", founding | {"version": schema.FORMAT_VERSION}), {}
-                )
+                self._insert(tree, Posting(Entry(1, local_time(time.time()), founding)), {})
             return
         if (version := query("PRAGMA user_version").fetchone()[0]) != schema.FORMAT_VERSION:
             raise InputError(f"{self._state}: log format {version} is not known; upgrade counterd")
@@ -185,8 +175,10 @@ class Store:
         query, tree = self._database.execute, self._tree.copy()
         query("BEGIN IMMEDIATE")
         try:
-            for statement in (*schema.STATEMENTS, f"PRAGMA user_version = {schema.FORMAT_VERSION}") * create:
-                query(statement)
+            self._freed_bytes = 0
+            if create:
+                for statement in (*schema.STATEMENTS, f"PRAGMA user_version = {schema.FORMAT_VERSION}"):
+                    query(statement)
             last = query("SELECT (SELECT max(seq) FROM records), peaks FROM checkpoints ORDER BY size DESC").fetchone()
             if not create and last != (tree.size, b"".join(tree.peaks)):
                 raise AlteredError("the log was changed by something other than this daemon")
@@ -202,18 +194,26 @@ class Store:
         if keep or time.monotonic() - self._kept_at_s > KEEP_CHECKPOINT_EVERY_S:
             self._kept_at_s, self._replaceable = time.monotonic(), None
 
-    def _insert(self, tree: Tree, unix_s: float, record: Record, pictures: dict[str, bytes]) -> Entry:
-        seq, kind, body, query = tree.size + 1, record.kind, record.body, self._database.execute
+    def _insert(self, tree: Tree, posting: Posting, pictures: dict[str, bytes]) -> Entry[Record]:
+        entry, query = posting.entry, self._database.execute
+        if entry.seq != tree.size + 1:
+            raise AlteredError(f"record {entry.seq} does not follow record {tree.size}")
         if pictures:
-            body = body | {"evidence": {name: digest(png) for name, png in pictures.items()}}
-            body |= {"channels": len(record.scan.planes)} if record.scan else {}
-        when = datetime.fromtimestamp(unix_s, UTC).astimezone().isoformat(timespec="milliseconds")
+            kept: dict[str, object] = {"evidence": {name: digest(png) for name, png in pictures.items()}}
+            if posting.scan:
+                kept["channels"] = len(posting.scan.planes)
+            entry = replace(entry, record=entry.record.model_copy(update=kept))
+        kind, body = entry.record.kind, entry.record.stored()
         text = json.dumps(body, separators=(",", ":"))
-        tree.append(leaf := schema.record_hash(seq, when, kind, text))
-        row = (seq, when, kind, text, leaf, *schema.derived_columns(when, kind, body))
+        tree.append(leaf := schema.record_hash(entry.seq, entry.time, kind, text))
+        row = (entry.seq, entry.time, kind, text, leaf, *schema.derived_columns(entry.time, kind, body))
         query("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         for name, png in pictures.items():
-            query("INSERT INTO evidence VALUES (?, ?, ?)", (seq, name, png))
-        for content in record.files:
+            query("INSERT INTO evidence VALUES (?, ?, ?)", (entry.seq, name, png))
+        for content in posting.files:
             query("INSERT OR IGNORE INTO files VALUES (?, ?)", (digest(content), content))
-        return Entry(seq, when, kind, body)
+        if isinstance(entry.record, EvidenceExpired):
+            for seq in entry.record.records:
+                freed = query("DELETE FROM evidence WHERE seq = ? RETURNING length(content)", (seq,))
+                self._freed_bytes += sum(length for (length,) in freed)
+        return entry

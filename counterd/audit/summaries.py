@@ -1,80 +1,87 @@
-"""What a batch or a day came to, worked out from its records."""
+"""What a report lists of a batch or a day, beside the ledger's figures."""
 
 from dataclasses import dataclass, field
-from decimal import Decimal
+from typing import Any
 
 from counterd.audit.reader import Filter, Reader
 from counterd.errors import InputError
-from counterd.machine.records import Entry
-from counterd.machine.tally import Tally, difference
+from counterd.ledger import records
+from counterd.ledger.deposit import Deposit
+from counterd.ledger.records import Entry, Record
+from counterd.ledger.tally import Tally
 from counterd.verdict.reasons import TO_REVIEW
 
 NOTABLE = (
-    *("fault", "recount_started", "recount_finished", "settled", "manual", "adjustment", "review"),
-    *("credits_in_doubt", "credits_reconciled", "pack", "clock_step", "serial_corrected"),
+    *(records.Fault, records.RecountStarted, records.RecountFinished, records.Settled, records.Marked),
+    *(records.Manual, records.Adjustment, records.Voided, records.SecondPass, records.Review, records.SerialCorrected),
+    *(records.CreditsInDoubt, records.CreditsReconciled, records.PackLoaded, records.ClockStep),
 )
 MOST_LISTED = 500
 
 
 @dataclass
-class Summary:
-    first: str = ""
-    last: str = ""
-    tally: Tally = field(default_factory=Tally)
-    reference: str | None = None
-    expected: dict[str, Decimal] = field(default_factory=dict)
-    closed: bool = False
-    recounting: bool = False
-    in_doubt: set[str] = field(default_factory=set)
-    operators: set[str] = field(default_factory=set)
-    packs: set[str] = field(default_factory=set)
-    suspects: list[Entry] = field(default_factory=list)
-    events: list[Entry] = field(default_factory=list)
+class Listing:
+    suspects: list[Entry[Record]] = field(default_factory=list)
+    events: list[Entry[Record]] = field(default_factory=list)
     unlisted: int = 0
+    packs: set[str] = field(default_factory=set)
+    last_activity: str = ""
 
-    @property
-    def difference(self) -> dict[str, Decimal]:
-        return difference(self.tally.totals, self.expected) if self.expected else {}
+    def add(self, entry: Entry[Record]) -> None:
+        record = entry.record
+        if isinstance(record, records.Note | records.Manual | records.BatchOpened):
+            self.last_activity = entry.time
+        if isinstance(record, records.Note):
+            self.packs.add(record.pack or "")
+            if record.reason in TO_REVIEW:
+                self._list(self.suspects, entry)
+        elif isinstance(record, NOTABLE) and not record.restores:
+            self._list(self.events, entry)
 
-    def add(self, entry: Entry) -> None:
-        kind, body = entry.kind, entry.body
-        self.tally.apply(kind, body)
-        if kind in ("note", "manual", "batch_opened", "batch_closed"):
-            self.first, self.last = self.first or entry.time, entry.time
-            self.operators |= {body["operator"]} if body["operator"] and kind != "batch_opened" else set()
-        if kind == "note":
-            self.packs.add(body["pack"])
-        elif kind == "deposit":
-            self.reference = body["reference"]
-            self.expected = {code: Decimal(amount) for code, amount in body["expected"].items()}
-        elif kind == "fault":
-            self.in_doubt |= set(body["recount"])
-        elif kind in ("recount_started", "recount_finished"):
-            self.in_doubt, self.recounting = set(), kind == "recount_started"
-        self.closed |= kind == "batch_closed"
-        if kind in NOTABLE or body.get("reason") in TO_REVIEW:
-            listed = self.suspects if kind == "note" else self.events
-            if len(listed) < MOST_LISTED:
-                listed.append(entry)
-            else:
-                self.unlisted += 1
+    def _list(self, listed: list[Entry[Record]], entry: Entry[Record]) -> None:
+        if len(listed) < MOST_LISTED:
+            listed.append(entry)
+        else:
+            self.unlisted += 1
 
 
-def summarise_batch(log: Reader, batch: int) -> Summary:
-    summary = Summary()
-    for entry in log.entries(Filter(batch=batch)) if 0 < batch < 2**63 else ():
-        summary.add(entry)
-    if not summary.first:
+def summarise_batch(log: Reader, batch: int) -> tuple[Deposit, Listing]:
+    deposit, listing = Deposit(batch), Listing()
+    if 0 < batch < 2**63:
+        for entry in log.entries(Filter(batch=batch)):
+            deposit.apply(entry)
+            listing.add(entry)
+    if deposit.opened is None:
         raise InputError(f"the log has no batch {batch}")
-    return summary
+    return deposit, listing
 
 
-def summarise_day(log: Reader, day: str) -> tuple[Summary, dict[int, Summary]]:
-    """The whole day, and each batch's share of it."""
-    whole, batches = Summary(), dict[int, Summary]()
+@dataclass
+class Share:
+    """What one day added to a batch, or took from it."""
+
+    first: str
+    tally: Tally = field(default_factory=Tally)
+    operators: set[str] = field(default_factory=set)
+
+
+def summarise_day(log: Reader, day: str) -> dict[str, Any]:
+    tally, listing, shares = Tally(), Listing(), dict[int, Share]()
     for entry in log.entries(Filter(since=day, until=day)):
-        if batch := entry.body["batch"]:
-            whole.add(entry)
-            (batches.get(batch) or batches.setdefault(batch, Summary())).add(entry)
-    whole.in_doubt = {pocket for share in batches.values() for pocket in share.in_doubt}
-    return whole, {batch: share for batch, share in batches.items() if share.first or share.tally.totals}
+        if not (record := entry.record).batch:
+            continue
+        tally.apply(record)
+        listing.add(entry)
+        if isinstance(record, records.BatchOpened | records.BatchClosed | Tally.CHANGED_BY):
+            share = shares.get(record.batch) or shares.setdefault(record.batch, Share(entry.time))
+            share.tally.apply(record)
+            if record.operator:
+                share.operators.add(record.operator)
+    ledger = log.ledger()
+    unfinished = [*ledger.earlier_waiting.values(), ledger.deposit]
+    return {
+        "tally": tally,
+        "listing": listing,
+        "batches": [(log.outline(batch), share) for batch, share in sorted(shares.items())],
+        "unfinished": [x for x in unfinished if (x.marks or x.in_recount) and x.opened and x.opened[:10] <= day],
+    }

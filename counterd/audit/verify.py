@@ -12,7 +12,7 @@ from counterd.audit import schema
 from counterd.audit.checkpoints import Checkpoint, open_checkpoint, origin_of
 from counterd.audit.merkle import Tree
 from counterd.audit.reader import connect
-from counterd.machine.records import digest
+from counterd.ledger.records import digest
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import getpass
 import sqlite3
 import sys
 import tempfile
-import time
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import asdict
@@ -25,7 +24,6 @@ from counterd.cli import options
 from counterd.cli.output import json_line, say
 from counterd.errors import InputError
 from counterd.files import whole_file
-from counterd.machine.records import Record
 from counterd.verdict.reasons import Reason
 
 app = typer.Typer(
@@ -43,9 +41,17 @@ Time = Annotated[
 
 class Export(StrEnum):
     CSV = "csv"
+    DEPOSITS = "deposits"
     JSONL = "jsonl"
     FSN = "fsn"
     TRAINING = "training"
+
+
+TEXT_EXPORTS = {
+    Export.CSV: exporting.csv_lines,
+    Export.DEPOSITS: exporting.deposit_lines,
+    Export.JSONL: exporting.json_lines,
+}
 
 
 class Report(StrEnum):
@@ -101,7 +107,12 @@ def verify(
 def export(
     state: State,
     form: Annotated[
-        Export, Option("--format", help="fsn holds notes only; training is a ZIP of the reviewed notes.")
+        Export,
+        Option(
+            "--format",
+            help="deposits has a row for each batch and currency; fsn holds notes only; training is a ZIP of the"
+            " reviewed notes.",
+        ),
     ] = Export.CSV,
     output: Output = None,
     since: Time = None,
@@ -116,7 +127,7 @@ def export(
     unfit: Annotated[bool, Option("--unfit", help="Only notes found unfit.")] = False,
     kind: Annotated[str | None, Option(help="Such as note, fault or login.", metavar="TEXT")] = None,
 ) -> None:
-    """Write out records, oldest first."""
+    """Write out records or deposits, oldest first."""
     wanted = Filter(since, until, batch, deposit, operator, reason, serial, kind, unfit=unfit)
     with read_log(state) as log:
         if form is Export.TRAINING:
@@ -128,7 +139,7 @@ def export(
                 raise InputError("an FSN file is not text; give -o, or redirect it")
             _emit(fsn_chunks(log, wanted), output, state)
         else:
-            _emit((exporting.csv_lines if form is Export.CSV else exporting.json_lines)(log, wanted), output, state)
+            _emit(TEXT_EXPORTS[form](log, wanted), output, state)
 
 
 @app.command()
@@ -143,7 +154,7 @@ def report(
     output: Output = None,
 ) -> None:
     """Make a printable report of a batch, a day or a note. By default, of the latest batch."""
-    from counterd.audit import reports, summaries
+    from counterd.audit import reports
     from counterd.host.receipt import receipt
 
     if sum(subject is not None for subject in (batch, deposit, day, note)) > 1:
@@ -155,8 +166,7 @@ def report(
         if day or note:
             content = reports.note_report(log, note) if note else reports.day_report(log, str(day))
         elif form is Report.ESCPOS:
-            batch = batch or _find_batch(log, deposit)
-            content = receipt(log.identity, batch, summaries.summarise_batch(log, batch), columns)
+            content = receipt(log, batch or _find_batch(log, deposit), columns)
         else:
             content = reports.batch_report(log, batch or _find_batch(log, deposit))
     _emit([content], output, state)
@@ -164,7 +174,7 @@ def report(
 
 def _find_batch(log: Reader, deposit: str | None) -> int:
     found = log.page(Filter(kind="batch_opened", deposit=deposit), limit=10 if deposit else 1)
-    batches = [entry.body["batch"] for entry in found]
+    batches = [entry.record.batch for entry in found]
     if len(batches) != 1:
         several = f"deposit {deposit} has the batches {', '.join(map(str, batches))}; choose one with --batch"
         raise InputError(several if batches else f"the log has no {f'deposit {deposit}' if deposit else 'batch'}")
@@ -198,14 +208,16 @@ def review(
 ) -> None:
     """Record a finding on a rejected note. For a stopped daemon; else use the panel or control port."""
     from counterd.audit.store import Store
+    from counterd.machine.clerk import Clerk, Signature
     from counterd.machine.commands import parse
-    from counterd.machine.commands.correcting import Review
+    from counterd.machine.commands.findings import Review
 
     command = parse("review", {"record": record, "outcome": outcome, "comment": comment})
     assert isinstance(command, Review)
     with read_log(state) as log:
-        identity, body = log.identity, command.body(log.entry(record))
-    with closing(Store(state, identity["machine"], identity["source"])) as store:
-        store.recover()
-        (entry,) = store.write([(time.time(), Record("review", body | {"operator": f"unix:{getpass.getuser()}"}))])
+        identity, finding = log.identity, command.of(log.entry(record))
+    with closing(Store(state, identity.machine, identity.source)) as store:
+        clerk = Clerk(store.recover())
+        entry = clerk.write(finding, Signature(f"unix:{getpass.getuser()}", "command_line"))
+        store.write(clerk.unwritten)
     say(f"Recorded as record {entry.seq}.")

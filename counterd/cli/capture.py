@@ -7,15 +7,17 @@ from typing import Annotated
 import numpy as np
 from typer import Argument, Option
 
+from counterd.app import App, open_app, open_for_service
 from counterd.cli import options
-from counterd.cli.lifecycle import devices_answered, on_interrupt
 from counterd.cli.output import say
+from counterd.cli.signals import on_interrupt
 from counterd.cli.simulating import make_simulator
-from counterd.cli.wiring import open_desk, open_for_service
 from counterd.config import Config, read_config
 from counterd.errors import InputError
-from counterd.machine.capturing import capture_notes
-from counterd.machine.desk import Desk
+from counterd.machine.capturing import begin_capture
+from counterd.machine.clerk import Signature
+from counterd.machine.commands.base import require_no_recount
+from counterd.machine.situation import stopped_by_faults
 from counterd.verdict.collecting import Collector
 from counterd.verdict.pack import load_pack
 from counterd.verdict.reasons import Reason
@@ -45,34 +47,37 @@ def capture(
         raise InputError(f"the simulator holds only {CURRENCY} {', '.join(VALUES)}; name a machine with --config")
     collector = Collector(folder, currency, value, face, series, counterfeit=counterfeit)
     machine = open_for_service(settings, state) if settings.sensor else _simulated(settings, collector, notes, seed)
-    with machine as desk:
-        outcomes = asyncio.run(_capture(desk, collector))
+    with machine as app:
+        outcomes = asyncio.run(_capture(app, collector))
     say(f"Saved {outcomes.pop(Reason.CAPTURED, 0)} notes as {collector.label.side_name} in {folder}.", "bold")
     for reason, count in outcomes.items():
         say(f"{count} not saved ({reason}). {reason.advice}", "yellow")
 
 
-def _simulated(config: Config, collector: Collector, notes: int, seed: int | None) -> AbstractContextManager[Desk]:
+def _simulated(config: Config, collector: Collector, notes: int, seed: int | None) -> AbstractContextManager[App]:
     simulator, rng, label = make_simulator(config, paced=False), np.random.default_rng(seed), collector.label
     optics = simulator.mechanism.optics
     sheets = Mint(rng, optics.dpi).bundle(
         str(label.value), notes, front=label.face == "front", forged=label.counterfeit
     )
     simulator.mechanism.load(Feeder(optics, rng).pick_all(sheets))
-    return open_desk(config, load_pack(CURRENCY), None, "simulation", simulator)
+    return open_app(config, load_pack(CURRENCY), None, "simulation", simulator)
 
 
-async def _capture(desk: Desk, collector: Collector) -> Counter[Reason]:
-    daemon = desk.daemon
+async def _capture(app: App, collector: Collector) -> Counter[Reason]:
+    daemon = app.daemon
     async with daemon.running():
         on_interrupt(daemon.stop)
-        await devices_answered(daemon)
+        await app.devices_answered()
+        require_no_recount(daemon.situation())
         # Running this again is how its user says that the last jam has been cleared.
-        daemon.controller.clear_faults()
-        if daemon.controller.books.faults:
-            raise daemon.controller.stopped_by_faults()
-        outcomes = await capture_notes(daemon, collector, desk.paper_transmission)
+        await app.command("clear")
+        if daemon.ledger.faults:
+            raise stopped_by_faults(daemon.ledger)
+        outcomes = await begin_capture(
+            daemon, collector, app.config.paper_transmission, Signature(None, "command_line")
+        )
         await daemon.at_rest()
-    for fault in daemon.controller.books.faults.values():
-        say(f"Stopped by a fault ({fault['name']}). {fault['advice']}", "red")
+    for fault in daemon.ledger.faults.values():
+        say(f"Stopped by a fault ({fault.name}). {fault.advice}", "red")
     return outcomes

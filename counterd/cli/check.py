@@ -9,19 +9,19 @@ from typing import Any
 
 from typer import Exit
 
+from counterd.app import open_driver
 from counterd.audit.reader import read_log
 from counterd.audit.schema import FILE_NAME
 from counterd.cli import options
 from counterd.cli.output import json_line, say
-from counterd.cli.wiring import open_driver, state_of
-from counterd.config import Config, read_config
+from counterd.config import Config, read_config, state_of
 from counterd.errors import InputError
 from counterd.host.ssp.service import ssp_objection
 from counterd.imaging.calibration import read_calibration
 from counterd.machine.admission import pack_objection, stream_objection
 from counterd.machine.interfaces import Connected, Disconnected, Event, StreamStarted
 from counterd.machine.ports import SerialSettings, describe, open_serial
-from counterd.panel.supervisor import listen
+from counterd.panel.process import listen
 from counterd.panel.users import Users
 from counterd.verdict.pack import load_pack
 
@@ -71,7 +71,7 @@ def _state(config: Config, state: Path) -> str:
         raise InputError(f"{state}: only {free_mb:.0f} MB are free")
     if (state / FILE_NAME).exists():
         with read_log(state) as log:
-            owner = log.identity["machine"], log.identity["source"]
+            owner = log.identity.machine, log.identity.source
         if owner != (config.machine, "simulation" if config.simulated else "hardware"):
             raise InputError(f"{state}: its log belongs to machine {owner[0]} and source {owner[1]}")
     return f"{state}, {free_mb:,.0f} MB free"

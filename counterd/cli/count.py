@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from rich.table import Table
 from typer import Argument, Exit, Option
@@ -10,8 +10,8 @@ from counterd.cli.output import complain, json_line, out, say
 from counterd.config import read_config
 from counterd.errors import InputError
 from counterd.imaging.note_files import find_notes
-from counterd.machine.books import Mode
-from counterd.machine.tally import Tally
+from counterd.ledger.records import Mode, Note
+from counterd.ledger.tally import Tally
 from counterd.money import totals_text
 from counterd.verdict.fitness.limits import describe
 from counterd.verdict.pack import load_pack
@@ -41,13 +41,16 @@ def count(
         errors.append(error)
         complain(error)
 
-    def on_note(truth: Truth, note: dict[str, Any]) -> None:
-        tally.apply("note", note)
+    def on_note(truth: Truth, note: Note) -> None:
+        tally.apply(note)
         if json:
-            fields = {key: note[key] for key in (*NOTE_KEYS, "series", "detail", "defects", "unchecked") if key in note}
+            stored = note.stored()
+            fields = {
+                key: stored[key] for key in (*NOTE_KEYS, "series", "detail", "defects", "unchecked") if key in stored
+            }
             json_line(type="note", source=truth.source, **fields)
         else:
-            say(f"{truth.source}  {describe_note(note)}", None if note["counted"] else "yellow")
+            say(f"{truth.source}  {describe_note(note)}", None if note.counted else "yellow")
 
     found, settings = list(find_notes(paths, also=[SUFFIX])), read_config(config).with_serials(serials, watch_list)
     mode: Mode = "fitness" if fitness else "mixed"
@@ -71,23 +74,23 @@ def count(
         raise Exit(2)
 
 
-def describe_note(note: dict[str, Any]) -> str:
-    if not note["counted"]:
-        outcome = f"rejected: {note['reason']}" + (f" ({note['detail']})" if note["detail"] else "")
-    elif note["value"]:
-        outcome = f"{note['value']} {note['currency']}  {note['direction']}  {note['authenticity']}"
+def describe_note(note: Note) -> str:
+    if note.rejected:
+        outcome = f"rejected: {note.reason}" + (f" ({note.detail})" if note.detail else "")
+    elif note.denomination:
+        outcome = f"{note.denomination}  {note.direction}  {note.authenticity}"
     else:
         outcome = "a piece"
-    fitness = note["fitness"].replace("unchecked", "fitness unchecked") if "defects" in note else ""
-    faults = ", ".join(describe(defect) for defect in note.get("defects", ()) if defect["unfit"])
-    return "  ".join(filter(None, (outcome, note["serial"], f"{fitness}: {faults}" if faults else fitness)))
+    fitness = "" if note.defects is None else note.fitness.replace("unchecked", "fitness unchecked")
+    faults = ", ".join(describe(defect) for defect in note.defects or () if defect["unfit"])
+    return "  ".join(filter(None, (outcome, note.serial, f"{fitness}: {faults}" if faults else fitness)))
 
 
 def value_table(tally: Tally) -> Table:
     table = Table(box=None)
     for heading in ("Value", "Notes", "Amount"):
         table.add_column(heading, justify="right")
-    for currency, value, notes in tally.by_value():
+    for (currency, value), notes in tally.by_denomination().items():
         table.add_row(totals_text({currency: value}), f"{notes:,}", totals_text({currency: value * notes}))
     return table
 
@@ -99,8 +102,5 @@ def print_tally(tally: Tally, unreadable: int = 0) -> None:
         say(f"Unfit, and part of the total: {totals_text(tally.unfit_totals)} in {sum(tally.unfit.values()):,} notes")
     counts = f"{tally.counted:,} counted, {tally.rejected:,} rejected"
     counts += f", {unreadable} not read" if unreadable else ""
-    say(
-        f"Total: {totals_text(tally.totals)} ({counts})"
-        + (", not authenticated" * (tally.counted > 0 and not tally.authenticated)),
-        "bold",
-    )
+    warning = ", not authenticated" if tally.counted and not tally.authenticated else ""
+    say(f"Total: {totals_text(tally.totals)} ({counts}){warning}", "bold")

@@ -2,30 +2,30 @@ import asyncio
 import os
 import threading
 import webbrowser
-from contextlib import nullcontext
-from functools import partial
+from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from typer import Option
 
+from counterd.app import App, open_app
 from counterd.cli import options
 from counterd.cli.count import print_tally
-from counterd.cli.lifecycle import on_interrupt, shut_down
 from counterd.cli.live_view import LiveView
 from counterd.cli.output import err, json_line
+from counterd.cli.signals import on_interrupt
 from counterd.cli.simulating import attend, draw_xts, feed_all, make_simulator, truth_file
-from counterd.cli.wiring import attach_hosts, open_desk
 from counterd.config import Config, read_config
 from counterd.errors import InputError
-from counterd.host.ssp.service import SspService, SspSettings
+from counterd.host.ssp.service import SspSettings
 from counterd.imaging.note_files import read_note
-from counterd.machine.daemon import Daemon
-from counterd.machine.desk import Desk
+from counterd.ledger.records import BatchOpened
+from counterd.machine.daemon import TICK_S
 from counterd.machine.transport import Transport
+from counterd.panel.messages import Simulate
+from counterd.panel.process import Panel
 from counterd.panel.settings import DEFAULT_PORT, PanelSettings
-from counterd.panel.supervisor import Panel
 from counterd.verdict.pack import load_pack
 from counterd_drivers.simulator.hands import Hands
 from counterd_drivers.simulator.mechanism import Mechanism
@@ -65,23 +65,23 @@ def demo(
         )
     pack, simulator = load_pack(settings.pack), make_simulator(settings, paced=True, seed=seed)
     mechanism = simulator.mechanism
-    with open_desk(settings, pack, state, "simulation", simulator) as desk, truth_file(truth) as on_landing:
+    with open_app(settings, pack, state, "simulation", simulator) as app, truth_file(truth) as on_landing:
         mechanism.path.on_landing.append(on_landing)
         with err.status("Drawing notes"):
             loop = draw_xts(settings, mechanism.optics, seed, notes)
         mechanism.load(loop.take(notes or (None if settings.ssp else FIRST_LOAD), settings.simulation.jams))
         hands = Hands(simulator, loop, np.random.default_rng([seed, 2]), settings.simulation.jams)
-        panel, ssp = _panel(port, desk, hands), attach_hosts(settings, desk)
+        panel = _panel(port, app, hands)
+        app.attach_hosts()
         view = LiveView(f"counterd on a simulated machine; the panel is at {panel.url}")
-        desk.daemon.devices.append(panel)
-        desk.daemon.on_entry += [
+        app.daemon.on_entry += [
             view.on_entry,
-            lambda entry: hands.new_batch() if entry.kind == "batch_opened" else None,
+            lambda entry: hands.new_batch() if isinstance(entry.record, BatchOpened) else None,
         ]
         if not (no_browser or notes):
             threading.Thread(target=_open_browser, args=[panel.url], daemon=True).start()
         with nullcontext() if json else view.shown():
-            asyncio.run(_run(desk.daemon, mechanism, ssp, unattended=notes is not None))
+            asyncio.run(_run(app, mechanism, unattended=notes is not None))
     json_line(type="total", **view.tally.summary()) if json else print_tally(view.tally)
 
 
@@ -102,20 +102,20 @@ def _settings(path: Path | None, ssp_link: Path | None, *, attended: bool) -> Co
     return config.model_copy(update={"ssp": ssp, "control": None, "authenticate": config.authenticate and bool(ssp)})
 
 
-def _panel(port: int | None, desk: Desk, hands: Hands) -> Panel:
-    async def act(request: dict[str, Any]) -> None:
-        if "action" in request:
-            hands.do(request["action"])
-        else:
-            note = await asyncio.to_thread(read_note, Path(request["picture"]))
+def _panel(port: int | None, app: App, hands: Hands) -> Panel:
+    async def act(wish: Simulate) -> None:
+        if wish.action is not None:
+            hands.do(wish.action)
+        elif wish.picture:
+            note = await asyncio.to_thread(read_note, Path(wish.picture))
             hands.put_in([sheet_from_file(note, Truth(kind="picture"))])
 
     try:
-        return Panel(PanelSettings(port=DEFAULT_PORT if port is None else port), desk, act)
+        return app.attach_panel(PanelSettings(port=DEFAULT_PORT if port is None else port), act)
     except InputError:
         if port is not None:
             raise
-        return Panel(PanelSettings(port=0), desk, act)
+        return app.attach_panel(PanelSettings(port=0), act)
 
 
 def _open_browser(url: str) -> None:
@@ -124,21 +124,24 @@ def _open_browser(url: str) -> None:
         webbrowser.open(url)
 
 
-async def _run(daemon: Daemon, mechanism: Mechanism, ssp: SspService | None, *, unattended: bool) -> None:
+async def _run(app: App, mechanism: Mechanism, *, unattended: bool) -> None:
     async def work() -> None:
-        if unattended and not ssp:
-            await feed_all(daemon, mechanism)
+        if unattended and not app.config.ssp:
+            await feed_all(app, mechanism)
             return
-        if unattended:
-            daemon.on_tick.append(partial(attend, daemon))
-        elif not (ssp or daemon.controller.books.faults):
-            daemon.controller.start()
+        while unattended:
+            await asyncio.sleep(TICK_S)
+            with suppress(InputError):  # the host may have started the feed meanwhile
+                await attend(app)
+        if not app.config.ssp:
+            with suppress(InputError):  # a kept state may call for something else first, which the panel shows
+                await app.command("start")
         await asyncio.Event().wait()
 
-    async with daemon.running():
+    async with app.daemon.running():
         working = asyncio.create_task(work())
         on_interrupt(working.cancel)
         await asyncio.wait([working])
-        await shut_down(daemon, ssp, force=unattended)
+        await app.shut_down(force=unattended)
         if not working.cancelled():
             working.result()

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from rich.table import Table
 from typer import Argument, Exit, Option
@@ -10,6 +10,7 @@ from counterd.cli import options
 from counterd.cli.feeding import feed_sheets, read_sheets
 from counterd.cli.output import complain, json_line, out, progress_bars, say
 from counterd.errors import InputError
+from counterd.ledger.records import Note
 from counterd.verdict.labels import Label, read_labels
 from counterd.verdict.pack import Pack, load_pack
 from counterd.verdict.scorecard import REJECTED, Scorecard
@@ -57,7 +58,7 @@ def score(pack: Pack, labels: Sequence[Label], progress: Callable[[str, int, int
         card.simulated |= sheet.origin.simulated
         return sheet
 
-    def on_note(truth: Truth, note: dict[str, Any]) -> None:
+    def on_note(truth: Truth, note: Note) -> None:
         card.add(by_source[str(truth.source)], note)
         progress("Testing", card.confusion.total() + len(errors), len(labels))
 

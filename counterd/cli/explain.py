@@ -68,11 +68,11 @@ def _explain_record(number: str, state: Path, output: Path) -> None:
         raise InputError(f"with --state, give a record's number, not {number!r}")
     with read_log(state) as log:
         note = rejected_note(log, int(number))
-        again, body = rejudge(log, note), note.body
-        where = f"machine {log.identity['machine']}, source {log.identity['source']}, pack {body['pack'][:12]}"
+        again, body = rejudge(log, note), note.record
+        where = f"machine {log.identity.machine}, source {log.identity.source}, pack {str(body.pack)[:12]}"
     headlines = [
-        f"Record {note.seq}, {note.time}, operator {body['operator'] or 'not named'}, {where}",
-        f"Rejected: {body['reason']}" + (f" ({body['detail']})" if body["detail"] else ""),
+        f"Record {note.seq}, {note.time}, operator {body.operator or 'not named'}, {where}",
+        f"Rejected: {body.reason}" + (f" ({body.detail})" if body.detail else ""),
         again.conclusion if again else "It has no pictures, or they have expired.",
     ]
     say("\n".join(headlines))

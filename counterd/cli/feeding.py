@@ -3,18 +3,16 @@
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from counterd.cli.simulating import feed_all, make_simulator
-from counterd.cli.wiring import open_desk
+from counterd.app import App, open_app
+from counterd.cli.simulating import attend, feed_all, make_simulator
 from counterd.config import Config
 from counterd.errors import InputError
 from counterd.imaging.note_files import read_note
-from counterd.machine.books import Mode
-from counterd.machine.daemon import Daemon
-from counterd.machine.records import Entry
+from counterd.ledger.records import Entry, Mode, Note, Record
+from counterd.machine.interfaces import PocketEmptied
 from counterd.machine.transport import Transport
 from counterd.verdict.pack import Pack
 from counterd_drivers.simulator.feeder import Feeder
@@ -44,7 +42,7 @@ def read_sheets(
 def feed_sheets(
     sheets: Iterable[Sheet],
     pack: Pack,
-    on_note: Callable[[Truth, dict[str, Any]], None],
+    on_note: Callable[[Truth, Note], None],
     *,
     config: Config | None = None,
     state: Path | None = None,
@@ -56,28 +54,27 @@ def feed_sheets(
     mechanism = simulator.mechanism
     mechanism.load(Feeder(mechanism.optics, np.random.default_rng(0)).pick_all(sheets))
 
-    def on_entry(entry: Entry) -> None:
+    def on_entry(entry: Entry[Record]) -> None:
         # The daemon never learns a file's name: only the place on the belt joins a record to its sheet.
-        if entry.kind == "note" and landings:
-            nearest = min(range(len(landings)), key=lambda index: abs(landings[index].lead_tick - entry.body["tick"]))
-            on_note(landings.pop(nearest).truth, entry.body)
+        if isinstance(note := entry.record, Note) and landings:
+            nearest = min(range(len(landings)), key=lambda index: abs(landings[index].lead_tick - note.tick))
+            on_note(landings.pop(nearest).truth, note)
 
-    async def feed(daemon: Daemon) -> None:
-        async with daemon.running():
-            await daemon.finish(force=True)
-            _set_mode(daemon, mode)
-            daemon.on_entry.append(on_entry)
-            await feed_all(daemon, mechanism)
-            await daemon.finish(force=True)
+    async def feed(app: App) -> None:
+        async with app.daemon.running():
+            await _begin_afresh(app, mode)
+            app.daemon.on_entry.append(on_entry)
+            await feed_all(app, mechanism)
+            await app.finish(force=True)
 
-    with open_desk(config, pack, state, "pictures", simulator) as desk:
-        asyncio.run(feed(desk.daemon))
+    with open_app(config, pack, state, "pictures", simulator) as app:
+        asyncio.run(feed(app))
 
 
 def replay(
     path: Path,
     pack: Pack,
-    on_note: Callable[[Truth, dict[str, Any]], None],
+    on_note: Callable[[Truth, Note], None],
     config: Config,
     state: Path | None,
     mode: Mode = "mixed",
@@ -86,30 +83,36 @@ def replay(
     recording, config = Recording(path), unattended(config)
     board = VirtualBoard(recording.run, config.transport)
 
-    async def feed(daemon: Daemon) -> None:
-        async with daemon.running():
-            await daemon.finish(force=True)
-            daemon.controller.clear_faults()
-            _set_mode(daemon, mode)
-            daemon.on_entry.append(lambda x: on_note(Truth(source=str(path)), x.body) if x.kind == "note" else None)
-            await play(daemon, board)
-            await daemon.finish(force=True)
+    def on_entry(entry: Entry[Record]) -> None:
+        if isinstance(entry.record, Note):
+            on_note(Truth(source=str(path)), entry.record)
 
-    with open_desk(config, pack, state, "replay", board) as desk:
-        asyncio.run(feed(desk.daemon))
+    async def feed(app: App) -> None:
+        async with app.daemon.running():
+            await _begin_afresh(app, mode)
+            app.daemon.on_entry.append(on_entry)
+            await play(app, board)
+            await app.finish(force=True)
+
+    with open_app(config, pack, state, "replay", board) as app:
+        asyncio.run(feed(app))
     return recording.problem
 
 
-async def play(daemon: Daemon, board: VirtualBoard) -> None:
+async def play(app: App, board: VirtualBoard) -> None:
     """Until the board's sensor has ended, and every record is on disk."""
-    daemon.on_scan.append(board.carry)
-    daemon.controller.start()
-    await daemon.at_rest()
+    app.daemon.on_scan.append(board.carry)
+    await app.command("start")
+    await app.daemon.at_rest()
 
 
-def _set_mode(daemon: Daemon, mode: Mode) -> None:
-    if daemon.controller.books.setup.mode != mode:
-        daemon.controller.write("setting", changes={"mode": mode})
+async def _begin_afresh(app: App, mode: Mode) -> None:
+    """Whatever an earlier run left in this log, its imagined pockets are empty now."""
+    await app.finish(force=True)
+    await attend(app)
+    for pocket in app.config.transport.by_name:
+        app.daemon.handle(PocketEmptied(pocket))
+    await app.command("mode", name=mode)
 
 
 def unattended(config: Config) -> Config:

@@ -14,8 +14,8 @@ from rich.text import Text
 
 from counterd.cli.count import describe_note, value_table
 from counterd.cli.output import out, say
-from counterd.machine.records import Entry
-from counterd.machine.tally import Tally
+from counterd.ledger.records import Entry, Fault, Note, Record
+from counterd.ledger.tally import Tally
 from counterd.money import totals_text
 
 
@@ -29,15 +29,16 @@ class LiveView:
         self._recent: deque[Text] = deque(maxlen=7)
         self._troubles: deque[Text] = deque(maxlen=4)
 
-    def on_entry(self, entry: Entry) -> None:
+    def on_entry(self, entry: Entry[Record]) -> None:
+        record = entry.record
         with self._lock:
-            if entry.body["batch"]:
-                self.tally.apply(entry.kind, entry.body)
-            if entry.kind == "note":
-                lines = self._recent if entry.body["counted"] else self._troubles
-                lines.append(Text(f"{self.tally.counted + self.tally.rejected:>6}  {describe_note(entry.body)}"))
-            elif entry.kind == "fault":
-                self._troubles.append(Text(f" fault  {entry.body['name']}: {entry.body['advice']}", "red"))
+            if record.batch:
+                self.tally.apply(record)
+            if isinstance(record, Note):
+                lines = self._troubles if record.rejected else self._recent
+                lines.append(Text(f"{self.tally.counted + self.tally.rejected:>6}  {describe_note(record)}"))
+            elif isinstance(record, Fault):
+                self._troubles.append(Text(f" fault  {record.name}: {record.advice}", "red"))
 
     @contextmanager
     def shown(self) -> Iterator[None]:

@@ -7,19 +7,17 @@ from typing import Annotated
 import structlog
 from typer import Option
 
+from counterd.app import App, open_machine
 from counterd.cli import options
-from counterd.cli.lifecycle import devices_answered, on_interrupt, shut_down
 from counterd.cli.output import configure_logging
-from counterd.cli.wiring import attach_hosts, open_machine, state_of
-from counterd.config import read_config
+from counterd.cli.signals import on_interrupt
+from counterd.config import read_config, state_of
 from counterd.errors import InputError
-from counterd.host.ssp.service import SspService
 from counterd.imaging.lines import LineBlock
 from counterd.machine.admission import pack_objection
 from counterd.machine.daemon import Daemon
 from counterd.machine.interfaces import Event, StreamStarted
 from counterd.machine.systemd import notify
-from counterd.panel.supervisor import Panel
 from counterd.verdict.pack import load_pack
 from counterd_drivers.stream.recording import Recorder
 
@@ -42,14 +40,13 @@ def run(
         )
     configure_logging(logging.INFO, queued=True)
     with ExitStack() as stack:
-        desk = stack.enter_context(open_machine(settings, pack, state_of(settings, state), remember_pack=True))
-        ssp = attach_hosts(settings, desk)
+        app = stack.enter_context(open_machine(settings, pack, state_of(settings, state), remember_pack=True))
+        app.attach_hosts()
         if settings.panel:
-            desk.daemon.devices.append(panel := Panel(settings.panel, desk))
-            log.info("panel", url=panel.url)
+            log.info("panel", url=app.attach_panel(settings.panel).url)
         if record:
-            _record(desk.daemon, stack.enter_context(closing(Recorder(record))))
-        asyncio.run(_serve(desk.daemon, ssp))
+            _record(app.daemon, stack.enter_context(closing(Recorder(record))))
+        asyncio.run(_serve(app))
 
 
 def _record(daemon: Daemon, recorder: Recorder) -> None:
@@ -65,17 +62,17 @@ def _record(daemon: Daemon, recorder: Recorder) -> None:
     daemon.on_event.append(on_event)
 
 
-async def _serve(daemon: Daemon, ssp: SspService | None) -> None:
-    stopping = asyncio.Event()
+async def _serve(app: App) -> None:
+    daemon, stopping = app.daemon, asyncio.Event()
     on_interrupt(stopping.set)
     async with daemon.running():
-        await devices_answered(daemon)
-        if daemon.inspector.stream and (fault := daemon.controller.books.faults.get("wrong_sensor")):
-            raise InputError(fault["detail"])
+        await app.devices_answered()
+        if daemon.inspector.stream and (fault := daemon.ledger.faults.get("wrong_sensor")):
+            raise InputError(fault.detail)
         # Fed from the loop that judges notes: if that stalls, or any of its tasks dies, so does this.
         daemon.on_tick.append(lambda: notify("WATCHDOG=1"))
         notify("READY=1")
-        log.info("ready", faults=list(daemon.controller.books.faults))
+        log.info("ready", faults=list(daemon.ledger.faults))
         await stopping.wait()
         notify("STOPPING=1")
-        await shut_down(daemon, ssp)
+        await app.shut_down()

@@ -10,8 +10,8 @@ import numpy as np
 from typer import Option
 
 from counterd.cli import options
-from counterd.cli.lifecycle import on_interrupt
 from counterd.cli.output import complain, err, say
+from counterd.cli.signals import on_interrupt
 from counterd.cli.simulating import draw_xts, make_simulator, truth_file
 from counterd.config import read_config
 from counterd.errors import InputError

@@ -9,8 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from counterd.app import App
 from counterd.config import Config
-from counterd.machine.daemon import Daemon
+from counterd.ledger.deposit import State
+from counterd.machine.interfaces import PocketEmptied
+from counterd.machine.situation import stopped_by_faults
 from counterd_drivers.simulator.driver import Simulator
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.looping import Loop
@@ -47,23 +50,28 @@ def draw_xts(config: Config, optics: Optics, seed: int, at_most: int | None = No
             return loop
 
 
-def attend(daemon: Daemon) -> None:
-    """An operator who acknowledges each fault and empties the pockets when they hold the feed up."""
-    controller = daemon.controller
-    if controller.state == "idle":
-        controller.clear_faults()
-        if controller.hold:
-            controller.empty(controller.transport.by_name)
+async def attend(app: App) -> None:
+    """An operator who acknowledges each fault, and empties the pockets when they hold the feed up."""
+    now = app.daemon.situation()
+    if now.moving:
+        return
+    if now.ledger.faults:
+        await app.command("clear")
+    if now.deposit.state is State.RECOUNT_DUE:  # there is nobody to make it
+        await app.command("close", force=True)
+    if app.daemon.situation().hold:
+        for pocket in now.transport.by_name:
+            app.daemon.handle(PocketEmptied(pocket))
 
 
-async def feed_all(daemon: Daemon, mechanism: Mechanism) -> None:
+async def feed_all(app: App, mechanism: Mechanism) -> None:
     while not mechanism.hopper_empty:
-        attend(daemon)
-        if daemon.controller.books.faults:
-            raise daemon.controller.stopped_by_faults()
-        daemon.controller.start()
-        await daemon.at_rest()
-    attend(daemon)
+        await attend(app)
+        if app.daemon.ledger.faults:
+            raise stopped_by_faults(app.daemon.ledger)
+        await app.command("start", again=False)
+        await app.daemon.at_rest()
+    await attend(app)
 
 
 @contextmanager

@@ -35,8 +35,9 @@ def soak(
     """Prove the daemon under load, on a simulated machine.
 
     Counts deposits with run against simulate, with an SSP host and a live panel, through forgeries, jams, unplugging,
-    stalls and kills. Exits 1 unless the simulator's truth, the log, the panel and the host agree on every deposit,
-    every late verdict was rejected, and memory and the write-ahead log stayed flat.
+    stalls and kills. Its attendant follows the machine's advice, and makes mistakes. Exits 1 unless the simulator's
+    truth, the log, the panel and the host agree on every deposit, every late verdict was rejected, and memory and the
+    write-ahead log stayed flat.
     """
     if state and state.exists() and any(state.iterdir()):
         raise InputError(f"{state}: not empty; the soak needs a log of its own")
@@ -67,6 +68,7 @@ def _print(result: dict[str, Any]) -> None:
     say(f"Landed, recounts included: {_listed(result['landed'])}")
     say(f"Forgeries among them: {_listed(result['forgeries'])}")
     say(f"Mishaps: {_listed(result['mishaps'])}")
+    say(f"The attendant's mistakes: {_listed(result['mistakes'])}")
     say(f"Recounts: {result['recounts']}. Credits in doubt: {_listed(result['reconciled'])}")
 
     totals = {who: Decimal(amount) for who, amount in result["totals"].items()}

@@ -8,8 +8,7 @@ from typer import Argument, Option
 
 from counterd.cli import options
 from counterd.cli.output import say
-from counterd.cli.wiring import state_of
-from counterd.config import read_config
+from counterd.config import read_config, state_of
 from counterd.errors import InputError
 from counterd.panel.users import User, Users, user_name
 

@@ -39,10 +39,13 @@ class Client:
 
     def call(self, command: str, /, **arguments: object) -> dict[str, Any]:
         """Repeats the request until it is answered; the machine carries it out once."""
+        return self.call_as(secrets.token_hex(6), command, **arguments)
+
+    def call_as(self, identifier: str, command: str, /, **arguments: object) -> dict[str, Any]:
+        """With an identifier of your own. Keep it, and you can ask again even after your own program's restart."""
         words = [f"{key}={value}" for key, value in arguments.items() if value is not None]
         if not all(word.isprintable() for word in (command, *words)):
             raise MachineError("a value holds a line break or another control character")
-        identifier = secrets.token_hex(6)
         for _ in range(self._tries):
             self._line.write(b"\n" + seal(identifier, shlex.join([command, *words])))
             if reply := self._await(identifier):

@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-from collections import OrderedDict
-from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
@@ -11,28 +9,18 @@ from pydantic import BaseModel, Field, ValidationError
 
 from counterd.errors import InputError, first_problem
 from counterd.host.control_lines import LineSplitter, parse_request, seal, unseal
-from counterd.machine.commands import COMMANDS
-from counterd.machine.controller import RefusedError
-from counterd.machine.desk import Desk
+from counterd.ledger.records import digest
+from counterd.machine.commands import COMMANDS, Caller
+from counterd.machine.dispatcher import Dispatcher, UnconfirmedError
 from counterd.machine.interfaces import Connected, Deliver, Disconnected
+from counterd.machine.journal import Archive
 from counterd.machine.ports import Port, SerialSettings, open_serial
-from counterd.machine.records import Entry, digest
 
-REMEMBERED = 64
 MOST_WAITING = 32
-NOTE_KEYS = (
-    "batch",
-    "counted",
-    "currency",
-    "value",
-    "direction",
-    "authenticity",
-    "pocket",
-    "reason",
-    "recount",
-    "serial",
-    "fitness",
-)
+NOTE_KEYS = {
+    *("batch", "counted", "currency", "value", "direction", "authenticity", "pocket", "reason", "recount", "serial"),
+    *("fitness", "second_pass"),
+}
 FIRST_FIELD = {"notes": "after"} | {name: next(iter(x.model_fields)) for name, x in COMMANDS.items() if x.model_fields}
 
 
@@ -48,13 +36,12 @@ class Notes(BaseModel, extra="forbid"):
 
 
 class ControlPort:
-    def __init__(self, settings: ControlSettings, desk: Desk, notes_after: Callable[[int, int], list[Entry]]) -> None:
-        self._settings, self._desk, self._notes_after = settings, desk, notes_after
+    def __init__(self, settings: ControlSettings, dispatcher: Dispatcher, archive: Archive) -> None:
+        self._settings, self._dispatcher, self._archive = settings, dispatcher, archive
         self._port = Port(settings.port, partial(open_serial, settings))
         self._port.open_early(required=settings.pty)
         self._splitter = LineSplitter()
         self._lines: asyncio.Queue[bytes] = asyncio.Queue(MOST_WAITING)
-        self._answered: OrderedDict[str, str] = OrderedDict()
 
     async def run(self, deliver: Deliver) -> None:
         def on_open() -> None:
@@ -76,20 +63,15 @@ class ControlPort:
             identifier, text = unseal(line)
         except ValueError:
             return seal("0", 'error "the line is damaged or too long"')
-        if identifier is None:
-            return (await self._carry_out(text, {}, indent=1)).replace("\n", "\r\n").encode() + b"\r\n"
-        if text.lower().split()[:1] in (["status"], ["notes"], ["help"]):  # these change nothing, and must be fresh
-            return seal(identifier, await self._carry_out(text, {}))
-        request = f"{identifier} {digest(text.encode())[:12]}"
-        if request not in self._answered:
-            # The books remember the last request that wrote anything, so a repeat acts once across a restart too.
-            done = request == self._desk.daemon.controller.books.last_request
-            self._answered[request] = await self._carry_out("status" if done else text, {"request": request})
-            if len(self._answered) > REMEMBERED:
-                self._answered.popitem(last=False)
-        return seal(identifier, self._answered[request])
+        try:
+            if identifier is None:
+                return (await self._carry_out(text, None, indent=1)).replace("\n", "\r\n").encode() + b"\r\n"
+            return seal(identifier, await self._carry_out(text, f"{identifier} {digest(text.encode())[:12]}"))
+        except UnconfirmedError:
+            # A program takes silence as "ask again", and "error" as "not carried out".
+            return b"" if identifier else b"unknown: the disk has not confirmed it yet; look at the status\r\n"
 
-    async def _carry_out(self, text: str, signature: dict[str, Any], indent: int | None = None) -> str:
+    async def _carry_out(self, text: str, request: str | None, indent: int | None = None) -> str:
         try:
             name, arguments = parse_request(text, FIRST_FIELD)
             if name == "help":
@@ -97,17 +79,20 @@ class ControlPort:
             elif name == "notes":
                 reply = await self._notes(Notes.model_validate(arguments))
             else:
-                reply = await self._desk.execute(name, arguments, self._settings.role, signature)
+                caller = Caller(self._settings.role, "control", request=request)
+                reply = (await self._dispatcher.execute(name, arguments, caller)).reply
         except ValidationError as error:
             return f"error {json.dumps(first_problem(error))}"
-        except (RefusedError, InputError, ValueError) as error:
+        except (InputError, ValueError) as error:
             return f"error {json.dumps(str(error))}"
         return f"ok {json.dumps(reply, indent=indent, separators=None if indent else (',', ':'))}"
 
     async def _notes(self, wanted: Notes) -> dict[str, Any]:
-        entries = await asyncio.to_thread(self._notes_after, wanted.after, wanted.limit)
-        notes = [{"seq": x.seq} | {key: x.body[key] for key in NOTE_KEYS if key in x.body} for x in entries]
-        return {"notes": notes, "next": entries[-1].seq if entries else wanted.after}
+        notes = []
+        for entry, voided_by in await asyncio.to_thread(self._archive.notes, wanted.after, wanted.limit):
+            note = {"seq": entry.seq} | entry.record.model_dump(mode="json", include=NOTE_KEYS, exclude_unset=True)
+            notes.append(note | {"voided_by": voided_by} if voided_by else note)
+        return {"notes": notes, "next": notes[-1]["seq"] if notes else wanted.after}
 
 
 def _help() -> dict[str, Any]:

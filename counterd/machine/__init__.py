@@ -1,1 +1,1 @@
-"""The note tracker, the daemon around it, and the interfaces that drivers implement."""
+"""The machine's logic, the daemon around it, and the interfaces that drivers implement."""

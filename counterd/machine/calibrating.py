@@ -9,9 +9,9 @@ from counterd.arrays import Array
 from counterd.files import write_whole
 from counterd.imaging.calibration import FILE_NAME, Finding, StoredCalibration, inspect
 from counterd.imaging.lines import Calibration, LineBlock
-from counterd.machine.controller import RefusedError
 from counterd.machine.daemon import Daemon
 from counterd.machine.interfaces import Event, TakeReference
+from counterd.machine.situation import RefusedError
 
 LINES = 256
 PATIENCE_S = 5
@@ -43,12 +43,9 @@ class Calibrator:
             stored = StoredCalibration.of(calibration, stream)
             await asyncio.to_thread(write_whole, self._state / FILE_NAME, stored.to_bytes())
             inspector.calibrate(stored)
-        self._daemon.controller.write("calibrated", kept=kept, findings=[finding.text for finding in findings])
-        self._daemon.flush()
         return findings, kept
 
     async def _take(self, command: TakeReference) -> Array:
-        self._daemon.controller.require_idle()
         blocks: list[Array] = []
         enough = asyncio.Event()
 

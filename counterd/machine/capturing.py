@@ -5,6 +5,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from counterd.imaging.scan import Scan
+from counterd.machine.clerk import Signature
 from counterd.machine.daemon import Daemon
 from counterd.verdict.collecting import Collector
 from counterd.verdict.judge import Photographer
@@ -14,10 +15,12 @@ from counterd.verdict.verdict import Verdict
 MOST_UNSAVED = 300  # about 300 MB of raw lines
 
 
-async def capture_notes(daemon: Daemon, collector: Collector, paper_transmission: float) -> Counter[Reason]:
-    """Until the hopper is empty or the feed is stopped. Counts saved notes under CAPTURED, and misfeeds by name."""
+def begin_capture(
+    daemon: Daemon, collector: Collector, paper_transmission: float, by: Signature
+) -> asyncio.Task[Counter[Reason]]:
+    """It lasts until the hopper is empty or the feed is stopped. Saved notes count as CAPTURED, misfeeds by name."""
     outcomes: Counter[Reason] = Counter()
-    saving: list[asyncio.Future[object]] = []
+    saver, saving = ThreadPoolExecutor(1), list[asyncio.Future[object]]()
 
     def on_scan(scan: Scan, verdict: Verdict) -> None:
         outcomes[verdict.reason or Reason.ERROR] += 1
@@ -26,17 +29,19 @@ async def capture_notes(daemon: Daemon, collector: Collector, paper_transmission
             if len(saving) > MOST_UNSAVED and not saving[-MOST_UNSAVED].done():
                 daemon.stop()
 
-    daemon.controller.require_idle()
-    daemon.controller.capturing = True
+    async def see_through() -> Counter[Reason]:
+        try:
+            with saver:
+                await daemon.at_rest()
+                await asyncio.gather(*saving)
+        finally:
+            daemon.controller.end_capture()
+            daemon.inspector.photographer = None
+            daemon.on_scan.remove(on_scan)
+            daemon.flush()
+        return outcomes
+
     daemon.inspector.photographer = Photographer(paper_transmission)
     daemon.on_scan.append(on_scan)
-    try:
-        daemon.controller.start()
-        with ThreadPoolExecutor(1) as saver:
-            await daemon.at_rest()
-            await asyncio.gather(*saving)
-    finally:
-        daemon.stop()
-        daemon.inspector.photographer, daemon.controller.capturing = None, False
-        daemon.on_scan.remove(on_scan)
-    return outcomes
+    daemon.controller.start_capture(by)
+    return asyncio.create_task(see_through())

@@ -4,137 +4,128 @@ An operator or a host says only whether the feed is wanted. Whether it runs foll
 holds, worked out afresh after every event; so a pause ends by itself when its cause has gone.
 """
 
-import copy
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
-from counterd.errors import InputError
 from counterd.imaging.lines import StreamInfo
+from counterd.ledger import records
+from counterd.ledger.denomination import Denomination
+from counterd.ledger.deposit import State
+from counterd.ledger.ledger import Ledger, Setup
+from counterd.ledger.marks import Cause
 from counterd.machine import interfaces as hardware
-from counterd.machine.books import Books, snapshot
+from counterd.machine.clerk import Clerk, Signature
 from counterd.machine.faults import advice
+from counterd.machine.feed import BELT_RUNNING, NOTES_IN_PATH, TRANSITIONS, FeedState, Trigger
 from counterd.machine.modes import Sorter
-from counterd.machine.note_record import note_body, note_pictures
-from counterd.machine.records import Entry, Record
-from counterd.machine.routing import choose_pocket, screen
-from counterd.machine.stacked import Stacked
+from counterd.machine.note_record import JudgedWith, note_pictures, note_record
+from counterd.machine.piles import SensedPiles
+from counterd.machine.routing import earns_credit, screen
+from counterd.machine.situation import Hold, HostWishes, Situation, owned_by_host
 from counterd.machine.tracker import Passage, Tracker
 from counterd.machine.transport import Transport
-from counterd.verdict.reasons import Reason
+from counterd.verdict.reasons import SUSPICIONS, Reason
+from counterd.verdict.verdict import Verdict
 
-State = Literal["idle", "starting", "feeding", "stopping"]
-SNAPSHOT_EVERY = 5000  # records, which bounds what a restart has to read
 SENSOR_BEHIND_MM = 100
 SENSOR_SILENT_S = 2
-
-
-class RefusedError(InputError):
-    """A command that makes no sense at this moment. The message says why."""
+Wait = Literal["sensor", "board", "host", "control", "command", "shutdown"]
 
 
 class Controller:
-    def __init__(
-        self, transport: Transport, books: Books, *, authenticate: bool, stacked: Stacked | None = None
-    ) -> None:
-        """With `authenticate`, only notes found genuine are given a value. With `stacked`, no serial counts twice."""
-        self.stacked = stacked
-        self.transport, self.books, self.authenticate = transport, books, authenticate
-        self.opening_books = copy.deepcopy(books)
-        self.state: State = "idle"
-        self.wanted = False
-        self.hopper_loaded = True
-        self.capturing = self.closing = False
-        self.awaited: set[str] = set()  # devices not yet heard from
-        self.crediting = False
-        self.host_wants: bool | None = None  # None while the operator owns the feed
-        self.host_busy = False
-        self.inhibited: Collection[str] = ()
-        self.signature: dict[str, Any] = {}  # who gave the command being carried out
-        self.context: dict[str, Any] = {"pack": None}  # what a rejected note's record says of the judge
-        self._outbox: list[hardware.Command | Record] = []
+    """Runs the feed, and accounts for every note that it moves."""
+
+    def __init__(self, transport: Transport, clerk: Clerk, *, authenticate: bool, awaited: Iterable[Wait] = ()) -> None:
+        """With `authenticate`, only notes found genuine are given a value. `awaited` devices must answer first."""
+        self.transport, self.judged_with = transport, JudgedWith()
+        self._clerk, self._authenticate = clerk, authenticate
+        self._state = FeedState.IDLE
+        self._wanted_by: Signature | None = None
+        self._fed_by = clerk.signature("machine")
+        self._capturing = False
+        self._host: HostWishes | None = None
+        self._waits = set(awaited)
         self._conditions: set[str] = set()
+        self._piles = SensedPiles()
+        self._next_value: tuple[int, Setup] | None = None  # when a value found no stacker, and in which set-up
+        self._outbox: list[hardware.Command] = []
+        self._regulated_at: int | None = None  # the ledger's size; None once anything else has changed
+        self._start_record = self._stopped_tick = 0
         self._ticks_per_mm = 1.0
         self._tracker = Tracker(transport, self._ticks_per_mm)
-        self._belt_running = self._next_value = self._changed = False
-        self._stopped_tick: int | None = None
         self._behind_since: tuple[float, int] | None = None
-        self._since_snapshot = self._starts_unsynced = 0
-        if books.feeding:
-            self.raise_fault("interrupted", transport.stackers)
-            self.write("feed_stopped")
+        if (batch := clerk.ledger.feeding) is not None:
+            self.raise_fault("interrupted", transport.stackers if batch else (), unseen_in=transport.by_name)
+            clerk.write(records.FeedStopped(batch=batch, hopper_left=True))
+
+    @property
+    def state(self) -> FeedState:
+        return self._state
 
     @property
     def wants_lines(self) -> bool:
-        return self._belt_running or self._stopped_tick is not None
+        return self._state in NOTES_IN_PATH
 
     @property
-    def hold(self) -> str | None:
-        if self.capturing:
-            return None
-        if self.host_busy and not self.books.recount:
-            return "host_busy"
-        if self._next_value:
-            return "next_value"
-        return Sorter(self.transport, self.books, self._tracker.in_flight).hold()
+    def awaits_devices(self) -> bool:
+        return bool(self._waits & {"sensor", "board"})
 
-    def start(self) -> None:
-        books = self.books
-        if books.faults:
-            raise RefusedError(f"clear the fault first: {', '.join(books.faults)}")
-        if self.host_wants is False and not (books.recount or self.capturing):
-            raise RefusedError("the host owns the feed, and has not enabled it")
-        emptied = not any(books.load(name).pieces for name in self.transport.stackers)
-        finished = self.state == "idle" and not (self.wanted or self.capturing or books.recount or books.in_doubt)
-        if not books.setup.add and emptied and finished and books.batch_open and books.tally.counted:
-            self.close_batch()
-        self.wanted = self.hopper_loaded = self._changed = True
+    def situation(self, denominations: Sequence[Denomination]) -> Situation:
+        return Situation(
+            self._ledger,
+            self.transport,
+            denominations,
+            moving=self._state is not FeedState.IDLE,
+            wanted=self._asker() is not None,
+            hold=self._hold(),
+            capturing=self._capturing,
+            hopper_loaded=bool(self._piles.hopper_loaded),
+            host=self._host,
+            conditions=self._conditions,
+        )
+
+    def start(self, by: Signature) -> None:
+        self._wanted_by, self._regulated_at = by, None
 
     def stop(self) -> None:
-        self.wanted, self._changed = False, True
+        self._wanted_by, self._regulated_at = None, None
 
-    def set_host(self, *, wants: bool | None, busy: bool, inhibited: Collection[str]) -> None:
-        self._changed |= (wants, busy) != (self.host_wants, self.host_busy)
-        self.host_wants, self.host_busy, self.inhibited = wants, busy, inhibited
+    def stop_for(self, operator: str) -> None:
+        """Somebody has left the panel: nothing more is fed in their name."""
+        if self._wanted_by and (self._wanted_by.port, self._wanted_by.operator) == ("panel", operator):
+            self.stop()
 
-    def open_batch(self) -> None:
-        if not self.books.batch_open:
-            self.write("batch_opened", batch=self.books.batch + 1)
+    def start_capture(self, by: Signature) -> None:
+        self._capturing = True
+        self.start(by)
 
-    def close_batch(self) -> None:
-        self.require_idle()
-        self.require_batch()
-        if self.books.recount:
-            raise RefusedError("finish the recount first")
-        self.wanted = False
-        self.write("batch_closed", **self.books.batch_summary())
+    def end_capture(self) -> None:
+        self._capturing = False
+        self.stop()
 
-    def clear_faults(self) -> None:
-        self.require_idle()
-        for name in sorted(set(self.books.faults) - self._conditions):
-            self.write("fault_cleared", name=name)
+    def set_host(self, wishes: HostWishes) -> None:
+        if wishes != self._host:
+            self._host, self._regulated_at = wishes, None
 
-    def empty(self, pockets: Iterable[str]) -> None:
-        if names := [name for name in pockets if self.books.load(name).pieces or self.books.load(name).doubted]:
-            self.write("emptied", pockets=names)
+    def wait_for(self, what: Wait) -> None:
+        """No run begins until it is released. One that is under way goes on, unless this is the shutdown."""
+        self._waits.add(what)
+        self._regulated_at = None
 
-    def require_idle(self) -> None:
-        if self.state != "idle":
-            raise RefusedError("stop the feed first")
+    def release(self, what: Wait) -> None:
+        self._waits.discard(what)
+        self._regulated_at = None
 
-    def require_batch(self) -> None:
-        if not self.books.batch_open:
-            raise RefusedError("no batch is open")
-
-    def stopped_by_faults(self) -> RefusedError:
-        faults = self.books.faults.values()
-        return RefusedError("\n".join(f"{fault['name']}: {fault['advice']} {fault['detail']}" for fault in faults))
-
-    def raise_fault(self, name: str, recount: Iterable[str] = (), detail: str = "") -> None:
-        known = self.books.faults.get(name)
-        pockets = sorted({*recount, *(known["recount"] if known else ())})
-        if known is None or pockets != known["recount"] or not all(self.books.load(x).doubted for x in recount):
-            self.write("fault", name=name, recount=pockets, advice=advice(name, pockets), detail=detail)
+    def raise_fault(
+        self, name: str, recount: Iterable[str] = (), detail: str = "", unseen_in: Iterable[str] = ()
+    ) -> None:
+        ledger, known = self._ledger, self._ledger.faults.get(name)
+        pockets = sorted(pocket for pocket in recount if self._holds_part_of_the_count(pocket))
+        unseen = sorted(pocket for pocket in unseen_in if ledger.load(pocket).exact)
+        if known is None or unseen or not all(map(ledger.deposit.holds_in_doubt, pockets)):
+            fault = records.Fault(name=name, recount=pockets, advice=advice(name, pockets), detail=detail)
+            self._clerk.write(fault.model_copy(update={"unseen_in": unseen}) if unseen else fault)
         self.stop()
 
     def set_condition(self, name: str, detail: str | None) -> None:
@@ -144,33 +135,23 @@ class Controller:
             self.raise_fault(name, detail=detail)
         else:
             self._conditions.discard(name)
-            if name in self.books.faults:
-                self.write("fault_cleared", name=name)
+            if name in self._ledger.faults:
+                self._clerk.write(records.FaultCleared(name=name))
 
-    def write(self, kind: str, /, files: dict[str, bytes] | None = None, **body: Any) -> None:
-        self._emit(Record.naming(kind, self._heading() | self.signature | body, files))
-
-    def take_output(self) -> list[hardware.Command | Record]:
+    def take_output(self) -> list[hardware.Command]:
         """Call after each event or command."""
         for passage in self._tracker.arrivals():
             self._account_for(passage, belt_ran_on=True)
-        if self._stopped_tick is not None and self._sensor_caught_up(self._stopped_tick):
+        if self._state is FeedState.LANDING and self._sensor_caught_up(self._stopped_tick):
             self._give_up(belt_ran_on=True)
-        if self._changed:
+            self._move(Trigger.CAUGHT_UP)
+        if self._regulated_at != self._ledger.size:
             self._regulate()
-            self._changed = False
+            self._regulated_at = self._ledger.size
+        if self._state is FeedState.STARTING and self._clerk.on_disk.size >= self._start_record:
+            self._move(Trigger.RECORDED)
         output, self._outbox = self._outbox, []
         return output
-
-    def on_disk(self, entry: Entry) -> None:
-        if entry.kind != "feed_started":
-            return
-        # The motor waits for this record, so that a restart always knows whether notes were moving.
-        self._starts_unsynced -= 1
-        if self.state == "starting" and not self._starts_unsynced:
-            self.state, self._belt_running = "feeding", True
-            self._tracker = Tracker(self.transport, self._ticks_per_mm, self._tracker.belt_tick)
-            self._outbox.append(hardware.Feed(on=True))
 
     def on_time(self, monotonic_s: float) -> None:
         tracker = self._tracker
@@ -196,13 +177,11 @@ class Controller:
             self._outbox.append(steer)
 
     def on_verdict(self, passage: Passage, now_tick: int) -> None:
-        in_flight = self._tracker.in_flight
-        screen(passage, self.books, in_flight, self.stacked, self.inhibited, authenticate=self.authenticate)
-        pocket = choose_pocket(passage, self.books, in_flight, self.transport)
-        self._next_value |= passage.verdict.reason is Reason.OTHER_VALUE and self.books.setup.mode == "value"
-        if steer := self._tracker.judged(passage, pocket, now_tick):
+        inhibited = self._host.inhibited if self._host else ()
+        screen(passage, self._clerk, self._tracker.in_flight, inhibited, authenticate=self._authenticate)
+        if steer := self._tracker.judged(passage, self._choose_pocket(passage), now_tick):
             self._outbox.append(steer)
-        self._changed = True
+        self._regulated_at = None
         if passage.verdict.reason is Reason.LAMP:
             self.raise_fault("lamp")
         elif self.transport.stop_on_suspect and passage.verdict.authenticity in ("suspect", "counterfeit"):
@@ -212,29 +191,50 @@ class Controller:
         match event:
             case hardware.BeltAt(tick):
                 self._tracker.belt_tick = tick
-            case hardware.PocketSeen():
-                self._tracker.seen(event)
+            case hardware.PocketSeen(pocket, tick):
+                self._piles.landed(pocket)
+                if self.wants_lines:
+                    self._tracker.seen(event)
+                else:
+                    self._account_for_stray(pocket, tick)
             case hardware.SteerRefused(note, pocket):
                 self._tracker.refused(note, pocket)
-            case hardware.BeltStopped(tick, hopper_empty) if self._belt_running:
-                self.wanted &= self.state == "stopping" and not hopper_empty
-                self.state, self.hopper_loaded, self._changed = "stopping", not hopper_empty, True
-                self._belt_running, self._stopped_tick, self._tracker.belt_tick = False, tick, tick
+            case hardware.BeltStopped(tick, hopper_empty) if self._state in BELT_RUNNING:
+                # Only a pause leaves the wish standing.
+                if hopper_empty or self._state is FeedState.FEEDING:
+                    self.stop()
+                self._stopped_tick = self._tracker.belt_tick = tick
+                self._move(Trigger.BELT_STOPPED)
+                self._on_hopper(loaded=not hopper_empty)
             case hardware.Halted(cause):
                 self._give_up(belt_ran_on=False)
                 self.raise_fault(cause)
+                self._move(Trigger.BROKE_OFF)
             case hardware.HopperSensed(loaded):
-                self.hopper_loaded, self._changed = loaded, True
+                self._on_hopper(loaded=loaded)
             case hardware.PocketEmptied(pocket):
-                self.empty([pocket])
+                self._piles.emptied(pocket, held_counted_notes=pocket in self._ledger.deposit.piles)
+                if self._ledger.may_hold_notes(pocket):
+                    self._clerk.write(records.Emptied(pockets=[pocket]))
             case hardware.Connected(device):
-                self.awaited.discard(device)
-                self._changed = True
+                self.release(device)
                 self.set_condition(f"{device}_lost", None)
             case hardware.Disconnected(device, cause):
-                self.awaited.discard(device)
+                self.release(device)
                 self._on_lost(device)
                 self.set_condition(f"{device}_lost", cause)
+
+    @property
+    def _ledger(self) -> Ledger:
+        return self._clerk.ledger
+
+    def _on_hopper(self, *, loaded: bool) -> None:
+        ledger, piles = self._ledger, self._piles
+        # If a stacker was emptied while the power was off, its notes may be the ones in the hopper now.
+        reloaded = piles.hopper_loaded is None and piles.stacker_emptied and ledger.deposit.state is State.RECOUNT_DUE
+        piles.hopper_loaded, self._regulated_at = loaded, None
+        if (reloaded or not loaded) and ledger.feeding is None and (ledger.leftover or ledger.strays == "in_hopper"):
+            self._clerk.write(records.Emptied(pockets=[], hopper=True))
 
     def _on_lost(self, device: str) -> None:
         if device == "sensor":
@@ -243,70 +243,131 @@ class Controller:
             # The belt may run on until the board's watchdog stops it, and nobody sees where these notes land.
             headed_for = {pocket for passage in self._tracker.in_flight for pocket in passage.destinations}
             self._give_up(belt_ran_on=False)
-            self.raise_fault("interrupted", headed_for & set(self.transport.stackers))
+            self.raise_fault("interrupted", headed_for, unseen_in={*headed_for, self.transport.resting})
+            self._move(Trigger.BROKE_OFF)
+
+    def _asker(self) -> Signature | None:
+        """Who wants the feed."""
+        if self._host and owned_by_host(self._host, self._ledger.deposit, capturing=self._capturing):
+            return self._clerk.signature("ssp") if self._host.wants else None
+        return self._wanted_by
+
+    def _hold(self) -> Hold | None:
+        ledger, deposit, stackers = self._ledger, self._ledger.deposit, self.transport.stackers
+        if self._capturing:
+            return None
+        if deposit.state is State.RECOUNT_DUE:
+            return Hold("recount_due")
+        if self._host and self._host.busy and earns_credit(deposit):
+            return Hold("host_busy")
+        if deposit.may_be_a_second_pass:
+            return Hold("same_notes")
+        if left := [name for name in stackers if ledger.load(name).stale]:
+            return Hold("earlier_notes", left)
+        if self._next_value:
+            since, setup = self._next_value
+            if setup == ledger.setup and all(ledger.load(name).since <= since for name in stackers):
+                return Hold("next_value", [name for name in stackers if ledger.load(name).pieces])
+        return Sorter(self.transport, ledger, self._tracker.in_flight).hold()
 
     def _regulate(self) -> None:
-        by_hand = self.host_wants is None or self.books.recount or self.capturing
-        wanted = self.wanted if by_hand else self.host_wants
-        run = wanted and not (self.books.faults or self.closing or self.awaited or self.hold)
-        if not run and self.state in ("starting", "feeding"):
-            self._outbox += [hardware.Feed(on=False)] * self._belt_running
-            self.state = "stopping"
-        if self.state in ("feeding", "stopping") and not self.wants_lines:
-            self.state = "idle"
-            self.write("feed_stopped")
-        if run and self.state == "idle" and self.hopper_loaded:
-            if not self.capturing:
-                self.open_batch()
-            self.state = "starting"
-            self._starts_unsynced += 1
-            self.write("feed_started")
+        asker = self._asker()
+        if asker is None or self._ledger.faults or "shutdown" in self._waits or self._hold():
+            self._move(Trigger.UNWANTED)
+            return
+        # A person's start runs the belt even if the hopper seems empty; a host's waits for notes.
+        has_work = asker.port != "ssp" or self._piles.hopper_loaded is not False
+        if self._state is FeedState.IDLE and has_work and not self._waits:
+            self._fed_by = asker
+            self._move(Trigger.WANTED)
+
+    def _move(self, trigger: Trigger) -> None:
+        if (after := TRANSITIONS[self._state].get(trigger)) is None:
+            return
+        self._state = after
+        match after:
+            case FeedState.STARTING:
+                self._record_start()
+            case FeedState.FEEDING:
+                self._tracker = Tracker(self.transport, self._ticks_per_mm, self._tracker.belt_tick)
+                self._outbox.append(hardware.Feed(on=True))
+            case FeedState.STOPPING:
+                self._outbox.append(hardware.Feed(on=False))
+            case FeedState.IDLE:
+                stopped = records.FeedStopped(
+                    batch=self._ledger.feeding or 0, hopper_left=bool(self._piles.hopper_loaded)
+                )
+                self._clerk.write(stopped, self._feeder())
+
+    def _record_start(self) -> None:
+        ledger, by = self._ledger, self._fed_by
+        if self._capturing:
+            self._start_record = self._clerk.write(records.FeedStarted(batch=0), by).seq
+            return
+        if not ledger.deposit.is_open:
+            self._clerk.write(records.BatchOpened(batch=ledger.deposit.batch + 1), by)
+        if ledger.strays and self._piles.hopper_loaded is not False:
+            self._mark("strays")
+        if any(self._piles.sees_notes_in(name) and not ledger.load(name).pieces for name in self.transport.by_name):
+            self._mark("not_emptied")
+        self._start_record = self._clerk.write(records.FeedStarted(), by).seq
+
+    def _feeder(self) -> Signature:
+        if self._fed_by.port == "panel":
+            return replace(self._fed_by, request=None)
+        return self._clerk.signature(self._fed_by.port)
+
+    def _mark(self, cause: Cause) -> None:
+        if cause == "strays" or all(mark.cause != cause for mark in self._ledger.deposit.marks):
+            self._clerk.write(records.Marked(cause=cause))
+
+    def _choose_pocket(self, passage: Passage) -> str:
+        """Rejects a good note that the mode has no stacker for."""
+        if passage.verdict.reason is None:
+            sorter = Sorter(self.transport, self._ledger, self._tracker.in_flight)
+            place = sorter.place(passage.verdict)
+            if not isinstance(place, Reason):
+                return place
+            if place is Reason.OTHER_VALUE and sorter.waits_for_a_stacker(passage.verdict):
+                self._next_value = self._ledger.size, self._ledger.setup
+            passage.reject(place)
+        return self.transport.routes.get(passage.verdict.reason or Reason.ERROR, self.transport.resting)
+
+    def _holds_part_of_the_count(self, pocket: str) -> bool:
+        ledger, load = self._ledger, self._ledger.load(pocket)
+        counting = ledger.deposit.is_open and ledger.deposit.second_pass is None
+        return counting and pocket in self.transport.stackers and (not load.stale or pocket in ledger.deposit.piles)
 
     def _sensor_caught_up(self, tick: int) -> bool:
         return self._tracker.blind or self._tracker.sensor_tick >= tick - SENSOR_BEHIND_MM * self._ticks_per_mm
 
     def _give_up(self, *, belt_ran_on: bool) -> None:
-        self._belt_running, self._stopped_tick, self._changed = False, None, True
         for passage in self._tracker.abandon():
             self._account_for(passage, belt_ran_on=belt_ran_on)
 
     def _account_for(self, passage: Passage, *, belt_ran_on: bool) -> None:
-        landed, sent_to, books = passage.landed, passage.sent_to, self.books
+        landed, sent_to = passage.landed, passage.sent_to
         if landed != sent_to:
             passage.reject(Reason.JAM if landed is None else Reason.MISROUTED)
-        body = self._heading() | note_body(passage)
-        body |= {"pack": self.context["pack"]} if body["counted"] else self.context
-        if landed:
-            body["place"] = books.load(landed).pieces + 1
-        if books.recount:
-            body["recount"] = True
-        elif self.crediting and body["counted"] and body["value"]:
-            body["credit"] = books.credits.issued + 1
-        # A captured note belongs to no batch: it is neither counted nor a reject of the deposit.
-        record = Record(
-            "note", body | {"batch": 0} if self.capturing else body, pictures=note_pictures(passage.verdict)
-        )
-        self._emit(record if body["counted"] or self.capturing else replace(record, scan=passage.scan))
-        stackers = set(self.transport.stackers)
+        self._record_note(passage, self._feeder())
         if landed is None and belt_ran_on:  # it may have landed past a blind pocket sensor
-            self.raise_fault("lost_note", {sent_to} & stackers)
+            self.raise_fault("lost_note", [sent_to], unseen_in=[sent_to])
         elif landed and landed != sent_to:
-            self.raise_fault("misrouted", {landed} & stackers, f"sent to {sent_to}, seen in {landed}")
+            self.raise_fault("misrouted", [landed], f"sent to {sent_to}, seen in {landed}")
 
-    def _heading(self) -> dict[str, Any]:
-        return {"batch": self.books.batch, "operator": self.books.setup.operator}
+    def _account_for_stray(self, pocket: str, tick: int) -> None:
+        """As when a jam is wound through by hand."""
+        self._record_note(Passage(tick, tick, Verdict(Reason.UNSEEN), landed=pocket), self._clerk.signature("machine"))
+        if pocket in self.transport.stackers:
+            self.raise_fault("stray_note", [pocket], f"seen in {pocket}")
 
-    def _emit(self, record: Record) -> None:
-        self.books.apply(record)
-        if self.stacked:
-            self.stacked.apply(record.kind, record.body)
-        self._outbox.append(record)
-        self._changed = True
-        if record.kind in ("setting", "recount_started") or set(record.body.get("pockets", ())) & set(
-            self.transport.stackers
-        ):
-            self._next_value = False
-        self._since_snapshot += 1
-        if self._since_snapshot >= SNAPSHOT_EVERY or record.kind == "started":
-            self._since_snapshot = 0
-            self._outbox.append(Record("books", self._heading() | {"books": snapshot(self.books)}))
+    def _record_note(self, passage: Passage, by: Signature) -> None:
+        note = note_record(passage, self._ledger, self.judged_with, crediting=self._host is not None)
+        scan = passage.scan if note.rejected and note.batch else None
+        self._clerk.write(note, by, scan=scan, pictures=note_pictures(passage.verdict))
+        deposit = self._ledger.deposit
+        if note.second_pass and deposit.second_pass:
+            if note.reason in SUSPICIONS:
+                self._mark("second_pass_suspect")
+            elif deposit.second_pass.exceeds(deposit.tally):
+                self._mark("second_pass_more")

@@ -6,16 +6,24 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from typing import Any
 
 import structlog
 
 from counterd.imaging.lines import LineBlock
 from counterd.imaging.scan import Scan
 from counterd.imaging.scanner import NoteEntered, SensorBlocked
+from counterd.ledger import records
+from counterd.ledger.ledger import Ledger
+from counterd.ledger.records import Entry, Port, Record
+from counterd.machine.clerk import Clerk, Signature
 from counterd.machine.controller import Controller
+from counterd.machine.feed import FeedState
 from counterd.machine.inspector import Inspector
 from counterd.machine.interfaces import Board, Device, Event, Feed, StreamStarted
-from counterd.machine.records import Entry, Journal, Record
+from counterd.machine.journal import Journal, Postbox
+from counterd.machine.situation import HostWishes, RefusedError, Situation, stopped_by_faults
+from counterd.machine.status import status
 from counterd.machine.tracker import Passage
 from counterd.verdict.reasons import Reason
 from counterd.verdict.verdict import Verdict
@@ -24,28 +32,77 @@ log = structlog.get_logger()
 TICK_S = 0.25
 CLOCK_STEP_S = 2
 DISK_PATIENCE_S = 60
-ROUTINE = ("note", "books", "credits_offered", "credits_delivered")
+ROUTINE = (records.Note, records.Snapshot, records.CreditsOffered, records.CreditsDelivered)
 
 
 class Daemon:
+    """One machine at work. Commands reach it through a Dispatcher, and hosts through the Machine interface."""
+
     def __init__(
         self,
+        clerk: Clerk,
         controller: Controller,
         inspector: Inspector,
         journal: Journal,
         board: Board,
         devices: Sequence[Device] = (),
     ) -> None:
-        self.controller, self.inspector, self.journal, self.board = controller, inspector, journal, board
+        self.controller, self.inspector, self.board = controller, inspector, board
         self.devices = [board, *devices]
-        self.books = controller.opening_books  # only what is on disk
-        self.on_entry: list[Callable[[Entry], None]] = []
+        self.on_entry: list[Callable[[Entry[Record]], None]] = []
         self.on_event: list[Callable[[Event], None]] = []
         self.on_scan: list[Callable[[Scan, Verdict], None]] = []
         self.on_tick: list[Callable[[], None]] = []
-        self.latencies_ms: deque[float] = deque(maxlen=500)
         self.capture: dict[str, object] | None = None  # how the latest capture is going
+        self._clerk, self._journal = clerk, journal
+        self._latencies_ms: deque[float] = deque(maxlen=500)
         self._changed = asyncio.Event()
+        self._announced = clerk.on_disk.size  # how far the journal has been told
+        self._committing: list[int] = []  # a command's records, while they may still be withdrawn
+
+    @property
+    def ledger(self) -> Ledger:
+        return self._clerk.ledger
+
+    @property
+    def on_disk(self) -> Ledger:
+        return self._clerk.on_disk
+
+    @property
+    def awaits_disk(self) -> bool:
+        return bool(self._clerk.unwritten)
+
+    def situation(self) -> Situation:
+        return self.controller.situation(self.inspector.denominations)
+
+    def status(self) -> dict[str, Any]:
+        times = sorted(self._latencies_ms)
+        latencies = {str(share): round(times[len(times) * share // 100], 2) for share in (50, 99) if times}
+        described = self.inspector.status() | {"capture": self.capture, "latency_ms": latencies}
+        return status(self.situation(), self.on_disk) | described
+
+    def signature(self, port: Port) -> Signature:
+        return self._clerk.signature(port)
+
+    def write(self, record: Record, by: Signature | None = None) -> None:
+        """For what has happened anyway, and so must reach the disk sooner or later."""
+        self._clerk.write(record, by)
+        self._announce()
+
+    async def commit(self, written: Sequence[Record], by: Signature, files: Sequence[bytes] = ()) -> None:
+        """All of them are on disk when it returns. If it refuses, none is or ever will be."""
+        first, *rest = written
+        numbers = [self._clerk.write(first, by, files=files).seq]
+        numbers += [self._clerk.write(record, by).seq for record in rest]
+        self._committing = numbers
+        self.flush()
+        await self.until(lambda: self.on_disk.size >= numbers[-1] or not self._committing)
+        withdrawn, self._committing = not self._committing, []
+        if withdrawn:
+            raise RefusedError("not carried out: the log cannot be written. Make room on the disk, and try again")
+
+    def set_host(self, wishes: HostWishes) -> None:
+        self.controller.set_host(wishes)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Daemon"]:
@@ -55,7 +112,7 @@ class Daemon:
         gc.freeze()
         try:
             async with asyncio.TaskGroup() as tasks:
-                jobs = [self.journal.run(self._on_disk, self._on_condition), self._keep_time()]
+                jobs = [self._journal.run(self.postbox()), self._keep_time()]
                 parts = [tasks.create_task(job) for job in jobs + [device.run(self.handle) for device in self.devices]]
                 self.flush()
                 yield self
@@ -67,32 +124,36 @@ class Daemon:
             self.board.send(Feed(on=False))
             gc.unfreeze()
 
+    def postbox(self) -> Postbox:
+        return Postbox(
+            self._clerk.unwritten.copy, self._on_written, self._on_not_written, self.write, self._on_condition
+        )
+
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
             self._changed.clear()
             await self._changed.wait()
 
+    async def synced(self) -> None:
+        """Until every record so far is on disk."""
+        await self._synced(lambda: False)
+
+    async def synced_if_possible(self) -> None:
+        """The same, or until the disk is at fault."""
+        await self._synced(lambda: self.ledger.faults.keys() & {"disk_full", "disk_slow"})
+
     async def at_rest(self) -> None:
         """Until every note has landed and every record is on disk."""
         self.flush()
-        await self.until(lambda: self.controller.state == "idle")
+        await self.until(lambda: self.controller.state is FeedState.IDLE)
         try:
-            await asyncio.wait_for(self.journal.synced(), DISK_PATIENCE_S)
+            await asyncio.wait_for(self.synced(), DISK_PATIENCE_S)
         except TimeoutError:
-            raise self.controller.stopped_by_faults() from None
+            raise stopped_by_faults(self.ledger) from None
 
     def stop(self) -> None:
         self.controller.stop()
         self.flush()
-
-    async def finish(self, *, force: bool = False) -> None:
-        """Unless forced, a batch stays open while a recount is due, so that it can still be put right."""
-        self.stop()
-        await self.at_rest()
-        books = self.controller.books
-        if books.batch_open and not books.recount and (force or not books.in_doubt):
-            self.controller.close_batch()
-            await self.at_rest()
 
     def handle(self, event: Event) -> None:
         if isinstance(event, LineBlock):
@@ -107,14 +168,29 @@ class Daemon:
 
     def flush(self) -> None:
         """Carry out what the controller has decided."""
-        for item in self.controller.take_output():
-            if isinstance(item, Record):
-                self.journal.append(item)
-                self._changed.set()
-            else:
-                if isinstance(item, Feed) and item.on:
-                    self.inspector.forget_note()
-                self.board.send(item)
+        for command in self.controller.take_output():
+            if isinstance(command, Feed) and command.on:
+                self.inspector.forget_note()
+            self.board.send(command)
+        self._announce()
+
+    def tell_listeners(self) -> None:
+        """At each tick, and whenever something has changed that no record announces."""
+        for listener in self.on_tick:
+            listener()
+
+    def _announce(self) -> None:
+        if fresh := self._clerk.ledger.size - self._announced:
+            self._announced += fresh
+            postings = self._clerk.unwritten[-fresh:]
+            self._journal.wake(urgent=not all(isinstance(x.entry.record, records.Note) for x in postings))
+            self._changed.set()
+
+    async def _synced(self, give_up: Callable[[], object]) -> None:
+        self.flush()
+        if (wanted := self.ledger.size) > self.on_disk.size:
+            self._journal.wake(urgent=True)
+            await self.until(lambda: self.on_disk.size >= wanted or give_up())
 
     def _on_lines(self, block: LineBlock) -> None:
         if not self.controller.wants_lines:
@@ -140,23 +216,29 @@ class Daemon:
         self.controller.on_verdict(passage, self.board.tick_now())
         passage.latency_ms = (time.perf_counter_ns() - scan.last_line_ns) / 1e6
         self.flush()
-        self.latencies_ms.append(passage.latency_ms)
+        self._latencies_ms.append(passage.latency_ms)
         for listener in self.on_scan:
             listener(scan, verdict)
 
-    def _on_disk(self, entries: list[Entry]) -> None:
+    def _on_written(self, entries: list[Entry[Record]]) -> None:
+        self._clerk.written(entries)
         for entry in entries:
-            self.books.apply(entry)
-            self.controller.on_disk(entry)
-            if entry.kind not in ROUTINE:
-                (log.warning if entry.kind == "fault" else log.info)(entry.kind, seq=entry.seq, **entry.body)
+            if not isinstance(record := entry.record, ROUTINE):
+                say = log.warning if isinstance(record, records.Fault) else log.info
+                say(record.kind, seq=entry.seq, **record.stored())
             for listener in self.on_entry:
                 listener(entry)
         self.flush()
         self._changed.set()
 
+    def _on_not_written(self) -> None:
+        pending = self._committing and self._committing[0] > self.on_disk.size
+        if pending and self._clerk.withdraw(self._committing):
+            self._committing = []
+            self._changed.set()
+
     def _on_condition(self, name: str, cause: str | None) -> None:
-        if cause and name not in self.controller.books.faults:
+        if cause and name not in self.ledger.faults:
             log.error(name, cause=cause)  # its record may have to wait
         self.controller.set_condition(name, cause)
         self.flush()
@@ -167,9 +249,8 @@ class Daemon:
             await asyncio.sleep(TICK_S)
             previous, offset = offset, time.time() - time.monotonic()
             if abs(offset - previous) > CLOCK_STEP_S:
-                self.controller.write("clock_step", seconds=round(offset - previous, 1))
+                self.write(records.ClockStep(seconds=round(offset - previous, 1)))
             self.controller.on_time(time.monotonic())
+            self.tell_listeners()
             self.flush()
-            for listener in self.on_tick:
-                listener()
             self._changed.set()

@@ -1,11 +1,12 @@
 """What stops the machine, and what to do about it."""
 
 ADVICE = {
-    "jam": "Open the path, take out every note in it, and feed those again: none of them was counted.",
-    "cover_opened": "The cover was opened. Take out every note in the path, close it, and feed those again.",
+    "jam": "Open the path and take out every note in it. None of them was counted.",
+    "cover_opened": "The cover was opened. Take out every note in the path, and close it. None of them was counted.",
     "lost_note": "A note did not reach its pocket. Take out any note left in the path.",
     "misrouted": "A note landed in a pocket that it was not sent to. Check that gate.",
-    "interrupted": "Counting broke off while notes were moving. Feed again any notes left in the path or rejected.",
+    "stray_note": "A note went into a stacker while the belt was still.",
+    "interrupted": "Counting broke off while notes were moving. Take out any note left in the path.",
     "suspect": "A suspect note was rejected. Take it out and keep it apart.",
     "stopped": "The operator stopped a feed that the host owns. Clear this to go on.",
     "sensor_blocked": "The sensor is covered, or its transmission lamp is dead. Clear the path and clean it.",
@@ -22,14 +23,10 @@ ADVICE = {
     "disk_full": "Records cannot be written, or soon could not be. Make room on the disk, or replace it.",
     "disk_slow": "Records are waiting for the disk. Wait, and have the disk checked.",
 }
-HOLDS = {
-    "batch_stop": "The batch is complete. Empty the stacker to go on.",
-    "stacker_full": "A stacker is full. Empty it to go on.",
-    "reject_full": "A reject pocket is full. Empty it to go on.",
-    "next_value": "Another value has come. Empty the stacker, and feed the rejected notes again.",
-    "host_busy": "Waiting for the host to take its credits.",
-}
+NOTES_LEFT_IN_PATH = ("jam", "cover_opened", "lost_note", "interrupted")
 
 
 def advice(fault: str, recount: list[str]) -> str:
-    return ADVICE[fault] + (f" Recount the notes in {' and '.join(recount)}." if recount else "")
+    if not recount:
+        return ADVICE[fault]
+    return f"{ADVICE[fault]} Leave the notes in {' and '.join(recount)} for now: a recount is due."

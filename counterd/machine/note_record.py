@@ -1,11 +1,13 @@
 """What a note's record says."""
 
 import math
+from dataclasses import dataclass, field
 from typing import Any
 
 from counterd.arrays import Array
+from counterd.ledger.ledger import Ledger
+from counterd.ledger.records import Note
 from counterd.machine.tracker import Passage
-from counterd.money import amount_text
 from counterd.verdict.reasons import Reason
 from counterd.verdict.verdict import Verdict
 
@@ -21,13 +23,28 @@ def category(verdict: Verdict) -> str | None:
     return "1" if verdict.reason and not verdict.design else None
 
 
-def note_body(passage: Passage) -> dict[str, Any]:
+@dataclass(frozen=True)
+class JudgedWith:
+    """Hashes of the files in force, and the limits of the checks. A rejected note's record has them all."""
+
+    pack: str | None = None
+    config: str | None = None
+    calibration: str | None = None
+    limits: dict[str, float] = field(default_factory=dict)
+
+
+def note_record(passage: Passage, ledger: Ledger, judged_with: JudgedWith, *, crediting: bool) -> Note:
     verdict, design, scan = passage.verdict, passage.verdict.design, passage.scan
     measured = scan.measured if scan and scan.stream.to_scale else None
-    return {
-        "counted": verdict.reason is None,
+    # What is captured, or lands while no deposit is open, belongs to none.
+    batch = ledger.deposit.batch if ledger.deposit.is_open and ledger.feeding != 0 else 0
+    second_pass = bool(batch) and ledger.deposit.second_pass is not None
+    counted = verdict.reason is None and not second_pass
+    fields: dict[str, Any] = {
+        "batch": batch,
+        "counted": counted,
         "currency": design.currency if design else None,
-        "value": amount_text(design.value) if design else None,
+        "value": design.value if design else None,
         "series": design.series or None if design else None,
         "direction": verdict.direction,
         "authenticity": verdict.authenticity,
@@ -41,12 +58,24 @@ def note_body(passage: Passage) -> dict[str, Any]:
         "scores": {name: round(score, 4) for name, score in verdict.scores.items() if math.isfinite(score)},
         "tick": passage.lead_tick,
         "latency_ms": None if passage.latency_ms is None else round(passage.latency_ms, 3),
-    } | _findings(verdict)
-
-
-def _findings(verdict: Verdict) -> dict[str, Any]:
-    fitness = {"defects": verdict.fitness.defects, "unchecked": verdict.fitness.unchecked} if verdict.fitness else {}
-    return fitness | ({"watched": verdict.watched} if verdict.watched else {})
+        "pack": judged_with.pack,
+    }
+    if verdict.reason:
+        fields |= vars(judged_with)
+    if verdict.fitness:
+        fields |= {"defects": verdict.fitness.defects, "unchecked": verdict.fitness.unchecked}
+    if verdict.watched:
+        fields["watched"] = verdict.watched
+    if passage.landed:
+        load = ledger.load(passage.landed)
+        fields |= {"place": load.pieces + 1} if load.exact else {"place": None, "lowest_place": load.pieces + 1}
+    if second_pass:
+        fields["second_pass"] = True
+    elif ledger.deposit.recount:
+        fields["recount"] = True
+    elif crediting and counted and design:
+        fields["credit"] = ledger.credits.issued + 1
+    return Note(**fields)
 
 
 def note_pictures(verdict: Verdict) -> dict[str, Array]:

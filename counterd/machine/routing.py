@@ -1,12 +1,11 @@
-"""From a verdict to a pocket: first what this machine will not take, then what its mode wants."""
+"""What this machine will not take, whatever its mode wants."""
 
 from collections.abc import Collection, Sequence
 
-from counterd.machine.books import Books
-from counterd.machine.modes import Sorter
-from counterd.machine.stacked import Stacked
+from counterd.ledger.denomination import Denomination
+from counterd.ledger.deposit import Deposit
+from counterd.machine.clerk import Clerk
 from counterd.machine.tracker import Passage
-from counterd.machine.transport import Transport
 from counterd.verdict.reasons import Reason
 from counterd.verdict.serials.layout import UNSURE
 from counterd.verdict.verdict import Verdict
@@ -16,39 +15,32 @@ STILL_A_PIECE = (None, Reason.UNRECOGNISED, Reason.DEFACED, Reason.WRONG_SIZE, R
 
 def screen(
     passage: Passage,
-    books: Books,
+    clerk: Clerk,
     in_flight: Sequence[Passage],
-    stacked: Stacked | None,
-    inhibited: Collection[str],
+    inhibited: Collection[Denomination],
     *,
     authenticate: bool,
 ) -> None:
     """Changes the passage's verdict."""
-    verdict = passage.verdict
-    if books.setup.mode == "pieces":
+    verdict, deposit = passage.verdict, clerk.ledger.deposit
+    if clerk.ledger.setup.mode == "pieces":
         if verdict.reason in STILL_A_PIECE:
             passage.verdict = Verdict(scores=verdict.scores, serial=verdict.serial)
     elif authenticate and verdict.authenticity != "genuine":
         passage.reject(Reason.UNAUTHENTICATED)
-    elif verdict.design and verdict.design.money in inhibited and not books.recount:
+    elif verdict.design and verdict.design.denomination in inhibited and earns_credit(deposit):
         passage.reject(Reason.INHIBITED)
-    if stacked and _is_duplicate(passage.verdict, stacked, in_flight):
+    if deposit.second_pass is None and _is_duplicate(passage.verdict, clerk, in_flight):
         passage.reject(Reason.DUPLICATE)
 
 
-def choose_pocket(passage: Passage, books: Books, in_flight: Sequence[Passage], transport: Transport) -> str:
-    """Rejects a good note that the mode has no stacker for."""
-    if passage.verdict.reason is None:
-        place = Sorter(transport, books, in_flight).place(passage.verdict)
-        if not isinstance(place, Reason):
-            return place
-        passage.reject(place)
-    return transport.routes.get(passage.verdict.reason or Reason.ERROR, transport.resting)
+def earns_credit(deposit: Deposit) -> bool:
+    return deposit.recount is None and deposit.second_pass is None
 
 
-def _is_duplicate(verdict: Verdict, stacked: Stacked, in_flight: Sequence[Passage]) -> bool:
-    if verdict.design is None or verdict.serial is None or UNSURE in verdict.serial.text:
+def _is_duplicate(verdict: Verdict, clerk: Clerk, in_flight: Sequence[Passage]) -> bool:
+    if clerk.serials is None or verdict.design is None or verdict.serial is None or UNSURE in verdict.serial.text:
         return False
-    own, ahead = (verdict.design.money, verdict.serial.text), (x.verdict for x in in_flight)
-    on_their_way = [(x.design.money, x.serial.text) for x in ahead if x.reason is None and x.design and x.serial]
-    return own in on_their_way or stacked.count(*own) > 0
+    own, ahead = (verdict.design.denomination, verdict.serial.text), (x.verdict for x in in_flight)
+    coming = [(x.design.denomination, x.serial.text) for x in ahead if x.reason is None and x.design and x.serial]
+    return own in coming or bool(clerk.serials.standing(clerk.ledger.deposit, *own))

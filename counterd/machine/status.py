@@ -1,59 +1,121 @@
 """The machine as the panel and the control port show it. Every figure is one that is on disk."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from itertools import islice
 from typing import Any
 
-from counterd.machine.daemon import Daemon
-from counterd.machine.faults import HOLDS
-from counterd.machine.tally import PIECES, as_text
-from counterd.money import amount_text
+from counterd.ledger.deposit import Deposit
+from counterd.ledger.ledger import Ledger
+from counterd.ledger.tally import add_to, worth
+from counterd.machine.advice import advise, hold_text
+from counterd.machine.situation import Situation
+from counterd.money import Amounts, amount_text, as_text
+
+MOST_LISTED = 20
+Json = dict[str, Any]
 
 
-def status(daemon: Daemon) -> dict[str, Any]:
-    controller, books, manifest = daemon.controller, daemon.books, daemon.inspector.manifest
-    # A fault shows at once: it may be the very reason why nothing reaches the disk.
-    faults = list(controller.books.faults.values())
-    hold = controller.hold if controller.wanted or controller.host_wants else None
+def status(now: Situation, shown: Ledger) -> Json:
+    """Faults and advice come from `now` at once: a fault may be the very reason why nothing reaches the disk."""
+    faults, deposit = now.ledger.faults, shown.deposit
     # The feed has ended when its last records are on disk, unless the disk is what stopped it.
-    catching_up = books.feeding and not any(fault["name"].startswith("disk_") for fault in faults)
-    moving = controller.state != "idle" or catching_up
-    times = sorted(daemon.latencies_ms)
-    recount, credits = books.recount, books.credits
+    catching_up = shown.feeding is not None and not any(name.startswith("disk_") for name in faults)
+    now = replace(now, moving=now.moving or catching_up)
+    hold = now.hold if now.wanted else None
+    if now.moving:
+        state = "feeding"
+    elif faults:
+        state = "fault"
+    else:
+        state = "paused" if hold else "idle"
     return {
-        "state": "feeding" if moving else "fault" if faults else "paused" if hold else "idle",
-        "hold": hold and {"name": hold, "advice": HOLDS[hold]},
-        "faults": faults,
-        "batch": books.batch,
-        "open": books.batch_open,
-        **books.batch_summary(),
-        "values": [
-            {"currency": currency, "value": amount_text(value), "count": count, "amount": amount_text(value * count)}
-            for currency, value, count in books.tally.by_value()
-        ],
-        "rejects": books.tally.rejects,
-        "adjustments": as_text(books.tally.adjustments),
-        "pieces": books.tally.notes.get(PIECES, 0),
-        "manual": sum(books.tally.manual.values()),
-        "unfit": {"counted": sum(books.tally.unfit.values()), "totals": as_text(books.tally.unfit_totals)},
-        "serials": daemon.inspector.examiner.reader
-        and {"watched": len(daemon.inspector.watch_list.entries) if daemon.inspector.watch_list else 0},
-        "recount": recount and {"before": as_text(recount.before.totals), "after": as_text(recount.after.totals)},
-        "doubted": books.doubted_count().summary() if books.in_doubt else None,
+        "state": state,
+        "advice": asdict(advise(now)),
+        "hold": hold and {"name": hold.name, "advice": hold_text(hold), "pockets": list(hold.pockets)},
+        "faults": [asdict(fault) for fault in faults.values()],
+        **_deposit(deposit),
+        "unsettled": _unsettled(shown.waiting),
+        "waiting": [_waiting(each, now) for each in shown.waiting[-MOST_LISTED:]],
+        "hopper": now.hopper_loaded,
         "pockets": [
             {
                 "name": pocket.name,
                 "kind": pocket.kind,
-                "pieces": books.load(pocket.name).pieces,
-                "earlier": books.load(pocket.name).earlier,
+                "pieces": (load := shown.load(pocket.name)).pieces,
+                "earlier": load.earlier,
+                "rejected": load.rejected,
+                "since": load.since,
                 "capacity": pocket.capacity,
             }
-            for pocket in controller.transport.pockets
+            for pocket in now.transport.pockets
         ],
-        "setup": asdict(books.setup),
-        "capture": daemon.capture,
-        "latency_ms": {str(share): round(times[len(times) * share // 100], 2) for share in (50, 99) if times},
-        "pack": {"name": manifest.name, "values": list(dict.fromkeys(design.money for design in manifest.designs))},
-        "credits": {"undelivered": len(credits.waiting) + len(credits.offered), "in_doubt": credits.in_doubt}
-        if controller.crediting
-        else None,
+        "setup": _setup(shown),
+        "credits": _credits(shown) if now.host else None,
     }
+
+
+def _deposit(deposit: Deposit) -> Json:
+    tally, recount = deposit.tally, deposit.recount
+    return {
+        "batch": deposit.batch,
+        "open": deposit.is_open,
+        "deposit_state": deposit.state if deposit.batch else None,
+        **tally.summary(),
+        "reference": deposit.reference,
+        "expected": as_text(deposit.expected),
+        "difference": as_text(deposit.difference),
+        "in_doubt": deposit.in_doubt,
+        "values": [
+            {"currency": currency, "value": amount_text(value), "count": count, "amount": amount_text(value * count)}
+            for (currency, value), count in tally.by_denomination().items()
+        ],
+        "rejects": dict(tally.rejects),
+        "adjustments": as_text(tally.adjustments),
+        "pieces": tally.pieces,
+        "manual": tally.keyed,
+        "entries": [
+            {
+                "record": seq,
+                "pieces": {str(x): n for x, n in entry.pieces.items()},
+                "adjustment": as_text(entry.adjustment),
+            }
+            for seq, entry in islice(reversed(deposit.entries.items()), MOST_LISTED)
+        ],
+        "unfit": {"counted": sum(tally.unfit.values()), "totals": as_text(tally.unfit_totals)},
+        "recount": recount
+        and {"scope": recount.scope, "before": as_text(recount.before.totals), "after": as_text(recount.after.totals)},
+        "doubted": deposit.to_recount("doubted")[0].summary() if deposit.in_doubt else None,
+        "second_pass": deposit.second_pass and {"pieces": deposit.second_pass.fed},
+    }
+
+
+def _unsettled(deposits: list[Deposit]) -> dict[str, str]:
+    amounts: Amounts = {}
+    for deposit in deposits:
+        add_to(amounts, deposit.unsettled)
+    pieces = sum(deposit.unsettled_pieces for deposit in deposits)
+    return as_text(amounts) | ({"pieces": str(pieces)} if pieces else {})
+
+
+def _waiting(deposit: Deposit, now: Situation) -> Json:
+    return {
+        "batch": deposit.batch,
+        "reference": deposit.reference,
+        "unsettled": _unsettled([deposit]),
+        "marks": [{"cause": mark.cause, "text": mark.text} for mark in deposit.marks],
+        "creditable": as_text(worth(now.found_by_recount())) if deposit.batch == now.deposit.batch else {},
+    }
+
+
+def _setup(ledger: Ledger) -> Json:
+    setup = ledger.setup
+    return asdict(setup) | {
+        "value": ledger.single_value and str(ledger.single_value),
+        "value_from_first_note": setup.value is None,
+        "stop_amount": setup.stop_amount and amount_text(setup.stop_amount),
+    }
+
+
+def _credits(ledger: Ledger) -> Json:
+    in_doubt = {number: str(denomination) for number, denomination in ledger.credits.in_doubt.items()}
+    return {"undelivered": ledger.credits.undelivered, "in_doubt": in_doubt}

@@ -18,6 +18,8 @@ LONGEST_SCAN_MM = 280
 
 @dataclass(slots=True)
 class Passage:
+    """One note on its way from the sensor to a pocket."""
+
     lead_tick: int
     trail_tick: int
     verdict: Verdict
@@ -40,6 +42,8 @@ class Passage:
 
 
 class Tracker:
+    """The notes in the path during one run of the belt."""
+
     def __init__(self, transport: Transport, ticks_per_mm: float, tick: int = 0) -> None:
         self._transport = transport
         self._per_mm = ticks_per_mm

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, Strict, model_validator
 
+from counterd.ledger.denomination import Denomination
 from counterd.settings import Settings
 from counterd.verdict.reasons import Reason
 
@@ -64,9 +65,13 @@ class Transport(Settings):
     def stackers(self) -> list[str]:
         return [pocket.name for pocket in self.pockets if pocket.kind == "stacker"]
 
-    def stackers_taking(self, money: str) -> list[str]:
+    @cached_property
+    def rejects(self) -> list[str]:
+        return [pocket.name for pocket in self.pockets if pocket.kind == "reject"]
+
+    def stackers_taking(self, denomination: Denomination | None) -> list[str]:
         """Those that name this value, else its currency, else nothing."""
-        for wanted in (money, money[-3:]):
+        for wanted in (str(denomination), denomination.currency) if denomination else ():
             if named := [pocket.name for pocket in self.pockets if wanted in pocket.takes]:
                 return named
         return [name for name in self.stackers if not self.by_name[name].takes]

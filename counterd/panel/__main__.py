@@ -1,7 +1,6 @@
 """The panel's process. The daemon starts it with a listening socket and a link to itself."""
 
 import asyncio
-import json
 import os
 import signal
 import socket
@@ -18,14 +17,14 @@ async def main(listening: int, linked: int) -> None:
     from counterd.panel.app import create_app
     from counterd.panel.context import Context
     from counterd.panel.link import Link
+    from counterd.panel.messages import Welcome
     from counterd.panel.sessions import Sessions
-    from counterd.panel.settings import PanelSettings
 
     reader, writer = await asyncio.open_connection(sock=socket.socket(fileno=linked), limit=1 << 22)
-    setup, link = json.loads(await reader.readline()), Link(reader, writer)
-    settings, state = PanelSettings.model_validate_json(setup["settings"]), Path(setup["state"])
+    welcome, link = Welcome.model_validate_json(await reader.readline()), Link(reader, writer)
+    settings, state = welcome.settings, Path(welcome.state)
     options = uvicorn.Config(
-        create_app(Context(settings, state, setup["demo"], link, Sessions(state, link))),
+        create_app(Context(settings, state, welcome.demo, link, Sessions(state, link))),
         log_level="error",
         lifespan="off",
         ws="none",

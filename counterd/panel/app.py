@@ -12,9 +12,10 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from counterd.audit.reader import read_log
 from counterd.errors import InputError, word_problem
-from counterd.panel import demo_routes, desk_routes, machine_routes, teaching_routes, tray_routes
-from counterd.panel.context import COOKIE, Anyone, Context, Here, Token, client_of
+from counterd.panel import demo_routes, machine_routes, review_routes, teaching_routes, tray_routes
+from counterd.panel.context import COOKIE, Anyone, Context, PanelContext, Token, client_of
 from counterd.panel.guard import Guard
+from counterd.panel.link import RefusedByMachineError
 from counterd.panel.metrics import metrics
 from counterd.panel.users import Users
 
@@ -23,33 +24,33 @@ Field = Annotated[str, Body(max_length=200)]
 
 
 @router.get("/api/session")
-def session(here: Here, token: Token) -> dict[str, Any]:
+def session(panel: PanelContext, token: Token) -> dict[str, Any]:
     """Who is logged in, if anyone."""
-    person = here.sessions.find(token or "")
-    if not (person or here.demo):
-        return {"name": None, "has_users": bool(Users.read(here.state).users)}
-    with read_log(here.state) as log:
-        about = {key: log.identity[key] for key in ("machine", "source")}
+    person = panel.sessions.find(token or "")
+    if not (person or panel.demo):
+        return {"name": None, "has_users": bool(Users.read(panel.state).users)}
+    with read_log(panel.state) as log:
+        about = {"machine": log.identity.machine, "source": log.identity.source}
     who = {"name": person.name, "role": person.role} if person else {"name": "demo", "role": "supervisor"}
-    return who | about | {"demo": here.demo, "printer": here.settings.printer is not None}
+    return who | about | {"demo": panel.demo, "printer": panel.settings.printer is not None}
 
 
 @router.post("/api/login")
-async def login(name: Field, password: Field, here: Here, request: Request, response: Response) -> None:
+async def login(name: Field, password: Field, panel: PanelContext, request: Request, response: Response) -> None:
     """Sets a session cookie. A program may use HTTP Basic authentication instead."""
-    token = await here.sessions.log_in(name.strip().lower(), password, client_of(request))
-    response.set_cookie(COOKIE, token, httponly=True, samesite="strict", secure=here.settings.scheme == "https")
+    token = await panel.sessions.log_in(name.strip().lower(), password, client_of(request))
+    response.set_cookie(COOKIE, token, httponly=True, samesite="strict", secure=panel.settings.scheme == "https")
 
 
 @router.post("/api/logout")
-async def logout(here: Here, token: Token, response: Response) -> None:
-    await here.sessions.log_out(token or "")
+async def logout(panel: PanelContext, token: Token, response: Response) -> None:
+    await panel.sessions.log_out(token or "")
     response.delete_cookie(COOKIE)
 
 
 @router.get("/metrics", response_class=Response)
-async def prometheus(here: Here, _: Anyone) -> Response:
-    return Response(metrics(here.live_status()), media_type=CONTENT_TYPE_LATEST)
+async def prometheus(panel: PanelContext, _: Anyone) -> Response:
+    return Response(metrics(panel.live_status()), media_type=CONTENT_TYPE_LATEST)
 
 
 async def _bad_input(_: Request, error: Exception) -> JSONResponse:
@@ -59,14 +60,22 @@ async def _bad_input(_: Request, error: Exception) -> JSONResponse:
     return JSONResponse({"detail": str(error) if isinstance(error, InputError) else "a number is too large"}, 400)
 
 
+async def _refused(_: Request, error: Exception) -> JSONResponse:
+    assert isinstance(error, RefusedByMachineError)
+    return JSONResponse(error.refusal.model_dump(exclude_defaults=True), 409)
+
+
 def create_app(context: Context) -> Guard:
     # The interactive documentation pages would load their scripts from the network.
     app = FastAPI(title="counterd", version=version("counterd"), docs_url=None, redoc_url=None)
     app.state.context = context
     for kind in (InputError, RequestValidationError, OverflowError):
         app.add_exception_handler(kind, _bad_input)
-    routers = [router, machine_routes.router, desk_routes.router, teaching_routes.router, tray_routes.router]
-    for routes in routers + [demo_routes.router] * context.demo:
+    app.add_exception_handler(RefusedByMachineError, _refused)
+    routers = [router, machine_routes.router, review_routes.router, teaching_routes.router, tray_routes.router]
+    if context.demo:
+        routers.append(demo_routes.router)
+    for routes in routers:
         app.include_router(routes)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return Guard(app, context.settings)

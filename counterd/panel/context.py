@@ -36,7 +36,7 @@ async def _context(request: Request) -> Context:
     return request.app.state.context
 
 
-Here = Annotated[Context, Depends(_context)]
+PanelContext = Annotated[Context, Depends(_context)]
 
 
 def client_of(request: Request) -> str:
@@ -44,17 +44,17 @@ def client_of(request: Request) -> str:
 
 
 async def _person(
-    here: Here,
+    panel: PanelContext,
     request: Request,
     token: Token,
     basic: Annotated[HTTPBasicCredentials | None, Depends(HTTPBasic(auto_error=False))],
 ) -> Person:
-    if here.demo:
+    if panel.demo:
         return Person("demo", "supervisor")
     if basic:
         name = basic.username.lower()
-        return Person(name, (await here.sessions.check(name, basic.password, client_of(request))).role)
-    if person := here.sessions.find(token or ""):
+        return Person(name, (await panel.sessions.check(name, basic.password, client_of(request))).role)
+    if person := panel.sessions.find(token or ""):
         return person
     raise HTTPException(401, "log in first")
 
@@ -70,8 +70,8 @@ def needs(*roles: Role) -> Any:
     return Depends(check)
 
 
-def _log(here: Here) -> Iterator[Reader]:
-    with read_log(here.state) as log:
+def _log(panel: PanelContext) -> Iterator[Reader]:
+    with read_log(panel.state) as log:
         yield log
 
 

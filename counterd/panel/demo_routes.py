@@ -9,7 +9,8 @@ from fastapi import APIRouter, Body, Request
 from PIL import Image
 
 from counterd.imaging.note_files import read_note
-from counterd.panel.context import Here
+from counterd.panel.context import PanelContext
+from counterd.panel.messages import Simulate
 from counterd.panel.uploads import uploaded
 
 router = APIRouter(prefix="/api/demo")
@@ -17,18 +18,18 @@ _one_picture_at_a_time = asyncio.Lock()
 
 
 @router.post("/do")
-async def act(here: Here, action: Annotated[str, Body(embed=True, max_length=100)]) -> None:
+async def act(panel: PanelContext, action: Annotated[str, Body(embed=True, max_length=100)]) -> None:
     """A line as `counterd simulate` takes it, such as "load 100", "forge" or "jam"."""
-    await here.link.ask("demo", {"action": action}, "demo")
+    await panel.link.ask(Simulate(action=action))
 
 
 @router.post("/picture")
-async def picture(here: Here, request: Request) -> None:
+async def picture(panel: PanelContext, request: Request) -> None:
     """Put a picture in the hopper. The body is the file itself."""
     async with _one_picture_at_a_time:
         with tempfile.TemporaryDirectory() as folder:
             prepared = await asyncio.to_thread(_prepare, await request.body(), Path(folder))
-            await here.link.ask("demo", {"picture": str(prepared)}, "demo")
+            await panel.link.ask(Simulate(picture=str(prepared)))
 
 
 def _prepare(content: bytes, folder: Path) -> Path:

@@ -3,15 +3,21 @@
 import asyncio
 import contextlib
 import itertools
-import json
 import time
 from typing import Any
 
 from fastapi import HTTPException
 
+from counterd.panel.messages import Refusal, Report, Request, Wish
+
 STALE_S = 2
 PATIENCE_S = 30
 MOST_PENDING = 16
+
+
+class RefusedByMachineError(Exception):
+    def __init__(self, refusal: Refusal) -> None:
+        self.refusal = refusal
 
 
 class Link:
@@ -19,7 +25,7 @@ class Link:
         self._reader, self._writer = reader, writer
         self._status: dict[str, Any] | None = None
         self._heard_s = 0.0
-        self._pending: dict[int, asyncio.Future[dict[str, Any]]] = {}
+        self._pending: dict[int, asyncio.Future[Report]] = {}
         self._numbers = itertools.count()
 
     @property
@@ -31,25 +37,27 @@ class Link:
         """Until the daemon has gone."""
         with contextlib.suppress(ConnectionError):
             while (line := await self._reader.readline()).endswith(b"\n"):
-                message = json.loads(line)
-                if "status" in message:
-                    self._status, self._heard_s = message["status"], time.monotonic()
-                if (waiting := self._pending.get(message.get("id", -1))) and not waiting.done():
-                    waiting.set_result(message)
+                report = Report.model_validate_json(line)
+                if report.status:
+                    self._status, self._heard_s = report.status, time.monotonic()
+                if report.number in self._pending and not self._pending[report.number].done():
+                    self._pending[report.number].set_result(report)
 
-    async def ask(self, command: str, arguments: dict[str, Any], operator: str, role: str = "") -> dict[str, Any]:
+    async def ask(self, wish: Wish) -> Report:
+        """A refusal means that nothing was done, and a 503 that this is not known."""
         if len(self._pending) >= MOST_PENDING:
             raise HTTPException(429, "too many commands at once")
         number = next(self._numbers)
         self._pending[number] = asyncio.get_running_loop().create_future()
-        request = {"id": number, "command": command, "arguments": arguments, "operator": operator, "role": role}
-        self._writer.write(json.dumps(request).encode() + b"\n")
+        self._writer.write(Request(number=number, wish=wish).line())
         try:
-            answer = await asyncio.wait_for(self._pending[number], PATIENCE_S)
+            report = await asyncio.wait_for(self._pending[number], PATIENCE_S)
         except TimeoutError:
-            raise HTTPException(503, "the machine did not answer; check whether the command was carried out") from None
+            raise HTTPException(503, "the machine did not answer; send the same request again to find out") from None
         finally:
             del self._pending[number]
-        if "error" in answer:
-            raise HTTPException(409, answer["error"])
-        return answer["reply"]
+        if report.unconfirmed:
+            raise HTTPException(503, report.unconfirmed)
+        if report.refusal:
+            raise RefusedByMachineError(report.refusal)
+        return report

@@ -8,17 +8,17 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 import serial
-from fastapi import APIRouter, Body, HTTPException, Query, Response
+from fastapi import APIRouter, Body, Header, HTTPException, Query, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
 from counterd.audit.note_pictures import defects_png
-from counterd.audit.reader import Filter
 from counterd.audit.rejudging import rejected_note, stored_planes
 from counterd.audit.reports import batch_report
-from counterd.audit.summaries import summarise_batch
 from counterd.host.receipt import receipt
+from counterd.ledger.pockets import place_text
 from counterd.machine.commands import COMMANDS, Command
-from counterd.panel.context import Anyone, Here, Log, Token, needs
+from counterd.panel.context import Anyone, Log, PanelContext, Token, needs
+from counterd.panel.messages import ListPacks, RunCommand
 from counterd.verdict.drawing import to_png
 from counterd.verdict.reasons import TO_REVIEW, Reason
 from counterd.verdict.serials.layout import UNSURE
@@ -29,24 +29,29 @@ REPORT_POLICY = {
 }
 HEARTBEAT_S = 0.7
 MOST_SERIALS = 50
+MOST_REJECTS = 120
+RepeatKey = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", max_length=100, description="However often it is sent, the command acts once."),
+]
 
 
 @router.get("/status")
-async def status(here: Here) -> dict[str, Any]:
+async def status(panel: PanelContext) -> dict[str, Any]:
     """State, faults, totals, pockets and settings."""
-    return here.live_status()
+    return panel.live_status()
 
 
 @router.get("/events", response_class=StreamingResponse)
-async def events(here: Here, token: Token) -> StreamingResponse:
+async def events(panel: PanelContext, token: Token) -> StreamingResponse:
     """Server-sent events: the whole status on each change, and at least once a second while the machine answers."""
 
     async def stream() -> AsyncIterator[str]:
         # Each client is sent only the newest status, so one that stalls holds nothing up and queues nothing.
-        last, sent_s, in_session = None, 0.0, bool(token and here.sessions.find(token))
+        last, sent_s, in_session = None, 0.0, bool(token and panel.sessions.find(token))
         yield "retry: 1000\n\n"
-        while not in_session or here.sessions.find(token or ""):
-            now = here.link.status
+        while not in_session or panel.sessions.find(token or ""):
+            now = panel.link.status
             if now and (now != last or time.monotonic() - sent_s > HEARTBEAT_S):
                 last, sent_s = now, time.monotonic()
                 yield f"data: {json.dumps(now)}\n\n"
@@ -56,9 +61,15 @@ async def events(here: Here, token: Token) -> StreamingResponse:
 
 
 def _add_command(name: str, model: type[Command]) -> None:
-    async def run(here: Here, person: Anyone, arguments: Any = None) -> dict[str, Any]:
+    async def run(
+        panel: PanelContext, person: Anyone, response: Response, key: RepeatKey = None, arguments: Any = None
+    ) -> dict[str, Any]:
         given = arguments.model_dump(mode="json", exclude_unset=True) if arguments else {}
-        return await here.link.ask(name, given, person.name, person.role)
+        wish = RunCommand(name=name, arguments=given, operator=person.name, role=person.role, key=key)
+        report = await panel.link.ask(wish)
+        if report.repeated:
+            response.headers["Idempotent-Replayed"] = "true"
+        return report.reply
 
     run.__annotations__["arguments"] = Annotated[model | None, Body()]
     router.post(f"/commands/{name}", name=name, description=model.__doc__, dependencies=[needs(*model.roles)])(run)
@@ -69,22 +80,24 @@ for command in COMMANDS.items():
 
 
 @router.get("/packs")
-async def packs(here: Here, person: Anyone) -> dict[str, Any]:
+async def packs(panel: PanelContext) -> dict[str, Any]:
     """The names that the pack command takes."""
-    return await here.link.ask("packs", {}, person.name)
+    return (await panel.link.ask(ListPacks())).reply
 
 
 @router.get("/rejects")
-def rejects(log: Log) -> list[dict[str, Any]]:
+def rejects(panel: PanelContext, log: Log) -> list[dict[str, Any]]:
     """The latest rejected notes that are still in their pockets, top first."""
-    emptied: dict[str, int] = {}
-    emptyings = [entry for kind in ("emptied", "recount_started") for entry in log.page(Filter(kind=kind), limit=200)]
-    for entry in sorted(emptyings, key=lambda entry: entry.seq):
-        emptied |= dict.fromkeys(entry.body["pockets"], entry.seq)
+    pockets = [pocket for pocket in panel.live_status()["pockets"] if pocket["rejected"]]
+    notes = [note for pocket in pockets for note in log.rejects_in(pocket["name"], pocket["since"], MOST_REJECTS)]
     return [
-        note.flat() | {"advice": Reason(note.body["reason"]).advice, "suspicious": note.body["reason"] in TO_REVIEW}
-        for note in log.page(Filter(rejected=True), limit=120)
-        if note.body["pocket"] and note.seq > emptied.get(note.body["pocket"], 0)
+        note.flat()
+        | {
+            "advice": Reason(note.record.reason or "").advice,
+            "suspicious": note.record.reason in TO_REVIEW,
+            "where": place_text(note.record),
+        }
+        for note in sorted(notes, key=lambda note: -note.seq)[:MOST_REJECTS]
     ]
 
 
@@ -102,7 +115,7 @@ def serials(log: Log, batch: Annotated[int, Query(ge=0, lt=2**62)], unsure: bool
     for note in log.with_serials(batch, unsure=unsure):
         corrections = [each.flat() for each in log.corrections(note)]
         if not (unsure and corrections and UNSURE not in corrections[-1]["serial"]):
-            found.append(note.flat() | {"corrections": corrections})
+            found.append(log.shown(note) | {"corrections": corrections, "where": place_text(note.record)})
     return found[:MOST_SERIALS]
 
 
@@ -130,12 +143,12 @@ def report_batch(batch: int, log: Log) -> HTMLResponse:
 
 
 @router.post("/receipts/{batch}")
-def print_receipt(batch: int, here: Here, log: Log) -> dict[str, bool]:
+def print_receipt(batch: int, panel: PanelContext, log: Log) -> dict[str, bool]:
     """Print a batch on the receipt printer."""
-    printer = here.settings.printer
+    printer = panel.settings.printer
     if printer is None:
         raise HTTPException(409, "no receipt printer is configured")
-    content = receipt(log.identity, batch, summarise_batch(log, batch), printer.columns)
+    content = receipt(log, batch, printer.columns)
     try:
         if printer.baud:
             with serial.Serial(str(printer.device), printer.baud, write_timeout=10) as line:

@@ -11,6 +11,7 @@ from fastapi import HTTPException
 
 from counterd.machine.commands import Role
 from counterd.panel.link import Link
+from counterd.panel.messages import LogIn, LogOut
 from counterd.panel.users import User, Users
 
 SESSION_S = 12 * 3600
@@ -47,7 +48,7 @@ class Sessions:
 
     async def log_in(self, name: str, password: str, client: str) -> str:
         user, token = await self.check(name, password, client), secrets.token_urlsafe(32)
-        await self._link.ask("login", {"accepted": True, "role": user.role, "client": client}, name)
+        await self._link.ask(LogIn(operator=name, role=user.role, client=client))
         self._open[token] = name, user, time.monotonic()
         if len(self._open) > MOST_SESSIONS:
             del self._open[next(iter(self._open))]
@@ -55,7 +56,7 @@ class Sessions:
 
     async def log_out(self, token: str) -> None:
         if session := self._open.pop(token, None):
-            await self._link.ask("logout", {}, session[0])
+            await self._link.ask(LogOut(operator=session[0]))
 
     def find(self, token: str) -> Person | None:
         """A session ends with its time, and with any change to its user."""
@@ -75,7 +76,5 @@ class Sessions:
             return user
         self._failures.append((time.monotonic(), name))
         # What was typed as a name is often a password, so it is recorded only if it is a name.
-        await self._link.ask(
-            "login", {"accepted": False, "client": client}, name if name in users.users else "(unknown)"
-        )
+        await self._link.ask(LogIn(operator=name if name in users.users else "(unknown)", role=None, client=client))
         raise HTTPException(401, "wrong name or password")

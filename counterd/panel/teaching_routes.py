@@ -12,13 +12,13 @@ import fastapi
 from fastapi import APIRouter, HTTPException
 
 from counterd.errors import InputError
-from counterd.machine.commands import LESSON_PATTERN
-from counterd.panel.context import Here, needs
+from counterd.machine.commands.preparing import PACK_NAME_PATTERN
+from counterd.panel.context import PanelContext, needs
 from counterd.verdict.labels import read_labels
 from counterd.verdict.pack import shipped_names
 
 router = APIRouter(prefix="/api/teaching", dependencies=[needs("supervisor")])
-Name = Annotated[str, fastapi.Path(pattern=LESSON_PATTERN)]
+Name = Annotated[str, fastapi.Path(pattern=PACK_NAME_PATTERN)]
 
 
 @dataclass
@@ -36,13 +36,13 @@ _jobs: dict[str, _Job] = {}
 
 
 @router.get("/{name}")
-def lesson(name: Name, here: Here) -> dict[str, Any]:
+def progress(name: Name, panel: PanelContext) -> dict[str, Any]:
     """What has been captured under this name, and how teaching it went."""
     try:
-        labels = read_labels(here.state / "teaching" / name)
+        labels = read_labels(panel.state / "teaching" / name)
     except InputError:
         labels = []
-    captured = Counter(label.side_name + " (counterfeit)" * label.counterfeit for label in labels)
+    captured = Counter(f"{label.side_name} (counterfeit)" if label.counterfeit else label.side_name for label in labels)
     job = _jobs.get(name, _Job())
     failed = job.task is not None and not job.running and job.scorecard is None
     return {
@@ -55,14 +55,14 @@ def lesson(name: Name, here: Here) -> dict[str, Any]:
 
 
 @router.post("/{name}")
-async def teach(name: Name, here: Here) -> dict[str, bool]:
+async def teach(name: Name, panel: PanelContext) -> dict[str, bool]:
     """Start teaching the pack of this name. It takes a few minutes."""
     if any(job.running for job in _jobs.values()):
         raise HTTPException(409, "a pack is being taught already")
     if name.upper() in shipped_names():
         raise HTTPException(409, f"{name} is the name of a shipped pack; choose another")
     _jobs[name] = job = _Job()
-    job.task = asyncio.create_task(_teach(job, here.state / "teaching" / name, here.state / "packs" / f"{name}.pack"))
+    job.task = asyncio.create_task(_teach(job, panel.state / "teaching" / name, panel.state / "packs" / f"{name}.pack"))
     return {"running": True}
 
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from counterd.audit.reader import Filter, Reader
-from counterd.machine.tally import Tally
-from counterd.rig.attendant import Deposit, amount_of
+from counterd.ledger import records
+from counterd.ledger.tally import Tally
+from counterd.rig.attendant import Deposit
 
 MOST_GROWTH_MB = 10
 SHORTEST_LIFE_S = 120  # before that, a process is still warming up
@@ -28,20 +29,24 @@ class Logged:
     def read(cls, log: Reader) -> "Logged":
         logged = cls()
         for entry in log.entries(Filter()):
-            body = entry.body
-            logged.tallies[body["batch"]].apply(entry.kind, body)
-            match entry.kind:
-                case "note":
-                    logged.latencies_ms += [body["latency_ms"]] if body["latency_ms"] else []
-                    if body["reason"] == "late":
-                        logged.late.append({"seq": entry.seq} | {x: body[x] for x in ("batch", "pocket", "latency_ms")})
-                case "settled":
-                    logged.settled[body["batch"]] += amount_of(body["difference"])
-                case "fault":
-                    logged.faults[body["name"]] += 1
-                case "credits_reconciled":
-                    logged.reconciled[body["outcome"]] += len(body["credits"])
-                case "recount_finished":
+            record = entry.record
+            logged.tallies[record.batch].apply(record)
+            match record:
+                case records.Note():
+                    if record.latency_ms:
+                        logged.latencies_ms.append(record.latency_ms)
+                    if record.reason == "late":
+                        logged.late.append(
+                            {"seq": entry.seq} | record.model_dump(include={"batch", "pocket", "latency_ms"})
+                        )
+                case records.Settled():
+                    logged.settled[record.batch] += sum(record.difference.values())
+                    logged.settled[record.batch] -= sum(each.value for each in record.credits.values())
+                case records.Fault():
+                    logged.faults[record.name] += 1
+                case records.CreditsReconciled():
+                    logged.reconciled[record.outcome] += len(record.credits)
+                case records.RecountFinished():
                     logged.recounts += 1
         return logged
 
@@ -50,7 +55,7 @@ class Logged:
 
 
 def disagreements(deposits: Sequence[Deposit], logged: Logged) -> list[str]:
-    """A recount sends no credits, so the host is owed what a supervisor settled besides."""
+    """The host's figure is its credits, and any difference that was settled without them."""
     found = []
     for deposit in deposits:
         host = deposit.credited + logged.settled[deposit.batch]
@@ -71,6 +76,6 @@ def growth(readings: dict[str, dict[str, float]]) -> list[str]:
         if readings[name]["seconds"] >= SHORTEST_LIFE_S
         and readings[name]["late"] - readings[name]["early"] > MOST_GROWTH_MB
     ]
-    return found + [f"the write-ahead log reached {readings['wal']['most']} MB"] * (
-        readings["wal"]["most"] > MOST_WAL_MB
-    )
+    if readings["wal"]["most"] > MOST_WAL_MB:
+        found.append(f"the write-ahead log reached {readings['wal']['most']} MB")
+    return found

@@ -120,9 +120,10 @@ class Processes:
 
     def call(self, command: str, /, **arguments: object) -> dict[str, Any]:
         """A command on the control port."""
-        self._require_daemon()
-        assert self.client
-        return self.client.call(command, **arguments)
+        return self._connected().call(command, **arguments)
+
+    def call_as(self, identifier: str, command: str, /, **arguments: object) -> dict[str, Any]:
+        return self._connected().call_as(identifier, command, **arguments)
 
     def until(
         self, condition: Callable[[dict[str, Any]], object], seconds: float = PATIENCE_S, what: str = "the machine"
@@ -135,6 +136,11 @@ class Processes:
     def run_hopper(self) -> dict[str, Any]:
         self.call("start")
         return self.at_rest()
+
+    def _connected(self) -> Client:
+        self._require_daemon()
+        assert self.client
+        return self.client
 
     def _require_daemon(self) -> None:
         if self.daemon is None or self.daemon.poll() is not None:

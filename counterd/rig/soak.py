@@ -47,12 +47,13 @@ def run_soak(
         host = stack.enter_context(closing(Host(folder / "host")))
         machine.start()
         wait_for(lambda: viewer.status, what="the panel")
-        attendant, mishaps = Attendant(machine, truth, host, viewer), Mishaps(machine, host)
+        attendant, mishaps = Attendant(machine, truth, host, viewer, luck), Mishaps(machine, host)
         plan, started_s = mishaps.plan(count, luck), time.monotonic()
         with closing(Gauges(machine)) as gauges:
             for number, name in enumerate(plan):
                 size = notes // count + (number < notes % count)
-                deposits.append(attendant.count_deposit(size, mishaps.by_name()[name], luck.randint(1, size * 3 // 4)))
+                mishap, after_notes = mishaps.by_name()[name], luck.randint(1, size * 3 // 4)
+                deposits.append(attendant.count_deposit(f"deposit-{number + 1}", size, mishap, after_notes))
                 progress("Deposits", number + 1, count)
         seconds, status = time.monotonic() - started_s, machine.stop()
     with read_log(state) as log:
@@ -71,6 +72,7 @@ def run_soak(
         "landed": truth.landed,
         "forgeries": truth.forgeries,
         "mishaps": Counter(plan),
+        "mistakes": attendant.mistakes,
         "faults": logged.faults,
         "recounts": logged.recounts,
         "reconciled": logged.reconciled,

@@ -20,7 +20,8 @@ class Truth:
         for note in map(json.loads, lines):
             self.landed[note["landed"]] += 1
             self.forgeries[note["landed"]] += note["kind"] != "genuine"
-            self.stacked += Decimal(note["value"]) * (note["landed"] == "stacker")
+            if note["landed"] == "stacker":
+                self.stacked += Decimal(note["value"])
         return self.landed.total()
 
     def take_stacked(self) -> Decimal:

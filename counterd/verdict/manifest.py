@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from counterd.ledger.denomination import Denomination
 from counterd.money import amount_text
 from counterd.verdict.serials.layout import Layout, layout_for
 
@@ -35,6 +36,10 @@ class Design(_Part):
     @property
     def money(self) -> str:
         return _money(self.value, self.currency)
+
+    @property
+    def denomination(self) -> Denomination:
+        return Denomination(self.currency, self.value)
 
     @property
     def name(self) -> str:
@@ -84,6 +89,10 @@ class Manifest(_Part):
     @property
     def channels(self) -> int:
         return 3 if self.infrared else 1
+
+    @property
+    def denominations(self) -> list[Denomination]:
+        return list(dict.fromkeys(design.denomination for design in self.designs))
 
     def layout_of(self, design: Design, face: Face) -> Layout | None:
         return layout_for(self.serials, (design.currency, design.value, design.series), face)

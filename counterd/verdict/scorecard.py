@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from counterd.ledger.records import Note
 from counterd.verdict.labels import Label
 from counterd.verdict.manifest import Manifest
 
@@ -38,24 +39,24 @@ class Scorecard:
     _rates: dict[str, list[int]] = field(default_factory=dict)
     _tested: set[str] = field(default_factory=set)
 
-    def add(self, label: Label, note: dict[str, Any]) -> None:
+    def add(self, label: Label, note: Note) -> None:
         """`note` is the record of the labelled note, fed upright."""
-        outcome = f"{note['value']} {note['currency']}" if note["counted"] else REJECTED
+        outcome = str(note.denomination) if note.counted else REJECTED
         if label.counterfeit:
             self.confusion["counterfeit", outcome] += 1
-            self._count("counterfeits counted", note["counted"], label, outcome)
+            self._count("counterfeits counted", note.counted, label, outcome)
         elif label.money not in {design.money for design in self.manifest.designs}:
             self.confusion["foreign", outcome] += 1
-            self._count("foreign notes counted", note["counted"], label, outcome)
+            self._count("foreign notes counted", note.counted, label, outcome)
         else:
             self.confusion[label.money, outcome] += 1
             self._tested.add(label.side_name)
             self._count("counted right", outcome == label.money)
             self._count("wrong value", outcome not in (label.money, REJECTED), label, outcome)
             upright = "A" if label.face == "front" else "C"
-            self._count("wrong direction", note["counted"] and note["direction"] != upright)
-            if not note["counted"]:
-                self.reasons[note["reason"]] += 1
+            self._count("wrong direction", note.counted and note.direction != upright)
+            if note.reason:
+                self.reasons[note.reason] += 1
 
     @property
     def untested(self) -> list[str]:

@@ -6,11 +6,11 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from counterd.app import open_app
 from counterd.cli.feeding import play
-from counterd.cli.wiring import open_desk
 from counterd.config import Config
 from counterd.imaging.scan import Scan
-from counterd.machine.records import Entry
+from counterd.ledger.records import Entry, Note, Record
 from counterd.verdict.pack import Pack
 from counterd_drivers.simulator.looped_recording import LoopedRecording
 
@@ -30,11 +30,12 @@ class Laps:
     seconds: float = 0
     cpu_seconds: float = 0  # of every thread
 
-    def add(self, entry: Entry) -> None:
-        if entry.kind == "note":
-            self.notes, self.counted = self.notes + 1, self.counted + entry.body["counted"]
-            self.late += entry.body["reason"] == "late"
-            self.latencies_ms += [entry.body["latency_ms"]] if entry.body["latency_ms"] else []
+    def add(self, entry: Entry[Record]) -> None:
+        if isinstance(note := entry.record, Note):
+            self.notes, self.counted = self.notes + 1, self.counted + note.counted
+            self.late += note.reason == "late"
+            if note.latency_ms:
+                self.latencies_ms.append(note.latency_ms)
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,12 @@ class Track:
         async def timed() -> None:
             async with daemon.running():
                 started_s, cpu_s = time.perf_counter(), time.process_time()
-                await play(daemon, board)
+                await play(app, board)
                 laps.seconds += time.perf_counter() - started_s
                 laps.cpu_seconds += time.process_time() - cpu_s
 
-        with open_desk(config, self.pack, None, "replay", board) as desk:
-            daemon = desk.daemon
+        with open_app(config, self.pack, None, "replay", board) as app:
+            daemon = app.daemon
             daemon.on_entry.append(laps.add)
             daemon.on_scan += [] if scans is None else [lambda scan, _: scans.append(scan)]
             asyncio.run(timed())

@@ -4,35 +4,33 @@ import math
 import struct
 from collections.abc import Sequence
 
-from counterd.verdict.manifest import Manifest
+from counterd.ledger.denomination import Denomination
 
 MOST_CHANNELS = 16
 FIRMWARE = b"0100"
 
 
-def channels_of(manifest: Manifest) -> list[str]:
+def channels_of(denominations: Sequence[Denomination]) -> list[Denomination]:
     """Raises ValueError for a pack that SSP cannot describe."""
-    designs = sorted(manifest.designs, key=lambda design: (design.currency, design.value))
-    channels = list(dict.fromkeys(design.money for design in designs))
-    if len(channels) > MOST_CHANNELS:
-        raise ValueError(f"SSP has {MOST_CHANNELS} channels, and the pack {manifest.name} has {len(channels)} values")
-    if odd := [design.money for design in designs if design.value % 1 or design.value >= 2**32]:
+    if len(denominations) > MOST_CHANNELS:
+        raise ValueError(f"SSP has {MOST_CHANNELS} channels, and the pack has {len(denominations)} values")
+    if odd := [each for each in denominations if each.value % 1 or each.value >= 2**32]:
         raise ValueError(f"SSP cannot carry the value {odd[0]}")
-    return channels
+    return sorted(denominations)
 
 
 class Table:
-    def __init__(self, channels: Sequence[str], version: int) -> None:
-        values = [int(channel.split()[0]) for channel in channels]
-        currencies = [channel.split()[1].encode() for channel in channels]
+    def __init__(self, channels: Sequence[Denomination], version: int) -> None:
+        values = [int(channel.value) for channel in channels]
+        currencies = [channel.currency.encode() for channel in channels]
         multiplier = math.gcd(*values)
-        # Zero tells the host to read the long values instead.
-        fits = max(values) // multiplier < 256 and multiplier < 2**24
+        if max(values) // multiplier < 256 and multiplier < 2**24:
+            self._short, self._security = bytes(value // multiplier for value in values), bytes([2] * len(values))
+        else:  # zero tells the host to read the long values instead
+            multiplier, self._short, self._security = 0, bytes(len(values)), bytes(len(values))
         self.count, self._version = bytes([len(values)]), bytes([version])
-        self._unit = b"\0" + FIRMWARE + currencies[0] + (multiplier * fits).to_bytes(3, "big")
-        self._short = bytes(value // multiplier * fits for value in values)
-        self._security = bytes([2 * fits] * len(values))
-        self._long = (b"".join(currencies) + struct.pack(f"<{len(values)}I", *values)) * (version >= 6)
+        self._unit = b"\0" + FIRMWARE + currencies[0] + multiplier.to_bytes(3, "big")
+        self._long = b"".join(currencies) + struct.pack(f"<{len(values)}I", *values) if version >= 6 else b""
 
     def setup(self) -> bytes:
         return (

@@ -2,19 +2,18 @@
 
 A credit is offered in one reply, and that reply is repeated for as long as the host repeats its request. A request
 with the other sequence flag shows that the reply arrived. If anything else comes instead, nobody can know, and the
-credit is logged as in doubt and not sent again: a shortfall can be reconciled, and a doubled credit is spent.
+credit is in doubt.
 """
 
 import secrets
 import struct
-from collections.abc import Callable
 from enum import IntEnum
-from itertools import islice
 
+from counterd.host.outbox import Outbox
 from counterd.host.ssp import encryption
 from counterd.host.ssp.channels import FIRMWARE, Table
 from counterd.host.ssp.frames import Frame
-from counterd.machine.books import Credits
+from counterd.ledger.denomination import Denomination
 
 VERSIONS = range(4, 8)
 OK, UNKNOWN, WRONG_LENGTH, OUT_OF_RANGE, NOT_NOW, FAILED, NO_KEY = (bytes([x]) for x in b"\xf0\xf2\xf3\xf4\xf5\xf8\xfa")
@@ -68,11 +67,8 @@ FIRST_VERSION = {Event.PATH_OPEN: 6, Event.ALL_INHIBITED: 7}
 
 
 class Validator:
-    def __init__(
-        self, credits: Credits, write: Callable[..., None], *, fixed_key: int, serial_number: int, events_per_reply: int
-    ) -> None:
-        """`write` makes a record and applies it to `credits`. A reply may go out only once its records are on disk."""
-        self._credits, self._write = credits, write
+    def __init__(self, outbox: Outbox, *, fixed_key: int, serial_number: int, events_per_reply: int) -> None:
+        self._outbox = outbox
         self._fixed_key, self._serial_number, self._room = fixed_key, serial_number, events_per_reply
         self.conditions: list[Event] = []  # repeated while they hold
         self.complaint: str | None = None  # why the last request failed
@@ -90,13 +86,13 @@ class Validator:
         self._last = None
 
     @property
-    def inhibited(self) -> list[str]:
+    def inhibited(self) -> list[Denomination]:
         mask = -1 if self.mask is None else self.mask
-        return [money for bit, money in enumerate(self._credits.channels) if not mask >> bit & 1]
+        return [money for bit, money in enumerate(self._outbox.credits.channels) if not mask >> bit & 1]
 
     @property
     def accepting(self) -> bool:
-        return self.enabled and self.mask is not None and len(self.inhibited) < len(self._credits.channels)
+        return self.enabled and self.mask is not None and len(self.inhibited) < len(self._outbox.credits.channels)
 
     def note_ended(self, reject_code: int) -> None:
         self._reject_code, self._rejected = reject_code, self._rejected or bool(reject_code)
@@ -132,14 +128,13 @@ class Validator:
     def _settle_last_reply(self, command: int) -> None:
         if command == Ask.SYNC or self.withheld:
             self._doubt("the host began again without confirming")
-        elif self._credits.offered and not self._awaiting_ack:
-            self._write("credits_delivered", credits=list(self._credits.offered))
+        elif not self._awaiting_ack:
+            self._outbox.confirm()
         self.withheld = False
 
     def _doubt(self, cause: str) -> None:
         self._awaiting_ack = b""
-        if offered := self._credits.offered:
-            self._write("credits_in_doubt", credits=list(offered), values=list(offered.values()), cause=cause)
+        self._outbox.doubt(cause)
 
     def _execute(self, code: int, arguments: bytes) -> bytes:
         if code not in tuple(Ask):
@@ -152,7 +147,7 @@ class Validator:
                 return self._poll(with_ack=command is Ask.POLL_WITH_ACK)
             case Ask.EVENT_ACK if self._awaiting_ack:
                 self._awaiting_ack = b""
-                self._write("credits_delivered", credits=list(self._credits.offered))
+                self._outbox.confirm()
             case Ask.EVENT_ACK | Ask.REJECT | Ask.HOLD:  # there is no escrow
                 return NOT_NOW
             case Ask.RESET:
@@ -168,11 +163,11 @@ class Validator:
             case Ask.SET_GENERATOR | Ask.SET_MODULUS | Ask.KEY_EXCHANGE:
                 return self._agree_key(command, number)
             case Ask.RESET_COUNTERS:
-                self._write("counters_reset")
+                self._outbox.reset_counters()
         return OK + self._information(command)
 
     def _information(self, command: Ask) -> bytes:
-        credits, table = self._credits, Table(self._credits.channels, self._version)
+        credits, table = self._outbox.credits, Table(self._outbox.credits.channels, self._version)
         answers = {
             Ask.SETUP: table.setup(),
             Ask.UNIT_DATA: table.unit_data(),
@@ -181,8 +176,10 @@ class Validator:
             Ask.SERIAL_NUMBER: struct.pack(">I", self._serial_number),
             Ask.LAST_REJECT: bytes([self._reject_code]),
             Ask.FIRMWARE_VERSION: b"COUNTERD" + FIRMWARE + b"0000",
-            Ask.DATASET_VERSION: f"{credits.channels[0][-3:]}{len(credits.channels):05}".encode(),
-            Ask.GET_COUNTERS: struct.pack("<B5I", 5, credits.stacked % 2**32, 0, 0, 0, credits.rejected % 2**32),
+            Ask.DATASET_VERSION: f"{credits.channels[0].currency}{len(credits.channels):05}".encode(),
+            Ask.GET_COUNTERS: struct.pack(
+                "<B5I", 5, credits.issued_since_reset % 2**32, 0, 0, 0, credits.rejected_since_reset % 2**32
+            ),
         }
         return answers.get(command, b"")
 
@@ -205,14 +202,18 @@ class Validator:
         if self._awaiting_ack and with_ack:
             return self._awaiting_ack
         self._doubt("the host polled on without acknowledging")
-        events = [bytes([Event.RESET])] * self._announce_reset
+        events = [bytes([Event.RESET])] if self._announce_reset else []
         self._announce_reset = False
-        offered = dict(islice(self._credits.waiting.items(), self._room - len(events)))
-        if offered:
-            self._write("credits_offered", credits=list(offered))
-            events += [bytes([Event.CREDIT, self._credits.channels.index(money) + 1]) for money in offered.values()]
-        others = [Event.STACKED] * bool(offered) + [Event.REJECTED] * self._rejected + self.conditions
-        others += [Event.DISABLED] if not self.enabled else [Event.ALL_INHIBITED] * (not self.accepting)
+        offered, channels = self._outbox.offer(self._room - len(events)), self._outbox.credits.channels
+        events += [bytes([Event.CREDIT, channels.index(denomination) + 1]) for denomination in offered]
+        others = [Event.STACKED] if offered else []
+        if self._rejected:
+            others.append(Event.REJECTED)
+        others += self.conditions
+        if not self.enabled:
+            others.append(Event.DISABLED)
+        elif not self.accepting:
+            others.append(Event.ALL_INHIBITED)
         others = [event for event in others if self._version >= FIRST_VERSION.get(event, 0)][: self._room - len(events)]
         self._rejected &= Event.REJECTED not in others
         reply = OK + b"".join(events) + bytes(others)

@@ -9,14 +9,15 @@ from typing import Literal
 import structlog
 from pydantic import Field
 
-from counterd.errors import InputError
+from counterd.host.machine import Machine
+from counterd.host.outbox import Outbox
 from counterd.host.ssp.channels import channels_of
 from counterd.host.ssp.device import Event, Validator
 from counterd.host.ssp.frames import Frame, FrameParser
-from counterd.machine.daemon import Daemon
+from counterd.ledger.records import Entry, Note, Record
 from counterd.machine.interfaces import Connected, Deliver, Disconnected
 from counterd.machine.ports import Port, SerialSettings, open_serial
-from counterd.machine.records import Entry
+from counterd.machine.situation import HostWishes
 from counterd.verdict.manifest import Manifest
 
 log = structlog.get_logger()
@@ -44,23 +45,21 @@ class SspSettings(SerialSettings):
 
 def ssp_objection(manifest: Manifest) -> str | None:
     try:
-        channels_of(manifest)
+        channels_of(manifest.denominations)
     except ValueError as error:
         return str(error)
     return None
 
 
 class SspService:
-    def __init__(self, settings: SspSettings, daemon: Daemon) -> None:
-        if objection := ssp_objection(daemon.inspector.manifest):
-            raise InputError(objection)
-        self._settings, self._daemon, self._controller = settings, daemon, daemon.controller
+    """The machine as a banknote validator on one serial port."""
+
+    def __init__(self, settings: SspSettings, machine: Machine) -> None:
+        self._settings, self._machine, self._outbox = settings, machine, Outbox(machine, "ssp")
         self._port = Port(settings.port, partial(open_serial, settings, stop_bits=2))
         self._port.open_early(required=settings.pty)
-        self._credits = daemon.controller.books.credits
         self._validator = Validator(
-            self._credits,
-            daemon.controller.write,
+            self._outbox,
             fixed_key=int(settings.fixed_key, 16),
             serial_number=settings.serial_number,
             events_per_reply=settings.events_per_reply,
@@ -69,16 +68,8 @@ class SspService:
         self._requests: deque[Frame] = deque()
         self._asked = asyncio.Event()
         self._heard_s: float | None = None
-        daemon.controller.crediting = True
-        if daemon.controller.books.setup.mode == "pieces":
-            daemon.controller.write("setting", changes={"mode": "mixed"})
-        daemon.inspector.pack_objections.append(ssp_objection)
-        daemon.on_entry.append(self._on_entry)
+        machine.on_entry.append(self._on_entry)
         self._steer_machine()
-
-    @property
-    def all_delivered(self) -> bool:
-        return not (self._credits.waiting or self._credits.offered)
 
     async def run(self, deliver: Deliver) -> None:
         def on_lost(cause: str) -> None:
@@ -90,7 +81,7 @@ class SspService:
             if self._heard_s and time.monotonic() - self._heard_s > self._settings.silence_s:
                 on_lost(f"silent for {self._settings.silence_s:g} s; {self._parser.discarded} bytes discarded so far")
 
-        self._daemon.on_tick.append(check_silence)
+        self._machine.on_tick += [check_silence, self._steer_machine]
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._port.run(lambda: None, self._on_bytes, on_lost))
             while True:
@@ -116,39 +107,38 @@ class SspService:
         if validator.complaint:
             log.info("ssp request failed", cause=validator.complaint)
         self._steer_machine()
-        self._daemon.flush()
+        self._machine.flush()
         await asyncio.sleep(REPLY_DELAY_S)
-        if self._credits.offered or self._credits.stacked != self._daemon.books.credits.stacked:
-            await self._daemon.journal.synced()
+        await self._outbox.safe_to_send()
         if time.monotonic() - asked_s > STALE_AFTER_S:
             validator.withheld = True
         elif reply:
             self._trace("to host", reply)
             self._port.write(reply.encode())
 
-    def _on_entry(self, entry: Entry) -> None:
-        if entry.kind == "note":
-            reason = entry.body["reason"]
-            self._validator.note_ended(REJECT_CODES.get(reason, NOT_RECOGNISED) if reason else 0)
+    def _on_entry(self, entry: Entry[Record]) -> None:
+        if isinstance(note := entry.record, Note):
+            self._validator.note_ended(REJECT_CODES.get(note.reason, NOT_RECOGNISED) if note.reason else 0)
         self._steer_machine()
 
     def _steer_machine(self) -> None:
-        controller, validator, credits = self._controller, self._validator, self._credits
-        channels = channels_of(self._daemon.inspector.manifest)
-        if channels != credits.channels and self.all_delivered:
-            controller.write("channels", channels=channels)
+        now, validator, credits = self._machine.situation(), self._validator, self._outbox.credits
+        channels = channels_of(now.denominations)
+        if channels != credits.channels and not credits.undelivered:
+            self._outbox.announce(channels)
             validator.restart("the note table changed")
-        backlog = len(credits.waiting) + len(credits.offered)
-        controller.set_host(
-            wants=validator.accepting if self._settings.feed_owner == "host" else None,
-            busy=channels != credits.channels or backlog >= self._settings.max_undelivered,
-            inhibited=validator.inhibited,
+        self._machine.set_host(
+            HostWishes(
+                wants=validator.accepting if self._settings.feed_owner == "host" else None,
+                busy=channels != credits.channels or credits.undelivered >= self._settings.max_undelivered,
+                inhibited=validator.inhibited,
+            )
         )
-        faults = controller.books.faults
+        faults, hold = now.ledger.faults, now.hold.name if now.hold and not now.moving else None
         holding = {
-            Event.JAM: bool({"jam", "lost_note", "misrouted", "interrupted"} & set(faults)),
+            Event.JAM: bool({"jam", "lost_note", "misrouted", "interrupted"} & set(faults)) or hold == "recount_due",
             Event.PATH_OPEN: "cover_opened" in faults,
-            Event.STACKER_FULL: controller.state == "idle" and controller.hold == "stacker_full",
+            Event.STACKER_FULL: hold in ("stacker_full", "earlier_notes"),
         }
         validator.conditions = [event for event, holds in holding.items() if holds]
 

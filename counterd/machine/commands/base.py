@@ -1,32 +1,79 @@
-"""What every command has in common."""
+"""What every command has in common.
 
+A command only decides. It reads a Situation, and either refuses or returns all its records at once, so it cannot be
+carried out in part.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from counterd.errors import first_problem
-from counterd.machine.controller import Controller, RefusedError
-from counterd.money import amount_text
-
-if TYPE_CHECKING:
-    from counterd.machine.desk import Desk
+from counterd.ledger.denomination import Denomination
+from counterd.ledger.records import BatchOpened, Port, Record
+from counterd.machine.commands.services import Services
+from counterd.machine.situation import Action, RefusedError, Situation
+from counterd.money import in_use, parse_amount
 
 Role = Literal["operator", "supervisor", "auditor"]
 Reply = dict[str, Any]
+_NUMBER = r"[0-9]{1,15}(\.[0-9]{1,4})?"
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=64, pattern=r"^\P{Cc}*$")]
 Comment = Annotated[str, StringConstraints(strip_whitespace=True, max_length=500, pattern=r"^\P{Cc}*$")]
 Currency = Annotated[str, StringConstraints(to_upper=True, pattern="^[A-Za-z]{3}$")]
-# Two places at most, so that "1.000" is refused and not taken for one.
-Amount = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[0-9]{1,15}(\.[0-9]{1,2})?$")]
-SignedAmount = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[-+]?[0-9]{1,15}(\.[0-9]{1,2})?$")]
-LESSON_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$"
+CurrencyOrBlank = Annotated[str, StringConstraints(to_upper=True, pattern="^([A-Za-z]{3})?$")]
+Amount = Annotated[str, StringConstraints(strip_whitespace=True, pattern=f"^{_NUMBER}$")]
+AmountOrBlank = Annotated[str, StringConstraints(strip_whitespace=True, pattern=f"^({_NUMBER})?$")]
+SignedAmount = Annotated[str, StringConstraints(strip_whitespace=True, pattern=f"^[-+]?{_NUMBER}$")]
+ANYONE: tuple[Role, ...] = ("operator", "supervisor", "auditor")
 AT_THE_MACHINE: tuple[Role, ...] = ("operator", "supervisor")
 SUPERVISOR: tuple[Role, ...] = ("supervisor",)
 COMMANDS: dict[str, type["Command"]] = {}
 
 
-def parse(name: str, arguments: dict[str, Any]) -> "Command":
+@dataclass(frozen=True)
+class Caller:
+    role: Role
+    port: Port
+    operator: str | None = None  # who logged in, on a port that has logins
+    request: str | None = None  # the same for every repeat of one command
+
+
+@dataclass(frozen=True)
+class Decision:
+    records: Sequence[Record] = ()
+    files: Sequence[bytes] = ()  # which the first record names
+    feed: Literal["start", "stop"] | None = None
+    then: Callable[[], object] | None = None  # once the records are on disk
+    reply: Reply | None = field(default=None)  # by default the status
+
+
+class Command(BaseModel):
+    """An argument that is left out, or null, changes nothing. An empty one clears what it names."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    roles: ClassVar[tuple[Role, ...]] = AT_THE_MACHINE
+    at_once: ClassVar[bool] = False  # it waits neither for its turn nor for the disk
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        COMMANDS[cls.__name__.lower()] = cls
+
+    async def prepare(self, now: Situation, services: Services) -> None:
+        """Slow work, done before `decide`, which must not wait."""
+
+    def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
+        return Decision()
+
+    def answer(self, label: str, **more: Any) -> Action:
+        """This command again, with a question answered."""
+        return Action(label, type(self).__name__.lower(), self.model_dump(exclude_defaults=True) | more)
+
+
+def parse(name: str, arguments: dict[str, Any]) -> Command:
     if name not in COMMANDS:
         raise RefusedError(f"unknown command {name!r}; the commands are {', '.join(COMMANDS)}")
     try:
@@ -35,37 +82,46 @@ def parse(name: str, arguments: dict[str, Any]) -> "Command":
         raise RefusedError(first_problem(error)) from None
 
 
-class Command(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-    roles: ClassVar[tuple[Role, ...]] = AT_THE_MACHINE
-    writes: ClassVar[bool] = True
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        COMMANDS[cls.__name__.lower()] = cls
-
-    async def prepare(self, desk: "Desk") -> None:
-        """Slow work, done before `apply`, which must not wait."""
-
-    def apply(self, desk: "Desk", controller: Controller) -> Reply | None:
-        """None answers with the machine's status."""
+def require_still(now: Situation) -> None:
+    if now.moving:
+        raise RefusedError("stop the feed first")
 
 
-def currency_in_pack(desk: "Desk", given: str | None) -> str:
-    known = sorted({design.currency for design in desk.daemon.inspector.manifest.designs})
-    chosen = given or desk.daemon.controller.books.setup.currency or (known[0] if len(known) == 1 else None)
-    if chosen is None or chosen not in known:
-        raise RefusedError(f"name a currency of the pack: {', '.join(known)}")
-    return chosen
+def require_open(now: Situation) -> None:
+    if not now.deposit.is_open:
+        raise RefusedError("no batch is open")
 
 
-def money_in_pack(desk: "Desk", value: str, currency: str | None) -> str:
-    money = f"{amount_text(Decimal(value))} {currency_in_pack(desk, currency)}"
-    if money not in {design.money for design in desk.daemon.inspector.manifest.designs}:
-        raise RefusedError(f"the pack knows no note of {money}")
-    return money
+def require_no_recount(now: Situation) -> None:
+    if now.deposit.recount:
+        raise RefusedError("finish the recount first")
+    if now.deposit.in_recount:
+        raise RefusedError(f"a recount of {' and '.join(now.deposit.in_doubt)} is due; make it first")
 
 
-def change_setup(controller: Controller, **changes: Any) -> None:
-    if changes := {key: value for key, value in changes.items() if getattr(controller.books.setup, key) != value}:
-        controller.write("setting", changes=changes)
+def opening(now: Situation) -> list[Record]:
+    return [] if now.deposit.is_open else [BatchOpened(batch=now.deposit.batch + 1)]
+
+
+def amount_of(text: str, currency: str) -> Decimal:
+    try:
+        return parse_amount(text, currency)
+    except ValueError as error:
+        raise RefusedError(str(error)) from None
+
+
+def currency_among(denominations: Sequence[Denomination], given: str | None) -> str:
+    known = sorted({denomination.currency for denomination in denominations})
+    if given in known:
+        return given
+    if not given and len(known) == 1:
+        return known[0]
+    raise RefusedError(f"name a currency of the pack: {', '.join(known)}")
+
+
+def any_currency(now: Situation, given: str | None) -> str:
+    """By default the one being counted."""
+    if given and in_use(given):
+        return given
+    setup = now.ledger.setup
+    return currency_among(now.denominations, given or setup.currency or (setup.value and setup.value.currency))

@@ -1,58 +1,52 @@
 """Commands that change what the machine knows."""
 
-import asyncio
-from typing import TYPE_CHECKING, Literal
+from functools import partial
+from typing import Literal
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
-from counterd.machine.capturing import capture_notes
-from counterd.machine.commands.base import LESSON_PATTERN, SUPERVISOR, Amount, Command, Currency, Reply, Text
-from counterd.machine.controller import Controller, RefusedError
-from counterd.verdict.collecting import Collector
-from counterd.verdict.judge import Judge
-from counterd.verdict.pack import load_pack, shipped_names
-from counterd.verdict.reasons import Reason
-from counterd.verdict.serials.watch_list import WatchList, read_watch_list
+from counterd.ledger import records
+from counterd.machine.clerk import Signature
+from counterd.machine.commands.base import (
+    SUPERVISOR,
+    Amount,
+    Caller,
+    Command,
+    Currency,
+    Decision,
+    Text,
+    require_no_recount,
+    require_still,
+)
+from counterd.machine.commands.services import Services
+from counterd.machine.situation import Situation, stopped_by_faults
+from counterd.verdict.serials.watch_list import WatchList
 
-if TYPE_CHECKING:
-    from counterd.machine.desk import Desk
+PACK_NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$"
 
 
 class Watch(Command):
     """Read the configured watch list's file again."""
 
     roles = SUPERVISOR
-    _list: WatchList | None = None
+    _list: WatchList
 
-    async def prepare(self, desk: "Desk") -> None:
-        if desk.watch_list_file is None:
-            raise RefusedError("the configuration names no serials.watch_list")
-        desk.daemon.controller.require_idle()
-        self._list = await asyncio.to_thread(read_watch_list, desk.watch_list_file)
+    async def prepare(self, now: Situation, services: Services) -> None:
+        require_still(now)
+        self._list = await services.read_watch_list()
 
-    def apply(self, desk: "Desk", controller: Controller) -> Reply:
-        assert self._list is not None
-        desk.daemon.inspector.watch(self._list)
-        return {"entries": len(self._list.entries)}
+    def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
+        return Decision(
+            [watch_list_record(self._list)],
+            [self._list.content],
+            then=partial(services.use_watch_list, self._list),
+            reply={"entries": len(self._list.entries)},
+        )
 
 
-class Pack(Command):
-    """Choose the currency: a shipped pack, or one in the state's packs folder. Only between batches."""
-
-    name: Text
-    _judge: Judge | None = None
-
-    async def prepare(self, desk: "Desk") -> None:
-        desk.daemon.controller.require_idle()
-        names = desk.pack_names()
-        if self.name not in names and self.name.upper() not in shipped_names():
-            raise RefusedError(f"the packs are {', '.join(names)}")
-        source = self.name if self.name.upper() in shipped_names() else desk.state / "packs" / f"{self.name}.pack"
-        self._judge = await asyncio.to_thread(lambda: Judge(load_pack(source), desk.paper_transmission))
-
-    def apply(self, desk: "Desk", controller: Controller) -> None:
-        assert self._judge is not None
-        desk.daemon.inspector.load_pack(self._judge)
+def watch_list_record(watch_list: WatchList) -> records.WatchListLoaded:
+    files = {"watch_list": records.digest(watch_list.content)}
+    return records.WatchListLoaded(batch=0, entries=len(watch_list.entries), files=files)
 
 
 class Calibrate(Command):
@@ -60,50 +54,38 @@ class Calibrate(Command):
 
     roles = SUPERVISOR
     step: Literal["empty", "card"]
-    _reply: Reply = PrivateAttr(default_factory=dict)
+    _outcome: records.Calibrated | None = None
 
-    async def prepare(self, desk: "Desk") -> None:
+    async def prepare(self, now: Situation, services: Services) -> None:
+        require_still(now)
         if self.step == "empty":
-            await desk.calibrator.take_empty_path()
+            await services.take_empty_path()
         else:
-            findings, kept = await desk.calibrator.take_card()
-            self._reply = {"kept": kept, "findings": [finding.text for finding in findings]}
+            findings, kept = await services.take_card()
+            self._outcome = records.Calibrated(kept=kept, findings=[finding.text for finding in findings])
 
-    def apply(self, desk: "Desk", controller: Controller) -> Reply:
-        return self._reply
+    def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
+        if self._outcome is None:
+            return Decision(reply={})
+        return Decision([self._outcome], reply=self._outcome.stored())
 
 
 class Capture(Command):
     """Photograph the notes in the hopper, upright and all of one design and face, for the pack of this name."""
 
     roles = SUPERVISOR
-    name: str = Field(pattern=LESSON_PATTERN)
+    name: str = Field(pattern=PACK_NAME_PATTERN)
     currency: Currency
     value: Amount
     face: Literal["front", "back"]
     series: Text = ""
     counterfeit: bool = False
 
-    def apply(self, desk: "Desk", controller: Controller) -> None:
-        controller.require_idle()
-        if controller.books.faults:
-            raise controller.stopped_by_faults()
-        if desk.capturing and not desk.capturing.done():
-            raise RefusedError("the last capture is still being saved")
-        folder = desk.state / "teaching" / self.name
-        collector = Collector(folder, self.currency, self.value, self.face, self.series, counterfeit=self.counterfeit)
-        controller.write("capture", batch=0, **self.model_dump(exclude={"name"}), lesson=self.name)
-        desk.daemon.capture = {"running": True}
-        desk.capturing = asyncio.create_task(self._capture(desk, collector))
-
-    @staticmethod
-    async def _capture(desk: "Desk", collector: Collector) -> None:
-        try:
-            outcomes = await capture_notes(desk.daemon, collector, desk.paper_transmission)
-            desk.daemon.capture = {
-                "running": False,
-                "saved": outcomes.pop(Reason.CAPTURED, 0),
-                "misfed": outcomes.total(),
-            }
-        except (OSError, RefusedError) as error:
-            desk.daemon.capture = {"running": False, "error": str(error)}
+    def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
+        require_still(now)
+        require_no_recount(now)
+        if now.ledger.faults:
+            raise stopped_by_faults(now.ledger)
+        label = self.model_dump(exclude={"name"})
+        begin = services.prepare_capture(self.name, **label, by=Signature(caller.operator, caller.port))
+        return Decision([records.CaptureBegun(batch=0, lesson=self.name, **label)], then=begin)

@@ -1,20 +1,47 @@
+import { ask, toast } from "./dom.js";
+
 export const machine = { status: null, session: null };
 
-export async function request(method, path, body) {
+async function exchange(method, path, body, headers = {}) {
   const raw = body instanceof Blob;
-  const headers = raw || body === undefined ? {} : { "content-type": "application/json" };
-  const response = await fetch(`api/${path}`, { method, headers, body: raw ? body : JSON.stringify(body) }).catch(() => {
-    throw new Error("No connection to the machine.");
-  });
-  const content = await response.json().catch(() => ({ detail: response.statusText }));
+  if (!raw && body !== undefined) headers["content-type"] = "application/json";
+  const lost = () => Promise.reject(new Error("No connection to the machine."));
+  const response = await fetch(`api/${path}`, { method, headers, body: raw ? body : JSON.stringify(body) }).catch(lost);
+  const content = await response.json().catch(() => (response.ok ? lost() : { detail: response.statusText }));
   if (response.status === 401 && path !== "login") location.reload();
-  if (!response.ok) throw new Error(content.detail[0].toUpperCase() + content.detail.slice(1));
+  return { response, content };
+}
+
+const failure = ({ detail }) => new Error(detail[0].toUpperCase() + detail.slice(1));
+
+export async function request(method, path, body) {
+  const { response, content } = await exchange(method, path, body);
+  if (!response.ok) throw failure(content);
   return content;
 }
 
 export const get = (path, query = {}) => request("GET", `${path}?${new URLSearchParams(query)}`);
 
-export const command = (name, values = {}) => request("POST", `commands/${name}`, values);
+// These do the same when they are repeated, and a later press must not be taken for a repeat.
+const MOMENTARY = ["start", "stop", "clear", "empty"];
+
+// A command keeps its key until it has been answered, through a reload too, so that pressing again cannot act twice.
+export async function command(name, values = {}) {
+  const slot = `unanswered ${name} ${JSON.stringify(values)}`;
+  const key = sessionStorage.getItem(slot) ?? crypto.randomUUID();
+  if (!MOMENTARY.includes(name)) sessionStorage.setItem(slot, key);
+  const unknown = new Error("No answer from the machine. Press again: it will be done only once.");
+  const { response, content } = await exchange("POST", `commands/${name}`, values, { "idempotency-key": key }).catch(() => Promise.reject(unknown));
+  if (response.status >= 500 || response.status === 429) throw unknown;
+  if (response.status !== 401) sessionStorage.removeItem(slot);
+  if (content.question) {
+    const answer = await ask(content.question, content.answers);
+    return command(answer.command, answer.arguments);
+  }
+  if (!response.ok) throw failure(content);
+  if (response.headers.has("idempotent-replayed")) toast("The machine had done that already, and has not done it again.");
+  return content;
+}
 
 export const simulate = (action) => request("POST", "demo/do", { action });
 

@@ -1,7 +1,9 @@
-import { command, get, machine, simulate } from "./api.js";
+import { command, get } from "./api.js";
+import { banner } from "./banner.js";
 import * as dialogs from "./dialogs.js";
-import { $, button, fill, h, reporting, show, table } from "./dom.js";
-import { amounts, faceValue, money, number, signed, words } from "./format.js";
+import { chooseMode, describeSetup } from "./mode.js";
+import { $, fill, h, reporting, show, table } from "./dom.js";
+import { amounts, differing, faceValue, money, number, signed, words } from "./format.js";
 
 const STATES = { idle: "● Ready", feeding: "▶ Counting", paused: "❚❚ Paused", fault: "⚠ Stopped" };
 const KEYS = ["start", "stop", "mode", "deposit", "more", "close"];
@@ -11,7 +13,7 @@ export function setUpCount() {
   const actions = {
     start: () => command("start"),
     stop: () => command("stop"),
-    mode: dialogs.chooseMode,
+    mode: chooseMode,
     deposit: dialogs.describeDeposit,
     more: dialogs.offerMore,
     close: dialogs.closeBatch,
@@ -28,20 +30,14 @@ export function showCount(status) {
   $("state").className = status.state;
   fill($("state"), STATES[status.state]);
   const batch = status.batch ? `Batch ${status.batch}${status.open ? "" : ", closed"}` : "No batch yet";
-  fill($("batch"), [status.recount ? `Recount of ${batch}` : batch, status.reference, status.pack.name].filter(Boolean).join(" · "));
+  fill($("batch"), [status.recount ? `Recount of ${batch}` : status.second_pass ? `Second pass of ${batch}` : batch, status.reference, status.pack.name].filter(Boolean).join(" · "));
   showTotal(status);
   show($("values"), status.values, () =>
     status.values.length > 0 &&
     table(["Value", "Notes", "Amount"], status.values.map((row) => [faceValue(row.value, row.currency), number(row.count), money(row.amount, row.currency)])));
   show($("pockets"), status.pockets, () => status.pockets.map(pocketLevel));
-  const { faults, hold, in_doubt, recount, unsettled, open, credits } = status;
-  show($("notice"), [faults, hold, in_doubt, recount?.before, unsettled, open, credits?.in_doubt], () => notice(status));
+  show($("notice"), status.advice, () => banner(status.advice));
   if (!$("count").hidden) showRejects(status);
-}
-
-function describeSetup(setup) {
-  const stop = setup.stop_notes ?? setup.stop_amount;
-  return dialogs.MODES[setup.mode] + (stop ? `, stop at ${stop}` : "");
 }
 
 function showTotal(status) {
@@ -58,6 +54,7 @@ function showTotal(status) {
     status.unfit.counted > 0 && h("span", {}, `${status.unfit.counted} unfit, worth ${amounts(status.unfit.totals)}`),
     status.manual > 0 && h("span", {}, `${status.manual} keyed in`),
     Object.keys(status.adjustments).length > 0 && h("span", {}, `adjusted by ${signed(status.adjustments)}`),
+    status.waiting.length > 0 && h("span", { class: "flag" }, `Unsettled ${differing(status.unsettled) || `batch ${status.waiting.at(-1).batch}`}`),
     status.counted > 0 && !status.authenticated && h("span", { class: "flag" }, "Not authenticated"),
     difference.length > 0 && (difference.every((amount) => amount === "0")
       ? h("b", {}, "✓ As expected")
@@ -69,37 +66,8 @@ const pocketLevel = ({ name, pieces, capacity }) =>
     capacity ? h("progress", { value: pieces, max: capacity, "aria-label": `${name} level` }) : h("span"),
     h("span", { class: "number" }, capacity ? `${pieces} / ${capacity}` : number(pieces)));
 
-const banner = (kind, title, text, ...keys) => h("div", { class: `banner ${kind}` }, h("p", {}, h("b", {}, `${title}. `), text), keys);
-
-// Only the most urgent one is shown.
-function notice(status) {
-  const supervisor = machine.session.role === "supervisor";
-  const [fault, ...others] = status.faults;
-  if (fault) {
-    const text = [fault.advice, fault.detail && `(${fault.detail})`, ...others.map((other) => other.advice)].filter(Boolean).join(" ");
-    return banner("bad", `⚠ ${words(fault.name)}`, text, button("Done, clear it", () => command("clear")));
-  }
-  if (status.open && status.in_doubt.length) {
-    return banner("bad", "Recount due", `The count of ${status.in_doubt.join(" and ")} is in doubt.`, button("Recount", () => dialogs.beginRecount()));
-  }
-  if (status.hold) {
-    const emptied = () => (machine.session.demo ? simulate("empty") : command("empty"));
-    return banner("", "Paused", status.hold.advice, status.hold.name !== "host_busy" && button("Emptied", emptied));
-  }
-  if (status.recount) {
-    const text = `These notes came to ${amounts(status.recount.before)} before. Feed them all, and any that are rejected, then finish.`;
-    return banner("", "Recounting", text, button("Finish recount", () => command("recounted")));
-  }
-  if (Object.keys(status.unsettled).length) {
-    return banner("", "The recount differs", `By ${signed(status.unsettled)}. A supervisor settles this.`, supervisor && button("Settle", dialogs.settle));
-  }
-  const doubtful = Object.values(status.credits?.in_doubt ?? {});
-  return doubtful.length > 0 &&
-    banner("", "Credits in doubt", `The host may have missed ${doubtful.length}.`, supervisor && button("Reconcile", dialogs.reconcile));
-}
-
 async function showRejects(status) {
-  const key = JSON.stringify([status.batch, status.rejected, status.pockets.map((pocket) => pocket.kind === "reject" && pocket.pieces)]);
+  const key = JSON.stringify(status.pockets.map((pocket) => pocket.rejected && [pocket.rejected, pocket.since]));
   if (key === rejectsShown || rejectsLoading) return;
   rejectsLoading = true;
   try {
@@ -118,4 +86,4 @@ const rejectItem = (note) =>
     note.evidence?.planes && h("img", { src: `api/records/${note.seq}/thumbnail`, alt: "", loading: "lazy" }),
     h("p", {}, h("b", {}, `${note.suspicious ? "⚠ " : ""}${words(note.reason)}`), note.serial && ` ${note.serial}`,
       h("br"), note.advice,
-      h("br"), h("span", { class: "muted" }, `${words(note.pocket)} no. ${note.place} from the bottom`)));
+      h("br"), h("span", { class: "muted" }, words(note.where))));

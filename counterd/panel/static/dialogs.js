@@ -1,77 +1,41 @@
 // What the operator's keys open.
 
-import { command, get, machine, request, simulate } from "./api.js";
-import { button, choice, dialog, field, h, tick, toast } from "./dom.js";
-import { amounts, faceValue, signed } from "./format.js";
+import { command, machine, request, simulate } from "./api.js";
+import { button, choice, dialog, field, fill, h, tick, toast } from "./dom.js";
+import { AMOUNT, currencyChoice, decimal, fields, packCurrencies, packValues, valueAndCurrency } from "./fields.js";
+import { amounts, denomination, signed } from "./format.js";
 import { correctSerials } from "./serials.js";
 
-export const MODES = {
-  mixed: "Mixed value",
-  pieces: "Piece count",
-  single: "Single value",
-  value: "Sort by value",
-  face: "Sort by face",
-  orientation: "Sort by orientation",
-  series: "Sort by series",
-  fitness: "Sort by fitness",
-};
-const AMOUNT = { inputmode: "decimal", pattern: "[0-9]+([.,][0-9]{1,2})?", title: "Digits only, such as 1500 or 1500.50", autocomplete: "off" };
+const isSupervisor = () => machine.session.role === "supervisor";
+const flag = (text) => h("p", { class: "flag" }, text);
 
-const fields = (...children) => h("div", { class: "fields" }, children);
-const decimal = (text) => text?.replace(",", ".");
-const packValues = () => machine.status.pack.values.map((name) => [name, faceValue(...name.split(" "))]);
-const packCurrencies = () => [...new Set(machine.status.pack.values.map((name) => name.slice(-3)))];
-
-function currencyChoice(chosen, anyLabel) {
-  const codes = packCurrencies().map((code) => [code, code]);
-  return codes.length > 1 && choice("Currency", "currency", anyLabel ? [["", anyLabel], ...codes] : codes, chosen);
-}
-
-function valueAndCurrency(name) {
-  const [value, currency] = name?.split(" ") ?? [];
-  return value ? { value, currency } : {};
-}
-
-export async function chooseMode() {
-  const { setup, pack } = machine.status;
-  const packs = [...new Set([pack.name, ...(await get("packs")).packs])];
-  const value = choice("Single value", "value", [["", "That of the first note"], ...packValues()], setup.value);
-  const mode = choice("Mode", "mode", Object.entries(MODES), setup.mode);
-  (mode.onchange = () => (value.control.disabled = mode.control.value !== "single"))();
-  const content = fields(
-    mode, value,
-    choice("Currency pack", "pack", packs.map((name) => [name, name]), pack.name),
-    currencyChoice(setup.currency, "All of the pack's"),
-    field("Batch stop at notes", "notes", setup.stop_notes, { type: "number", min: 1 }),
-    field("or at amount", "amount", setup.stop_amount, AMOUNT),
-    tick("Add runs together", "add", setup.add));
-  dialog("Mode", content, "Apply", async (given) => {
-    const samePack = given.pack === machine.status.pack.name;
-    if (!samePack) await command("pack", { name: given.pack });
-    if (!given.amount) await command("limit", { notes: given.notes });
-    await command("mode", { name: given.mode, ...(samePack && { currency: given.currency, ...valueAndCurrency(given.value) }) });
-    if (given.amount) await command("limit", { notes: given.notes, amount: decimal(given.amount) });
-    await command("add", { on: Boolean(given.add) });
+export function describeDeposit() {
+  const { open } = machine.status;
+  const reference = (open && machine.status.reference) || "", expected = open ? machine.status.expected : {};
+  const currencies = [...new Set([...packCurrencies(), ...Object.keys(expected)])];
+  const label = (code) => (currencies.length > 1 ? `Amount expected in ${code}` : "Amount expected");
+  const content = fields(field("Reference", "reference", reference, { maxlength: 64 }), currencies.map((code) => field(label(code), code, expected[code], AMOUNT)));
+  // Only what was changed is sent, so that a new customer does not inherit the last one's amounts.
+  dialog("Deposit", content, "Save", (given) => {
+    const changed = currencies.filter((code) => given[code] !== expected[code]);
+    return command("open", { reference: given.reference ?? "", amounts: Object.fromEntries(changed.map((code) => [code, decimal(given[code]) ?? ""])) });
   });
 }
 
-export function describeDeposit() {
-  const { open, reference, expected } = machine.status;
-  const [currency, amount] = (open && Object.entries(expected)[0]) || [];
-  const content = fields(field("Reference", "reference", open && reference, { maxlength: 64 }), field("Amount expected", "expected", amount, AMOUNT), currencyChoice(currency));
-  dialog("Deposit", content, "Save", (given) => command("open", { ...given, expected: decimal(given.expected) }));
-}
-
 export function closeBatch() {
-  const { batch, totals, counted, manual, difference, in_doubt } = machine.status;
+  const { batch, totals, counted, manual, pieces, difference, in_doubt, hopper, pockets, waiting } = machine.status;
+  const rejects = pockets.filter((pocket) => pocket.kind === "reject" && pocket.pieces > pocket.earlier);
   const content = [
-    h("p", {}, h("b", {}, amounts(totals)), ` in ${counted} ${manual ? "pieces" : "notes"}.`),
-    Object.values(difference).some((amount) => amount !== "0") && h("p", { class: "flag" }, `It differs from the amount expected by ${signed(difference)}.`),
-    in_doubt.length > 0 && h("p", { class: "problem" }, "A recount is due. If you close now, the batch is marked as in doubt."),
+    pieces > 0 ? h("p", {}, h("b", {}, `${pieces} pieces`), ", not valued.") : h("p", {}, h("b", {}, amounts(totals)), ` in ${counted} ${manual ? "pieces" : "notes"}.`),
+    Object.values(difference).some((amount) => amount !== "0") && flag(`It differs from the amount expected by ${signed(difference)}.`),
+    waiting.filter((each) => each.batch === batch).flatMap((each) => each.marks).map((mark) => flag(`${mark.text} That waits for a supervisor.`)),
+    rejects.length > 0 && flag("Rejected notes are still in the machine. They are not in the total."),
+    hopper && counted > 0 && h("p", { class: "problem" }, "The hopper still holds notes. Feed them or take them out, or the batch will wait for a supervisor."),
+    in_doubt.length > 0 && h("p", { class: "problem" }, "A recount is due. If you close now, the batch will wait for a supervisor."),
   ];
   dialog(`Close batch ${batch}?`, content, "Close batch", async () => {
     await command("close", { force: in_doubt.length > 0 });
-    if (machine.session.demo) await simulate("empty");
+    if (machine.session.demo) await simulate("empty").then(() => simulate("discard"));
     setTimeout(showReport, 0, batch);
   });
 }
@@ -86,30 +50,41 @@ function showReport(batch) {
   dialog("Report", page, "Print", print, "Done");
 }
 
-export function beginRecount(whole = false) {
-  const { in_doubt, doubted, recount, pockets } = machine.status;
-  const earlier = pockets.filter((pocket) => pocket.earlier && pocket.kind === "stacker");
-  const which = whole ? "every note of this batch"
-    : recount ? "every note of this recount, again"
-    : `the notes that were in ${in_doubt.join(" and ")} at the fault, with any that have landed on them since, but none taken out before it. They were counted as ${doubted.counted} notes, ${amounts(doubted.totals)}`;
-  const content = [
-    h("p", {}, `Keep any rejected notes aside for later. Leave every pocket empty, and put in the hopper ${which}. That count is voided, and stays in the log.`),
-    earlier.map((pocket) => h("p", { class: "flag" }, `Leave out the bottom ${pocket.earlier} in ${pocket.name}: they belong to an earlier batch.`)),
-  ];
-  dialog("Recount", content, "Begin recount", async () => {
-    await command("recount", { scope: whole ? "batch" : "doubted" });
-    if (!machine.session.demo) return;
-    await simulate("unload");
-    await simulate(whole ? "refeed all" : "refeed stackers");
-  });
+function recountAll() {
+  const content = h("p", {}, "Take any uncounted notes out of the hopper and the reject pocket, and keep them aside. Then begin, and feed every note of this batch, with any bills that were keyed in. The count so far is voided, and stays in the log.");
+  dialog("Recount the whole batch", content, "Begin recount", () => command("recount", { scope: "batch" }));
+}
+
+function beginSecondPass() {
+  const content = h("p", {}, "To sort notes that this batch has already counted. Until you finish the pass, nothing is added to the total.");
+  dialog("Second pass", content, "Begin", () => command("again", { on: true }));
 }
 
 function keyIn() {
+  const value = choice("Value", "value", [...packValues(), ...(isSupervisor() ? [["", "Another value"]] : [])]);
+  const other = [field("Other value", "other", "", { ...AMOUNT, required: true }), field("Its currency", "currency", packCurrencies()[0], { pattern: "[A-Za-z]{3}", required: true })];
+  (value.onchange = () => other.forEach((each) => (each.hidden = each.control.disabled = value.control.value !== "")))();
   const content = [
     h("p", {}, "For a note that the machine keeps refusing. It is recorded as manual, and not authenticated."),
-    fields(choice("Value", "value", packValues()), field("How many", "count", 1, { type: "number", min: 1, max: 1000, required: true })),
+    fields(value, other, field("How many", "count", 1, { type: "number", min: 1, max: 1000, required: true })),
   ];
-  dialog("Key in a note", content, "Add", (given) => command("manual", { count: given.count, ...valueAndCurrency(given.value) }));
+  dialog("Key in a note", content, "Add", (given) =>
+    command("manual", { count: given.count, ...(given.other ? { value: decimal(given.other), currency: given.currency } : valueAndCurrency(given.value)) }));
+}
+
+function takeBack() {
+  const list = h("ul", { class: "scroll entries" });
+  const describe = ({ pieces, adjustment }) =>
+    Object.entries(pieces).map(([name, count]) => `${count} × ${denomination(name)}`).join(", ") || `Adjusted by ${signed(adjustment)}`;
+  const problem = h("p", { class: "problem", role: "alert" });
+  const remove = (entry) => command("void", { record: entry.record }).then(draw, (error) => fill(problem, error.message));
+  function draw({ entries }) {
+    fill(problem);
+    fill(list, entries.length === 0 ? h("li", {}, "Nothing that was entered by hand is left in this batch.") : entries.map((entry) =>
+      h("li", {}, h("b", {}, describe(entry)), h("span", { class: "muted" }, `Record ${entry.record}`), button("Void", () => remove(entry), { "aria-label": `Void ${describe(entry)}` }))));
+  }
+  draw(machine.status);
+  dialog("Void an entry", [h("p", {}, "A voided entry leaves the total, and stays in the log."), list, problem]);
 }
 
 const why = () => field("Comment", "comment", "", { required: true, maxlength: 500 });
@@ -119,27 +94,40 @@ function adjust() {
   dialog("Adjust the total", fields(amount, currencyChoice(), why()), "Adjust", (given) => command("adjust", { ...given, amount: decimal(given.amount) }));
 }
 
-export function settle() {
-  const content = [h("p", {}, `The total is the recount's. Say what was done about the ${signed(machine.status.unsettled)}.`), why()];
-  dialog("Settle the difference", content, "Settle", (given) => command("settle", given));
+export function settle({ batch }) {
+  const { reference, marks, creditable } = machine.status.waiting.find((each) => each.batch === batch);
+  const content = [
+    marks.map((mark) => flag(mark.text)),
+    h("p", {}, "The total stays as it was last counted. Say what was done about it."),
+    Object.keys(creditable).length > 0 && tick(`Credit the host with the ${amounts(creditable)} that it lacks`, "credit", true),
+    why(),
+  ];
+  dialog(`Settle batch ${batch}${reference ? `, ${reference}` : ""}`, content, "Settle", (given) => command("settle", { batch, comment: given.comment, credit: Boolean(given.credit) }));
+}
+
+function chooseWaiting() {
+  const keys = machine.status.waiting.map((each) => button(`Batch ${each.batch} ${each.reference ?? ""}`, () => (box.close(), settle(each))));
+  const box = dialog("Waiting for a supervisor", h("div", { class: "menu" }, keys));
 }
 
 export function reconcile() {
-  const credits = Object.entries(machine.status.credits.in_doubt).map(([credit, name]) => [credit, `No. ${credit}: ${faceValue(...name.split(" "))}`]);
+  const credits = Object.entries(machine.status.credits.in_doubt).map(([credit, name]) => [credit, `No. ${credit}: ${denomination(name)}`]);
   const outcomes = [["received", "The host has it"], ["resend", "Send it again"]];
   const content = [h("p", {}, "Compare the host's own count first."), fields(choice("Credit", "credit", [...credits, ["", "All of them"]]), choice("Finding", "outcome", outcomes))];
   dialog("Credits in doubt", content, "Record", (given) => command("reconcile", given));
 }
 
 export function offerMore() {
-  const { open, batch } = machine.status;
+  const { open, batch, entries, waiting, counted } = machine.status;
   const item = (label, action, enabled = true) => button(label, () => (box.close(), action()), { disabled: !enabled });
   const box = dialog("More", h("div", { class: "menu" },
     item("Key in a note", keyIn),
-    item("Recount the whole batch", () => beginRecount(true), open),
+    item("Void an entry", takeBack, entries.length > 0),
+    item("Recount the whole batch", recountAll, open),
+    item("Second pass", beginSecondPass, open && counted > 0),
     item("The pockets are empty", () => (machine.session.demo ? simulate("empty") : command("empty"))),
     machine.status.serials && item("Serial numbers", correctSerials, batch > 0),
-    machine.status.serials?.watched > 0 && machine.session.role === "supervisor" && item("Reload the watch list", async () => toast(`${(await command("watch")).entries} serials are watched.`)),
+    machine.status.serials?.watched > 0 && isSupervisor() && item("Reload the watch list", async () => toast(`${(await command("watch")).entries} serials are watched.`)),
     item("Report and print", () => showReport(batch), batch > 0),
-    machine.session.role === "supervisor" && item("Adjust the total", adjust, batch > 0)));
+    isSupervisor() && [item("Adjust the total", adjust, batch > 0), item("Settle a batch", chooseWaiting, waiting.length > 0)]));
 }

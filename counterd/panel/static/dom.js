@@ -40,7 +40,7 @@ export const reporting = (action) => async (event) => {
   try {
     await action(event);
   } catch (error) {
-    toast(error.message);
+    if (error.message) toast(error.message);
   }
 };
 
@@ -78,6 +78,15 @@ export function dialog(title, content, label, act, dismissal = act ? "Cancel" : 
   if (!form.querySelector("input, select")) confirm?.focus();
   return box;
 }
+
+// Resolves to the answer that was chosen. Going back rejects, with nothing to report.
+export const ask = (question, answers) =>
+  new Promise((resolve, reject) => {
+    const keys = answers.map((answer) => button(answer.label, () => (resolve(answer), box.close())));
+    const box = dialog("Please check", [h("p", {}, question), h("div", { class: "menu" }, keys)], null, null, "Go back");
+    box.addEventListener("close", () => reject(new Error("")));
+    box.querySelector(".row button").focus();
+  });
 
 export const table = (headings, rows) =>
   h("table", {},

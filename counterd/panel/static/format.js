@@ -8,7 +8,13 @@ export const faceValue = (value, currency) => money(value, currency, { trailingZ
 export const amounts = (totals, options) =>
   Object.entries(totals).map(([currency, amount]) => money(amount, currency, options)).join(" + ") || "0";
 
-export const signed = (totals) => amounts(totals, { signDisplay: "exceptZero" });
+export const signed = (totals) => amounts(totals, { signDisplay: "exceptZero" }).replaceAll(" + ", ", ");
+
+// A difference, which after a piece count is in pieces.
+export const differing = ({ pieces, ...totals }) =>
+  [Object.keys(totals).length > 0 && signed(totals), pieces && `${pieces > 0 ? "+" : ""}${pieces} pieces`].filter(Boolean).join(", ");
+
+export const denomination = (name) => faceValue(...name.split(" "));
 
 export const number = (count) => count.toLocaleString();
 

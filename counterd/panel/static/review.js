@@ -45,7 +45,8 @@ function showVerification(outcome) {
     : h("span", { class: "problem" }, `⚠ Log FAILED: ${outcome.problem}`));
 }
 
-const claim = (note) => words(note.reason ?? (note.fitness === "unfit" ? "unfit" : "counted")) + (note.value ? ` ${faceValue(note.value, note.currency)}` : "");
+const standing = (note) => (note.voided_by ? "voided" : note.reason ?? (note.second_pass ? "second pass" : note.fitness === "unfit" ? "unfit" : "counted"));
+const claim = (note) => words(standing(note)) + (note.value ? ` ${faceValue(note.value, note.currency)}` : "");
 
 async function list(before) {
   const search = filledIn($("search"));
@@ -85,11 +86,13 @@ async function openNote(seq) {
   const [grid, picker] = note.pictured.length ? pictures(note) : [];
   fill($("detail"),
     h("div", { class: "row heading" }, h("div", {}, h("h2", {}, claim(note)), note.detail ? `${words(note.detail)}.` : note.advice), picker),
+    note.voided_by && h("p", { class: "flag" }, `The recount of record ${note.voided_by} voided this note's count: it is not in the total.`),
     serialRow(note),
     defectsOf(note),
-    grid ?? (!note.counted && h("p", { class: "muted" }, "This note has no pictures, or they have expired.")),
-    !note.counted && h("div", { class: "row" }, comment, decide("Confirm", "confirmed", { class: "stop" }), decide("Overturn", "overturned", { class: "primary" }), decide("Handed in", "handed_in")),
-    note.reviews.map((review) => h("p", {}, h("b", {}, words(review.outcome)), ` by ${review.operator ?? "someone not named"}, ${time(review.time)}. ${review.comment}`)),
+    grid ?? (note.reason && h("p", { class: "muted" }, "This note has no pictures, or they have expired.")),
+    note.reason && h("div", { class: "row" }, comment, decide("Confirm", "confirmed", { class: "stop" }), decide("Overturn", "overturned", { class: "primary" }), decide("Handed in", "handed_in")),
+    note.reviews.map((review) => h("p", {}, h("b", {}, words(review.outcome)), ` by ${review.operator ?? "someone not named"}, ${time(review.time)}. ${review.comment} `,
+      button("Void", () => command("void", { record: review.seq }).then(() => openNote(seq)), { "aria-label": `Void review ${review.seq}` }))),
     h("p", { class: "muted" }, `Record ${seq} · ${time(note.time)} · batch ${note.batch} · operator ${note.operator ?? "not named"} · pack ${note.pack.slice(0, 12)}. `, note.conclusion),
     h("p", { class: "muted" }, scores.join(" · ")),
     h("a", { class: "button", href: `api/reports/note/${seq}`, target: "_blank" }, "Printable report"));
@@ -125,6 +128,7 @@ function showReports(today) {
     h("h2", {}, "Export"),
     h("div", { class: "row" },
       download(`export/records.csv?${search}`, search.size ? "Records searched for, CSV" : "All records, CSV"),
+      download(`export/deposits.csv?${search}`, "Deposits, CSV"),
       download(`export/records.jsonl?${search}`, "JSON Lines"),
       download(`export/notes.fsn?${search}`, "Serials as FSN"),
       download("export/training.zip", "Reviewed notes as a training folder")),

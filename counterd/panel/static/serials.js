@@ -41,7 +41,7 @@ export async function correctSerials() {
   const load = async () => {
     const notes = await get("serials", { batch: machine.status.batch, unsure: only.control.checked });
     fill(list, notes.length ? notes.map((note) => [
-      h("p", { class: "muted" }, `${note.value ? faceValue(note.value, note.currency) : "A note"}, ${note.pocket} no. ${note.place} from the bottom`),
+      h("p", { class: "muted" }, `${note.value ? faceValue(note.value, note.currency) : "A note"}, ${note.voided_by ? `voided by the recount of record ${note.voided_by}` : note.where}`),
       serialRow(note),
     ]) : h("p", {}, "There are none in this batch."));
   };

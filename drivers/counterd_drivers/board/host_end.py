@@ -131,6 +131,8 @@ class HostEnd:
         self._positions.append((now_s, tick))
         self._sensed = loaded, occupied
         self.events.append(hardware.BeltAt(tick))
-        self.events += [hardware.HopperSensed(loaded)] * (loaded != was_loaded)
+        # Pockets first: notes that turn up in the hopper at the same moment may have come from them.
         emptied = was_occupied & ~occupied
         self.events += [hardware.PocketEmptied(name) for bit, name in enumerate(self._pockets) if emptied >> bit & 1]
+        if loaded != was_loaded:
+            self.events.append(hardware.HopperSensed(loaded))

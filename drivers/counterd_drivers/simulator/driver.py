@@ -44,9 +44,9 @@ class Simulator:
     async def run(self, deliver: Deliver) -> None:
         mechanism = self.mechanism
         deliver(mechanism.switch_stream(mechanism.optics.stream()))
-        deliver(HopperSensed(not mechanism.hopper_empty))
         for pocket in mechanism.transport.by_name:
             deliver(PocketEmptied(pocket))
+        deliver(HopperSensed(not mechanism.hopper_empty))
         while True:
             await self._wake.wait()
             self._deliver_replies(deliver)

@@ -50,7 +50,7 @@ class Firmware:
             case hardware.BeltAt(tick):
                 self._belt_tick = tick
                 self._status(now_s)
-            case hardware.PocketEmptied():
+            case hardware.PocketEmptied() | hardware.HopperSensed():
                 self._status_s = 0
                 self._status(now_s)
 

@@ -14,7 +14,7 @@ from counterd.verdict.fitness.limits import Limits
 from counterd.verdict.manifest import Design
 from counterd_drivers.simulator.damage import DEFECTS, damaged
 from counterd_drivers.simulator.driver import Simulator
-from counterd_drivers.simulator.feeder import MISFEEDS, Feeder
+from counterd_drivers.simulator.feeder import MISFEEDS, Feeder, Strip
 from counterd_drivers.simulator.looping import Loop
 from counterd_drivers.simulator.paper_path import JAMMED, Landing
 from counterd_drivers.simulator.sheets import Sheet
@@ -32,7 +32,11 @@ cover                       open and close the cover
 stick POCKET open|shut|free make a gate stick
 empty [POCKET]              take the notes out of one pocket, or all
 refeed rejects|stackers|all put back in the hopper: rejected and jammed notes, the stackers' notes, or all stacked
+refeed jammed               put back only what was taken out of the path
 discard                     give back the rejected and jammed notes, so that refeed does not bring them
+aside                       keep the hopper's, the rejected and the jammed notes aside, as before a recount
+refeed aside                put those back in the hopper
+drop POCKET                 put a note into a pocket by hand, past its sensor
 unload                      take every note out of the hopper"""
 
 
@@ -49,6 +53,7 @@ class Hands:
         self._mint, self._feeder = Mint(rng, self._mechanism.optics.dpi), Feeder(self._mechanism.optics, rng)
         self.piles = {name: deque[Sheet](maxlen=MOST_KEPT) for name in (*self._transport.by_name, JAMMED)}
         self._counted, self._rejected = deque[Sheet](maxlen=MOST_KEPT), deque[Sheet](maxlen=MOST_KEPT)
+        self._aside: list[Iterable[Strip]] = []
         self._mechanism.path.on_landing.append(self._on_landing)
 
     def do(self, line: str) -> None:
@@ -85,16 +90,28 @@ class Hands:
             case ["refeed", "rejects"]:
                 self._take_out({*self.piles} - {*self._transport.stackers})
                 self._refeed(self._rejected)
+            case ["refeed", "jammed"]:
+                self._refeed(self.piles[JAMMED])
             case ["refeed", "stackers"]:
-                for stacker in self._transport.stackers:
-                    self._refeed(self.piles[stacker])
-                self._take_out(self._transport.stackers)
+                stacked = deque[Sheet]()
+                self._take_out(self._transport.stackers, stacked)
+                self._refeed(stacked)
             case ["refeed", "all"]:
                 self._take_out(self._transport.stackers)
                 self._refeed(self._counted)
             case ["discard"]:
                 self._take_out({*self.piles} - {*self._transport.stackers})
                 self._rejected.clear()
+            case ["aside"]:
+                self._take_out({*self.piles} - {*self._transport.stackers})
+                self._aside += [mechanism.unload(), self._feeder.pick_all(list(self._rejected))]
+                self._rejected.clear()
+            case ["refeed", "aside"]:
+                while self._aside:
+                    mechanism.load(self._aside.pop(0))
+            case ["drop", pocket] if pocket in pockets:
+                note = self._mint.note(str(self._rng.choice(VALUES)), wear=0.1)
+                self._simulator.tell(mechanism.path.drop(note, pocket, mechanism.tick))
             case ["unload"]:
                 mechanism.unload()
             case _:
@@ -113,9 +130,10 @@ class Hands:
         self.put_in(list(pile))
         pile.clear()
 
-    def _take_out(self, names: Iterable[str]) -> None:
+    def _take_out(self, names: Iterable[str], onto: deque[Sheet] | None = None) -> None:
         for name in names:
-            (self._counted if name in self._transport.stackers else self._rejected).extend(self.piles[name])
+            usual = self._counted if name in self._transport.stackers else self._rejected
+            (usual if onto is None else onto).extend(self.piles[name])
             self.piles[name].clear()
             self._mechanism.path.occupied.discard(name)
             if name != JAMMED:

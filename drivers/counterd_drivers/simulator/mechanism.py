@@ -38,9 +38,11 @@ class Mechanism:
         self._hopper.appendleft(chain(strips, [self._next] if self._next else []))
         self._next = None
 
-    def unload(self) -> None:
+    def unload(self) -> Iterator[Strip]:
+        taken = chain([self._next] if self._next else [], *self._hopper)
         self._hopper.clear()
         self._next = None
+        return taken
 
     @property
     def hopper_empty(self) -> bool:

@@ -67,6 +67,12 @@ class PaperPath:
         self._windows = {note: steer for note, steer in self._windows.items() if steer.close_tick >= tick}
         return events
 
+    def drop(self, sheet: Sheet, pocket: str, tick: int) -> PocketSeen:
+        """By hand, past the pocket's sensor."""
+        self.occupied.add(pocket)
+        self._land(Flight(tick, tick, (sheet,)), pocket)
+        return PocketSeen(pocket, tick)
+
     def clear_by_hand(self) -> None:
         flights, self.flights, self._windows = self.flights, [], {}
         for flight in flights:

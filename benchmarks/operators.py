@@ -1,0 +1,34 @@
+"""The two operators of the tests, for many more steps. A failure prints the steps that led to it."""
+
+from typing import Annotated
+
+import typer
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis.stateful import run_state_machine_as_test
+
+from counterd.cli.output import json_line
+from tests.support.operators import SEEN, Fallible, Obedient
+
+OPERATORS = {"obedient": Obedient, "fallible": Fallible}
+
+
+def main(
+    operator: Annotated[str, typer.Argument(help="obedient or fallible")], steps: int = 50_000, first_seed: int = 0
+) -> None:
+    some_runs = settings(
+        max_examples=20,
+        stateful_step_count=80,
+        deadline=None,
+        database=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    number = first_seed
+    while SEEN["steps"] < steps:
+        run_state_machine_as_test(seed(number)(OPERATORS[operator]), settings=some_runs)
+        number += 1
+    json_line(operator=operator, seeds=number - first_seed, **dict(sorted(SEEN.items())))
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,212 @@
+"""Puts a daemon together from a configuration."""
+
+import asyncio
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from counterd.audit.archive import LogArchive
+from counterd.audit.log import AuditLog
+from counterd.audit.reader import Filter, read_log
+from counterd.audit.store import Store
+from counterd.config import Config, find_driver, state_of
+from counterd.errors import InputError
+from counterd.host.control_port import ControlPort
+from counterd.host.ssp.service import SspService, ssp_objection
+from counterd.imaging.calibration import read_calibration
+from counterd.ledger import records
+from counterd.ledger.ledger import Ledger
+from counterd.ledger.serials import SerialIndex
+from counterd.machine.admission import serials_objection
+from counterd.machine.clerk import Clerk
+from counterd.machine.commands import Caller, Reply
+from counterd.machine.commands.preparing import watch_list_record
+from counterd.machine.commands.setting_up import fitted
+from counterd.machine.controller import Controller, Wait
+from counterd.machine.daemon import Daemon
+from counterd.machine.dispatcher import Dispatcher
+from counterd.machine.inspector import AnyStream, Inspector, OwnSensor
+from counterd.machine.interfaces import Board, Device
+from counterd.machine.workshop import Objection, Workshop
+from counterd.panel.process import Demo, Panel
+from counterd.panel.settings import PanelSettings
+from counterd.verdict.examiner import Examiner
+from counterd.verdict.judge import Judge
+from counterd.verdict.pack import Pack, load_pack, unpack
+from counterd.verdict.serials.reader import SerialReader
+from counterd.verdict.serials.watch_list import read_watch_list
+
+LAST_CREDITS_S = 3
+SHUTDOWN_S = 20
+
+
+@dataclass(frozen=True)
+class App:
+    config: Config
+    state: Path
+    daemon: Daemon
+    dispatcher: Dispatcher
+    workshop: Workshop
+
+    async def command(self, name: str, /, **arguments: Any) -> Reply:
+        """As the program that runs the daemon."""
+        return (await self.dispatcher.execute(name, arguments, Caller("supervisor", "command_line"))).reply
+
+    def attach_hosts(self) -> None:
+        if self.config.control:
+            self.daemon.devices.append(ControlPort(self.config.control, self.dispatcher, self.workshop.archive))
+        if self.config.ssp:
+            if objection := ssp_objection(self.daemon.inspector.manifest):
+                raise InputError(objection)
+            if self.daemon.ledger.setup.mode == "pieces":
+                self.daemon.write(records.Setting(changes=records.Changes(mode="mixed")))
+            self.daemon.devices.append(SspService(self.config.ssp, self.daemon))
+
+    def attach_panel(self, settings: PanelSettings, demo: Demo | None = None) -> Panel:
+        panel = Panel(settings, self.state, self.daemon, self.dispatcher, self.workshop.pack_names, demo)
+        self.daemon.devices.append(panel)
+        return panel
+
+    async def devices_answered(self) -> None:
+        """Until the sensor and the board have each answered, or been found missing."""
+        await self.daemon.until(lambda: not self.daemon.controller.awaits_devices)
+
+    async def finish(self, *, force: bool = False) -> None:
+        """Lands the notes in flight, and closes the batch unless it is a customer's deposit or needs a recount."""
+        self.daemon.stop()
+        await self.daemon.at_rest()
+        deposit = self.daemon.ledger.deposit
+        must_go_on = deposit.reference or deposit.expected or deposit.in_doubt or deposit.second_pass is not None
+        if deposit.is_open and not deposit.recount and (force or not must_go_on):
+            await self.command("close", force=force)
+
+    async def shut_down(self, *, force: bool = False) -> None:
+        daemon = self.daemon
+        daemon.controller.wait_for("shutdown")
+        try:
+            await asyncio.wait_for(self.finish(force=force), SHUTDOWN_S)
+        except TimeoutError:
+            raise InputError("the last records could not be written; the next start will ask for a recount") from None
+        if daemon.situation().host:
+            # What the host does not fetch now waits for the next start.
+            fetched = asyncio.create_task(daemon.until(lambda: not daemon.ledger.credits.undelivered))
+            await asyncio.wait([fetched], timeout=LAST_CREDITS_S)
+            fetched.cancel()
+            await daemon.synced()
+
+
+@contextmanager
+def open_app(
+    config: Config,
+    pack: Pack,
+    state: Path | None,
+    source: str,
+    board: Board,
+    devices: Sequence[Device] = (),
+    *,
+    own_devices: bool = False,
+    remember_pack: bool = False,
+) -> Iterator[App]:
+    """Without `state`, the log is thrown away at the end. With `remember_pack`, one chosen by command stays loaded."""
+    # A note is too small to share out: OpenCV's threads would only add the time it takes to wake them.
+    cv2.setNumThreads(1)
+    serials = config.serials
+    watch_list = read_watch_list(serials.watch_list) if serials and serials.watch_list else None
+    with ExitStack() as stack:
+        folder = state or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="counterd-")))
+        log = stack.enter_context(closing(AuditLog(Store(folder, config.machine, source), config.audit)))
+        ledger, files = log.store.recover(), {"config": config.for_the_record()}
+        if remember_pack:
+            files["configured_pack"] = pack.content
+            pack = _last_chosen(pack, ledger, log.store)
+        if serials and (objection := serials_objection(pack.manifest)):
+            raise InputError(objection)
+        files["pack"] = pack.content
+        hashes = {name: records.digest(content) for name, content in files.items()}
+        clerk = Clerk(ledger, _serials_so_far(folder, ledger) if serials and serials.reject_duplicates else None)
+        awaited: Iterable[Wait] = ("sensor", "board") if own_devices else ()
+        controller = Controller(config.transport, clerk, authenticate=config.authenticate, awaited=awaited)
+        controller.judged_with = replace(controller.judged_with, config=hashes["config"])
+        clerk.write(records.Started(batch=0, version=version("counterd"), files=hashes), files=list(files.values()))
+        if remember_pack and (changes := ledger.setup.changes_to(fitted(ledger.setup, pack.manifest.denominations))):
+            clerk.write(records.Setting(changes=changes))
+        inspector = Inspector(
+            clerk,
+            controller,
+            Examiner(
+                Judge(pack, config.paper_transmission), config.fitness.limits, SerialReader() if serials else None
+            ),
+            OwnSensor(simulated=config.simulated, authenticate=config.authenticate) if own_devices else AnyStream(),
+            always_fitness=config.fitness.always,
+            calibration=read_calibration(folder) if own_devices else None,
+        )
+        if watch_list:
+            inspector.watch_list = watch_list
+            clerk.write(watch_list_record(watch_list), files=[watch_list.content])
+        daemon = Daemon(clerk, controller, inspector, log, board, devices)
+        workshop = Workshop(
+            daemon,
+            folder,
+            LogArchive(folder),
+            paper_transmission=config.paper_transmission,
+            serials=clerk.serials,
+            watch_list_file=serials.watch_list if serials else None,
+            pack_objections=_pack_objections(config),
+        )
+        yield App(config, folder, daemon, Dispatcher(daemon, workshop), workshop)
+
+
+def _last_chosen(configured: Pack, ledger: Ledger, store: Store) -> Pack:
+    chosen = ledger.chosen_pack if ledger.configured_pack == configured.sha256 else None
+    content = store.file(chosen) if chosen else None
+    return unpack(content, "the pack last chosen") if content else configured
+
+
+def _pack_objections(config: Config) -> list[Objection]:
+    objections: list[Objection] = []
+    if config.serials:
+        objections.append(serials_objection)
+    if config.ssp:
+        objections.append(ssp_objection)
+    return objections
+
+
+def _serials_so_far(state: Path, ledger: Ledger) -> SerialIndex:
+    index = SerialIndex()
+    if ledger.deposit.is_open:
+        with read_log(state) as log:
+            for entry in log.entries(Filter(batch=ledger.deposit.batch)):
+                index.add(entry)
+                index.correct(entry)
+    return index
+
+
+def open_driver(config: Config, role: str) -> Any:
+    settings = getattr(config, role)
+    if settings is None:
+        raise InputError(f"the configuration has no {role} section; see counterd example machine.yaml")
+    return find_driver(settings.driver, role)(settings, config.transport)
+
+
+def open_machine(
+    config: Config, pack: Pack, state: Path, *, remember_pack: bool = False
+) -> AbstractContextManager[App]:
+    """With the configuration's own sensor and board."""
+    sensor, board = open_driver(config, "sensor"), open_driver(config, "board")
+    if hasattr(sensor, "belt_tick"):
+        sensor.belt_tick = board.tick_now
+    source = "simulation" if config.simulated else "hardware"
+    return open_app(config, pack, state, source, board, [sensor], own_devices=True, remember_pack=remember_pack)
+
+
+def open_for_service(config: Config, state: Path | None) -> AbstractContextManager[App]:
+    """For calibrating and capturing, which value nothing, and come before the configured pack exists."""
+    return open_machine(
+        config.model_copy(update={"authenticate": False, "serials": None}), load_pack("XTS"), state_of(config, state)
+    )

@@ -1,0 +1,49 @@
+"""Why a deposit waits for a supervisor."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from counterd.money import Amounts, totals_text
+
+Cause = Literal[
+    "difference",
+    "recount_not_made",
+    "recount_mixed",
+    "hopper_left",
+    "strays",
+    "not_emptied",
+    "second_pass_more",
+    "second_pass_suspect",
+]
+_WORDS: dict[Cause, str] = {
+    "recount_not_made": "It was closed in doubt: a recount was due and not made.",
+    "recount_mixed": "Uncounted notes may have joined its recount.",
+    "hopper_left": "It was closed with notes in the hopper, which may be missing from it.",
+    "strays": "Notes left over from earlier work may have been counted in it.",
+    "not_emptied": "A pocket was said to be empty while its sensor saw notes.",
+    "second_pass_more": "A second pass had more notes of a value than were counted.",
+    "second_pass_suspect": "A second pass found a suspect note, which may be in the total.",
+}
+
+
+@dataclass
+class Mark:
+    cause: Cause
+    amounts: Amounts = field(default_factory=dict)  # by which a recount differed
+    pieces: int = 0  # the same, where the amounts did not
+    settled_by: int | None = None
+
+    @property
+    def text(self) -> str:
+        if self.cause != "difference":
+            return _WORDS[self.cause]
+        return f"Its recount differs by {differing_by(self.amounts, self.pieces)}."
+
+
+def differing_by(amounts: Amounts, pieces: int) -> str:
+    parts = []
+    if amounts:
+        parts.append(totals_text(amounts, "+"))
+    if pieces:
+        parts.append(f"{pieces:+} {'piece' if abs(pieces) == 1 else 'pieces'}")
+    return " and ".join(parts)

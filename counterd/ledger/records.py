@@ -1,0 +1,393 @@
+"""A class for each kind of record. The ledger is derived from these and from nothing else.
+
+The stored JSON holds exactly the fields that were given, so a field with a default may be missing from it. Any field
+that is added later needs a default, which is then what older records mean.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, PlainSerializer
+
+from counterd.ledger.denomination import Denomination
+from counterd.ledger.marks import Cause
+from counterd.money import amount_text
+
+Amount = Annotated[Decimal, PlainSerializer(amount_text, when_used="json")]
+Port = Literal["panel", "control", "ssp", "command_line", "machine"]
+Mode = Literal["mixed", "pieces", "single", "value", "face", "orientation", "series", "fitness"]
+Pieces = Literal["pieces"]  # in place of a denomination, for what was counted without being valued
+KINDS: dict[str, type["Record"]] = {}
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
+
+
+class Record(_Stored):
+    """What every record says. The clerk fills in whatever of this its writer left out."""
+
+    kind: ClassVar[str]
+    batch: int = 0  # 0 for what belongs to no deposit
+    operator: str | None = None
+    port: Port | None = None
+    request: str | None = None  # names the command that wrote it, so that a repeat is known
+    restores: bool = False  # it repeats what held before the record that was just voided
+
+    def __init_subclass__(cls, kind: str, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.kind = kind
+        KINDS[kind] = cls
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    @property
+    def through(self) -> Port | None:
+        """Before records named their port, only the control port's had a request."""
+        if self.port is None and self.request:
+            return "control"
+        return self.port
+
+
+Kind = TypeVar("Kind", bound=Record, covariant=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry(Generic[Kind]):
+    """A record at its place in the log."""
+
+    seq: int
+    time: str
+    record: Kind
+
+    def flat(self) -> dict[str, Any]:
+        return {"seq": self.seq, "time": self.time, "kind": self.record.kind, **self.record.stored()}
+
+
+def read_entry(seq: int, time: str, kind: str, body: str) -> Entry[Record]:
+    """Raises ValueError for what is not a record."""
+    if kind not in KINDS:
+        raise ValueError(f"record {seq} is of the unknown kind {kind!r}; upgrade counterd")
+    return Entry(seq, time, KINDS[kind].model_validate_json(body))
+
+
+# What changes a total.
+
+
+class Note(Record, kind="note"):
+    """One piece of paper whose way through the machine has ended."""
+
+    counted: bool
+    currency: str | None = None
+    value: Amount | None = None
+    series: str | None = None
+    direction: str | None = None
+    authenticity: str = "unchecked"
+    category: str | None = None
+    fitness: str = "unchecked"
+    serial: str | None = None
+    pocket: str | None = None
+    reason: str | None = None
+    detail: str | None = None
+    size_mm: list[float] | None = None
+    scores: dict[str, float] = {}
+    tick: int = 0
+    latency_ms: float | None = None
+    defects: list[dict[str, Any]] | None = None
+    unchecked: list[str] | None = None
+    watched: str | None = None
+    pack: str | None = None
+    config: str | None = None
+    calibration: str | None = None
+    limits: dict[str, float] = {}
+    place: int | None = None  # from the bottom of its pocket
+    lowest_place: int | None = None  # in place of that, above notes that landed together
+    recount: bool = False
+    second_pass: bool = False
+    credit: int | None = None
+    evidence: dict[str, str] = {}
+    channels: int = 0
+
+    @property
+    def denomination(self) -> Denomination | None:
+        return Denomination(self.currency, self.value) if self.currency and self.value else None
+
+    @property
+    def rejected(self) -> bool:
+        return self.reason is not None
+
+
+class Manual(Record, kind="manual"):
+    currency: str
+    value: Amount
+    count: int
+    authenticity: str = "unchecked"
+    tray: Literal["bill", "coin"] | None = None
+    outside_pack: bool = False
+
+    @property
+    def denomination(self) -> Denomination:
+        return Denomination(self.currency, self.value)
+
+
+class Adjustment(Record, kind="adjustment"):
+    currency: str
+    amount: Amount
+    comment: str
+
+
+class RecountStarted(Record, kind="recount_started"):
+    scope: Literal["doubted", "batch"]
+    pockets: list[str]  # taken to be empty from here on
+    voided: dict[Pieces | Denomination, int]
+    voided_unauthenticated: int
+    voided_unfit: dict[Pieces | Denomination, int] = {}
+    voided_manual: dict[Denomination, int] = {}
+    voided_entries: list[int] = []
+
+
+class Voided(Record, kind="voided"):
+    """Takes back the record `about`, and repeats what that had added."""
+
+    about: int
+    was: str  # its kind
+    comment: str = ""
+    manual: dict[Denomination, int] = {}
+    adjustments: dict[str, Amount] = {}
+
+
+# A deposit's life.
+
+
+class BatchOpened(Record, kind="batch_opened"):
+    pass
+
+
+class Described(Record, kind="deposit"):
+    """The whole description, as it is from here on."""
+
+    reference: str | None
+    expected: dict[str, Amount]
+
+
+class Figures(_Stored):
+    counted: int
+    totals: dict[str, Amount]
+
+
+class RecountFinished(Record, kind="recount_finished"):
+    before: Figures
+    after: Figures
+    difference: dict[str, Amount]
+
+
+class SecondPass(Record, kind="second_pass"):
+    """Says whether the notes that follow are already in the total."""
+
+    on: bool
+
+
+class Marked(Record, kind="marked"):
+    cause: Cause
+
+
+class Settled(Record, kind="settled"):
+    difference: dict[str, Amount]
+    comment: str
+    pieces: int = 0
+    credits: dict[int, Denomination] = {}  # for notes that the recount found, if the host is to have them
+
+
+class BatchClosed(Record, kind="batch_closed"):
+    counted: int
+    rejected: int
+    totals: dict[str, Amount]
+    authenticated: bool
+    reference: str | None
+    expected: dict[str, Amount]
+    difference: dict[str, Amount]
+    in_doubt: list[str]
+    unsettled: dict[str, Amount]
+
+
+class SerialCorrected(Record, kind="serial_corrected"):
+    note: int
+    serial: str
+    read: str
+    watched: str | None
+    tick: int | None = None
+    pocket: str | None = None
+    place: int | None = None
+
+
+class Review(Record, kind="review"):
+    about: int
+    outcome: Literal["confirmed", "overturned", "handed_in"]
+    comment: str
+
+
+# The machine's doings.
+
+
+class FeedStarted(Record, kind="feed_started"):
+    pass
+
+
+class FeedStopped(Record, kind="feed_stopped"):
+    hopper_left: bool = False  # notes may still be in it
+
+
+class Emptied(Record, kind="emptied"):
+    pockets: list[str]
+    hopper: bool = False  # recorded only when it held notes that a feed or a deposit had left
+
+
+class Fault(Record, kind="fault"):
+    name: str
+    recount: list[str]
+    advice: str
+    detail: str
+    unseen_in: list[str] = []  # pockets in which sheets may have landed without being seen
+
+
+class FaultCleared(Record, kind="fault_cleared"):
+    name: str
+
+
+class Changes(_Stored):
+    """Only what was given is changed."""
+
+    mode: Mode = "mixed"
+    value: Denomination | None = None
+    currency: str | None = None
+    stop_notes: int | None = None
+    stop_amount: Amount | None = None
+    stop_currency: str | None = None
+    add: bool = True
+    operator: str | None = None
+
+
+class Setting(Record, kind="setting"):
+    changes: Changes
+
+
+# What the host was told.
+
+
+class CreditsOffered(Record, kind="credits_offered"):
+    credits: list[int]
+
+
+class CreditsDelivered(Record, kind="credits_delivered"):
+    credits: list[int]
+
+
+class CreditsInDoubt(Record, kind="credits_in_doubt"):
+    credits: list[int]
+    values: list[Denomination]
+    cause: str
+
+
+class CreditsReconciled(Record, kind="credits_reconciled"):
+    credits: list[int]
+    outcome: Literal["received", "resend"]
+
+
+class Channels(Record, kind="channels"):
+    channels: list[Denomination]
+
+
+class CountersReset(Record, kind="counters_reset"):
+    pass
+
+
+# What was in force, and who was there. `files` are hashes of files that the log keeps.
+
+
+class LogCreated(Record, kind="log_created"):
+    machine: str
+    source: str
+    public_key: str
+    version: int
+
+
+class Started(Record, kind="started"):
+    version: str
+    files: dict[str, str] = {}
+
+
+class PackLoaded(Record, kind="pack"):
+    name: str
+    files: dict[str, str] = {}
+
+
+class SensorAdmitted(Record, kind="sensor"):
+    """It also repeats the rest of the stream's description."""
+
+    sensor: str | None
+    dpi: int
+    simulated: bool
+    files: dict[str, str] = {}
+
+
+class WatchListLoaded(Record, kind="watch_list"):
+    entries: int
+    files: dict[str, str] = {}
+
+
+class Calibrated(Record, kind="calibrated"):
+    kept: bool
+    findings: list[str]
+
+
+class CaptureBegun(Record, kind="capture"):
+    lesson: str  # the training folder's name
+    currency: str
+    value: str
+    face: str
+    series: str
+    counterfeit: bool
+
+
+class Login(Record, kind="login"):
+    accepted: bool
+    role: str | None = None
+    client: str = ""
+
+
+class Logout(Record, kind="logout"):
+    pass
+
+
+class UsersListed(Record, kind="users"):
+    users: list[dict[str, str]]
+
+
+class ClockStep(Record, kind="clock_step"):
+    seconds: float
+
+
+class EvidenceExpired(Record, kind="evidence_expired"):
+    records: list[int]
+    evidence_mb: float
+    evidence_days: float
+
+
+class Withdrawn(Record, kind="withdrawn"):
+    """Stands in for a record whose command was refused because the disk would not take it."""
+
+    was: str
+
+
+class Snapshot(Record, kind="books"):
+    """The ledger so far. It only saves time: one of another version is passed over."""
+
+    version: int = 1
+    books: dict[str, Any]

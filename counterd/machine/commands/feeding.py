@@ -1,0 +1,130 @@
+"""Commands that run the feed."""
+
+from counterd.ledger import records
+from counterd.machine.advice import PASS_ANSWERS, SAME_NOTES
+from counterd.machine.commands.base import (
+    ANYONE,
+    Caller,
+    Command,
+    Decision,
+    Text,
+    opening,
+    require_no_recount,
+    require_still,
+)
+from counterd.machine.commands.services import Services
+from counterd.machine.faults import advice
+from counterd.machine.situation import QuestionError, RefusedError, Situation
+
+
+class Status(Command):
+    """The machine's state, totals and faults, and the advice on what to do next."""
+
+    roles = ANYONE
+    at_once = True
+
+
+class Start(Command):
+    """Feed until the hopper is empty. Opens a batch if none is open. With again=true, as a second pass."""
+
+    again: bool | None = None
+
+    def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
+        deposit, ledger = now.deposit, now.ledger
+        if ledger.faults:
+            raise RefusedError(f"clear the fault first: {', '.join(ledger.faults)}")
+        if now.capturing:
+            raise RefusedError("wait for the capture to end")
+        if deposit.doubts and deposit.is_open:
+            raise RefusedError(f"a recount of {' and '.join(deposit.in_doubt)} is due, and only the recount feeds")
+        if self.again is None and deposit.may_be_a_second_pass:
+            raise QuestionError(SAME_NOTES, *PASS_ANSWERS)
+        written = [] if self.again is None else _second_pass(now, on=self.again)
+        if now.host_owns_feed and not now.wanted and not self.again:
+            raise RefusedError("the host owns the feed, and has not enabled it")
+        if not written and _run_stands_alone(now):
+            written += [deposit.closing_record(), records.BatchOpened(batch=deposit.batch + 1)]
+        if caller.operator != ledger.setup.operator:
+            written.insert(0, records.Setting(changes=records.Changes(operator=caller.operator)))
+        return Decision([*opening(now), *written], feed="start")
+
+
+def _run_stands_alone(now: Situation) -> bool:
+    """With runs not added, a start begins a new batch. A customer's deposit is only ever closed by a person."""
+    deposit = now.deposit
+    if now.ledger.setup.add or deposit.reference or deposit.expected or not deposit.is_open:
+        return False
+    under_way = now.moving or now.wanted or deposit.recount or deposit.just_recounted or deposit.second_pass is not None
+    return bool(deposit.tally.counted) and not under_way and not now.holding(now.transport.stackers)
+
+
+def _second_pass(now: Situation, *, on: bool) -> list[records.Record]:
+    deposit, was_on = now.deposit, now.deposit.second_pass is not None
+    if on == was_on and not deposit.may_be_a_second_pass:
+        return []
+    require_still(now)
+    require_no_recount(now)
+    if on and not (deposit.is_open and deposit.tally.fed):
+        raise RefusedError("a second pass is for notes that the open batch has counted, and there are none")
+    if on and not was_on and (now.hopper_leftover or now.holding(now.transport.rejects)):
+        raise RefusedError("uncounted notes are still in the hopper or among the rejects; feed them or take them out")
+    if was_on and not on and now.hopper_leftover:
+        raise RefusedError("notes of the second pass are still in the hopper; feed them or take them out")
+    return [records.SecondPass(on=on)]
+
+
+class Again(Command):
+    """On, the notes fed are a second pass: they are already counted, and add nothing. Off, they are new again."""
+
+    on: bool
+
+    def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
+        written = _second_pass(now, on=self.on)
+        return Decision(written, feed="stop" if written else None)
+
+
+class Stop(Command):
+    """Stop picking notes; those in flight still land."""
+
+    at_once = True
+
+    def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
+        if now.host_owns_feed and now.wanted and "stopped" not in now.ledger.faults:
+            fault = records.Fault(name="stopped", recount=[], advice=advice("stopped", []), detail="")
+            return Decision([fault], feed="stop")
+        return Decision(feed="stop")
+
+
+class Clear(Command):
+    """Say that the faults have been dealt with."""
+
+    def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
+        require_still(now)
+        return Decision([records.FaultCleared(name=name) for name in now.ledger.faults if name not in now.conditions])
+
+
+class Empty(Command):
+    """Say that a pocket, or every pocket, has been emptied, on a machine that cannot sense it."""
+
+    pocket: Text | None = None
+
+    def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
+        if self.pocket and self.pocket not in now.transport.by_name:
+            raise RefusedError(f"the pockets are {', '.join(now.transport.by_name)}")
+        require_still(now)
+        pockets = now.holding([self.pocket] if self.pocket else list(now.transport.by_name))
+        return Decision([records.Emptied(pockets=pockets)] if pockets else [])
+
+
+class Operator(Command):
+    """Name the person who gives the commands on this port."""
+
+    name: Text
+
+    def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
+        if caller.port == "panel":
+            raise RefusedError("the operator is the one who logged in")
+        name = self.name or None
+        if name == caller.operator == now.ledger.setup.operator:
+            return Decision()
+        return Decision([records.Setting(operator=name, changes=records.Changes(operator=name))])

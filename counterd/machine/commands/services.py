@@ -1,0 +1,41 @@
+"""The slow things that a command may ask for, besides deciding on records."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from counterd.imaging.calibration import Finding
+from counterd.ledger.denomination import Denomination
+from counterd.machine.clerk import Signature
+from counterd.machine.journal import Archive
+from counterd.verdict.judge import Judge
+from counterd.verdict.serials.watch_list import WatchList
+
+
+class Services(Protocol):
+    @property
+    def archive(self) -> Archive: ...
+
+    async def read_pack(self, name: str) -> Judge:
+        """Refuses one that does not fit this machine."""
+
+    def use_pack(self, judge: Judge) -> None: ...
+
+    async def read_watch_list(self) -> WatchList: ...
+
+    def use_watch_list(self, watch_list: WatchList) -> None: ...
+
+    def watched(self, serial: str) -> str | None:
+        """The watch list's entry that it matches."""
+
+    def notes_numbered(self, denomination: Denomination | None, serial: str) -> set[int]:
+        """The records of such notes in the latest deposit's total, if duplicates are looked for."""
+
+    async def take_empty_path(self) -> None: ...
+
+    async def take_card(self) -> tuple[list[Finding], bool]:
+        """The findings, and whether the calibration was good enough to keep."""
+
+    def prepare_capture(
+        self, name: str, currency: str, value: str, face: str, series: str, *, counterfeit: bool, by: Signature
+    ) -> Callable[[], None]:
+        """Returns what begins it."""

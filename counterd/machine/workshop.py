@@ -1,0 +1,108 @@
+"""The commands' services on a real daemon: packs, the watch list, calibration and capture."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from counterd.errors import InputError
+from counterd.imaging.calibration import Finding
+from counterd.ledger.denomination import Denomination
+from counterd.ledger.serials import SerialIndex
+from counterd.machine.calibrating import Calibrator
+from counterd.machine.capturing import begin_capture
+from counterd.machine.clerk import Signature
+from counterd.machine.daemon import Daemon
+from counterd.machine.journal import Archive
+from counterd.machine.situation import RefusedError
+from counterd.verdict.collecting import Collector
+from counterd.verdict.judge import Judge
+from counterd.verdict.manifest import Manifest
+from counterd.verdict.pack import load_pack, shipped_names
+from counterd.verdict.reasons import Reason
+from counterd.verdict.serials.watch_list import WatchList, read_watch_list
+
+Objection = Callable[[Manifest], str | None]
+
+
+class Workshop:
+    def __init__(
+        self,
+        daemon: Daemon,
+        state: Path,
+        archive: Archive,
+        *,
+        paper_transmission: float,
+        serials: SerialIndex | None = None,
+        watch_list_file: Path | None = None,
+        pack_objections: Sequence[Objection] = (),
+    ) -> None:
+        self.archive = archive
+        self._daemon, self._state, self._serials = daemon, state, serials
+        self._paper_transmission, self._watch_list_file = paper_transmission, watch_list_file
+        self._pack_objections = [daemon.inspector.objection_to, *pack_objections]
+        self._calibrator = Calibrator(daemon, state)
+        self._capture: asyncio.Task[Counter[Reason]] | None = None
+
+    def pack_names(self) -> list[str]:
+        return shipped_names() + sorted(path.stem for path in (self._state / "packs").glob("*.pack"))
+
+    async def read_pack(self, name: str) -> Judge:
+        names, shipped = self.pack_names(), name.upper() in shipped_names()
+        if name not in names and not shipped:
+            raise RefusedError(f"the packs are {', '.join(names)}")
+        source = name if shipped else self._state / "packs" / f"{name}.pack"
+        judge = await asyncio.to_thread(lambda: Judge(load_pack(source), self._paper_transmission))
+        for objection_to in self._pack_objections:
+            if objection := objection_to(judge.pack.manifest):
+                raise RefusedError(objection)
+        return judge
+
+    def use_pack(self, judge: Judge) -> None:
+        self._daemon.inspector.use_pack(judge)
+
+    async def read_watch_list(self) -> WatchList:
+        if self._watch_list_file is None:
+            raise RefusedError("the configuration names no serials.watch_list")
+        return await asyncio.to_thread(read_watch_list, self._watch_list_file)
+
+    def use_watch_list(self, watch_list: WatchList) -> None:
+        self._daemon.inspector.watch_list = watch_list
+
+    def watched(self, serial: str) -> str | None:
+        watch_list = self._daemon.inspector.watch_list
+        return watch_list.match(serial) if watch_list else None
+
+    def notes_numbered(self, denomination: Denomination | None, serial: str) -> set[int]:
+        return self._serials.standing(self._daemon.ledger.deposit, denomination, serial) if self._serials else set()
+
+    async def take_empty_path(self) -> None:
+        await self._calibrator.take_empty_path()
+
+    async def take_card(self) -> tuple[list[Finding], bool]:
+        return await self._calibrator.take_card()
+
+    def prepare_capture(
+        self, name: str, currency: str, value: str, face: str, series: str, *, counterfeit: bool, by: Signature
+    ) -> Callable[[], None]:
+        if self._capture and not self._capture.done():
+            raise RefusedError("the last capture is still being saved")
+        collector = Collector(self._state / "teaching" / name, currency, value, face, series, counterfeit=counterfeit)
+
+        def begin() -> None:
+            self._daemon.capture = {"running": True}
+            self._capture = begin_capture(self._daemon, collector, self._paper_transmission, by)
+            self._capture.add_done_callback(self._report_capture)
+
+        return begin
+
+    def _report_capture(self, capture: asyncio.Task[Counter[Reason]]) -> None:
+        if capture.cancelled():
+            return
+        try:
+            outcomes = capture.result()
+        except (OSError, InputError) as error:
+            self._daemon.capture = {"running": False, "error": str(error)}
+        else:
+            saved = outcomes.pop(Reason.CAPTURED, 0)
+            self._daemon.capture = {"running": False, "saved": saved, "misfed": outcomes.total()}

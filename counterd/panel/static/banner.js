@@ -1,0 +1,33 @@
+// The machine's advice, with a key for each command that it offers.
+
+import { command, machine, simulate } from "./api.js";
+import { reconcile, settle } from "./dialogs.js";
+import { button, h } from "./dom.js";
+
+const FOR_A_SUPERVISOR = { settle, reconcile };
+
+export function banner(advice) {
+  if (advice.level === "routine") return null;
+  const alarm = advice.level === "alarm";
+  const byHand = machine.session.demo ? simulatedHands(advice) : null;
+  const offered = advice.actions.filter((action) => !(byHand && action.command === "empty") && action.label !== "Start");
+  return h("div", { class: alarm ? "banner bad" : "banner" },
+    h("p", {}, h("b", {}, `${alarm ? "⚠ " : ""}${advice.title}${advice.title.endsWith("?") ? "" : "."} `), advice.text),
+    byHand && button(byHand.label, () => simulate(byHand.line())),
+    offered.map(key));
+}
+
+function key(action) {
+  const open = FOR_A_SUPERVISOR[action.command];
+  if (open) return machine.session.role === "supervisor" && button(action.label, () => open(action.arguments));
+  return button(action.label, () => command(action.command, action.arguments));
+}
+
+// In the demo, a key does what the advice asks of a pair of hands.
+function simulatedHands({ step, places }) {
+  if (step === "set_aside") return { label: "Keep them aside", line: () => "aside" };
+  if (step === "take_out") return { label: "Take them out", line: () => `empty ${places.join(" ")}` };
+  if (step === "load_recount") return { label: "Put them in", line: () => (machine.status.recount.scope === "batch" ? "refeed all" : "refeed stackers") };
+  if (step === "feed_rejects") return { label: "Put them in", line: () => "refeed rejects" };
+  return step !== "clear_fault" && places.includes("those kept aside") ? { label: "Put them in", line: () => "refeed aside" } : null;
+}

@@ -1,0 +1,233 @@
+"""The pages, in Chromium, as their users work them."""
+
+import re
+import signal
+import subprocess
+
+from PIL import Image
+from playwright.sync_api import expect
+
+from counterd.machine.transport import Transport
+from counterd.money import as_text
+from counterd.panel.users import User, Users
+from counterd.rig.processes import COUNTERD, wait_for
+from counterd.tray.pieces import add_up
+from tests.support.browser import PASSWORD, accessible, confirm, log_in, machine, press
+from tests.support.helpers import counterd
+
+
+def test_the_tray_page_takes_a_photo_and_a_correction_into_the_deposit(page, tmp_path, clear_photo):
+    Users(users={"olga": User.create("operator", PASSWORD)}).write(tmp_path / "state")
+    (tmp_path / "notes.jpg").write_text("not a photo")
+    with machine(tmp_path, simulation={"distinct_notes": 1}) as rig:
+        rig.start()
+        log_in(page, rig, "olga")
+        page.get_by_role("link", name="Tray").press("Enter")
+        press(page, "Use the camera")
+        press(page, "Take the photo")
+        expect(page.get_by_role("img", name="each piece outlined")).to_be_visible()
+        page.locator("#tray-file").set_input_files(tmp_path / "notes.jpg")
+        expect(page.locator("#tray-words")).to_contain_text("Not a picture")
+        page.locator("#tray-file").set_input_files(clear_photo.path)
+        expect(page.locator("#tray-items li")).to_have_count(len(clear_photo.pieces))
+        expect(page.get_by_role("status").filter(has_text="coins:")).to_be_visible()
+        press(page, "Add a piece")
+        expect(page.get_by_role("button", name="Add to the deposit")).to_be_disabled()
+        page.get_by_label(f"Piece {len(clear_photo.pieces) + 1}", exact=True).select_option("XTS 20 bill")
+        accessible(page)
+        press(page, "Add to the deposit")
+        confirm(page, "Add")
+        expect(page.locator("#tray-words")).to_contain_text("Added")
+        status = rig.call("status")
+        assert status["totals"] == as_text(add_up(clear_photo.pieces)) | {"XTS": "20"}
+        assert not status["authenticated"]
+        assert {(x["operator"], x["authenticity"]) for x in rig.records("manual")} == {("olga", "unchecked")}
+
+
+def test_serials_are_corrected_and_unfit_notes_are_shown(page, tmp_path):
+    Users(users={"sam": User.create("supervisor", PASSWORD)}).write(tmp_path / "state")
+    (tmp_path / "watch.csv").write_text("ZZ0000001")
+    transport = Transport(notes_per_minute=200).with_unfit_stacker().model_dump(mode="json")
+    simulation, serials = {"distinct_notes": 1, "dpi": 200}, {"watch_list": "watch.csv"}
+    with machine(tmp_path, transport=transport, simulation=simulation, serials=serials) as rig:
+        rig.do("damage hole 40")
+        rig.start()
+        log_in(page, rig, "sam")
+        rig.call("mode", name="fitness")
+        rig.run_hopper()
+        expect(page.locator("#facts")).to_contain_text("1 unfit")
+        press(page, "More")
+        press(page, "Serial numbers")
+        page.get_by_label("Only those with a ?").uncheck()
+        page.get_by_label("Serial of record").fill("zz 000 0001")
+        press(page, "Correct")
+        expect(page.locator("dialog")).to_contain_text("It is on the watch list")
+        accessible(page)
+        confirm(page, "Done")
+
+        page.get_by_role("link", name="Review").press("Enter")
+        press(page, "Search")
+        page.get_by_label("Serial", exact=True).fill("ZZ0000001")
+        press(page, "Find")
+        expect(page.get_by_role("list", name="Defects")).to_contain_text(re.compile(r"Hole \d+\.?\d* mm², over 10"))
+        page.wait_for_function(
+            "() => [...document.querySelectorAll('#detail img')].filter((x) => x.naturalWidth).length === 2"
+        )
+        accessible(page)
+        (note,), (correction,) = rig.records("note"), rig.records("serial_corrected")
+        assert (correction["note"], correction["read"], correction["operator"]) == (note["seq"], note["serial"], "sam")
+
+
+def test_a_whole_shift_and_its_review(page, tmp_path):
+    Users(users={"olga": User.create("operator", PASSWORD), "abe": User.create("auditor", PASSWORD)}).write(
+        tmp_path / "state"
+    )
+    with machine(tmp_path) as rig:
+        rig.do("bundle 20 front 12", "forge no_thread", "forge toner")
+        rig.start()
+        log_in(page, rig, "olga")
+        press(page, "Deposit")
+        page.get_by_label("Reference").fill("<b>till 4</b>")
+        page.get_by_label("Amount expected").fill("250,00")
+        confirm(page, "Save")
+        press(page, "Mode")
+        page.get_by_label("Batch stop at notes").fill("5")
+        accessible(page)
+        confirm(page, "Apply")
+        press(page, "Start")
+        expect(page.locator("#notice")).to_contain_text("The batch stop is reached")
+        expect(page.locator("#total")).to_have_text("XTS 100.00")
+        expect(page.locator("#batch")).to_contain_text("<b>till 4</b>")
+        expect(page.locator("#rejects li").last).to_contain_text("no. 1 from the bottom")
+        expect(page.locator("#rejects li").last).to_contain_text("Do not give it back")
+        expect(page.locator("#state")).to_contain_text("Paused")
+        accessible(page)
+
+        rig.do("jam", "empty stacker")
+        expect(page.locator("#notice")).to_contain_text("take out every note")
+        accessible(page)
+        press(page, "Done, clear it")
+        expect(page.locator("#state")).to_contain_text("Ready")
+        press(page, "Mode")
+        page.get_by_label("Batch stop at notes").fill("")
+        confirm(page, "Apply")
+        rig.do("refeed rejects")
+        press(page, "Start")
+        wait_for(lambda: len(rig.truth("stacker")) >= 11)
+        rig.at_rest()
+        expect(page.locator("#total")).to_have_text(f"XTS {rig.stacked_value()}.00")
+
+        # A silent daemon, then a dead one: neither may leave its total on show.
+        rig.daemon.send_signal(signal.SIGSTOP)
+        expect(page.locator("#total")).to_have_text("—")
+        expect(page.locator("#offline")).to_be_visible()
+        rig.daemon.send_signal(signal.SIGCONT)
+        expect(page.locator("#total")).to_have_text(f"XTS {rig.stacked_value()}.00")
+        expect(page.locator("#state")).to_contain_text("Ready")
+
+        press(page, "Close batch")
+        confirm(page, "Close batch")
+        expect(page.frame_locator("iframe").locator("tfoot")).to_contain_text(f"{rig.stacked_value()} XTS")
+        confirm(page, "Print")
+        assert f"{rig.stacked_value()} XTS".encode() in (tmp_path / "printer").read_bytes()
+        assert {note["operator"] for note in rig.records("note")} == {"olga"}
+
+        press(page, "Log out")
+        expect(page.get_by_label("Password")).to_be_visible()
+        log_in(page, rig, "abe")
+        expect(page.locator("#verification")).to_contain_text("Log intact")
+        expect(page.locator("#unreviewed")).to_have_text("(4)")
+        expect(page.locator("#detail")).to_contain_text("the same verdict")
+        page.get_by_label("Overlay").select_option("authenticity")
+        page.wait_for_function(
+            "() => [...document.querySelectorAll('.pictures img')].filter(x => x.naturalWidth).length == 6"
+        )
+        accessible(page)
+        for left, decision in ((3, "Confirm"), (2, "Overturn")):
+            shown = page.locator("#detail h2").element_handle()
+            page.get_by_label("Comment").fill(f"{decision} under the lamp")
+            press(page, decision)
+            expect(page.locator("#unreviewed")).to_have_text(f"({left})")
+            shown.wait_for_element_state("hidden")
+        assert [(x["outcome"], x["operator"]) for x in rig.records("review")] == [
+            ("confirmed", "abe"),
+            ("overturned", "abe"),
+        ]
+        assert len({review["about"] for review in rig.records("review")}) == 2
+        press(page, "Search")
+        page.get_by_label("Reason", exact=True).fill("jam")
+        press(page, "Find")
+        expect(page.locator("#detail h2")).to_contain_text("Jam")
+        accessible(page)
+        press(page, "Charts")
+        expect(page.locator("#charts")).to_contain_text("Jam")
+        accessible(page)
+        press(page, "Reports")
+        with page.expect_download() as download:
+            page.get_by_role("link", name="training folder").press("Enter")
+        assert download.value.path().stat().st_size > 100_000
+        accessible(page)
+
+
+def test_a_new_owners_way_from_an_empty_state(page, tmp_path):
+    with machine(tmp_path) as rig:
+        rig.start()
+        page.goto(f"http://127.0.0.1:{rig.settings['panel']['port']}/")
+        expect(page.get_by_text("counterd user add")).to_be_visible()
+        counterd("user", "add", "sam", "--role", "supervisor", "--config", rig.config, input=PASSWORD)
+        log_in(page, rig, "sam")
+        page.get_by_role("link", name="Teach").press("Enter")
+        press(page, "Calibrate")
+        confirm(page, "The path is clear")
+        confirm(page, "The card is in")
+        expect(page.locator("#calibration")).to_contain_text("Calibration saved")
+        page.get_by_label("Currency", exact=True).fill("xts")
+        for value in ("5", "50"):
+            rig.do(f"bundle {value} front 30")
+            page.get_by_label("Value", exact=True).fill(value)
+            press(page, "Feed and capture")
+            expect(page.locator("#classes")).to_contain_text(f"{value} XTS front: 30")
+            expect(page.locator("#captured")).to_contain_text("Saved 30 notes")
+        press(page, "Teach this pack")
+        expect(page.locator("#teaching")).to_contain_text("Untrained, and so rejected: 5 XTS back", timeout=400_000)
+        accessible(page)
+        press(page, "Use this pack")
+        expect(page.locator("#batch")).to_contain_text("my-notes")
+        rig.do("empty", "bundle 50 front 6", "forge inkjet")
+        press(page, "Start")
+        wait_for(lambda: len(rig.truth()) == 67)
+        status = rig.at_rest()
+        assert status["authenticated"]
+        assert status["counted"] >= 5
+        assert status["rejected"] == 7 - status["counted"]
+        assert {note["kind"] for note in rig.truth("stacker")} == {"genuine"}
+        rig.stop()
+        rig.start()
+        assert rig.call("status")["pack"]["name"] == "my-notes"
+
+
+def test_the_demo_needs_no_login_and_takes_the_users_pictures(page, tmp_path, mint):
+    Image.fromarray(mint.note("100", wear=0).planes[0]).save(tmp_path / "mine.jpg")
+    (tmp_path / "broken.png").write_text("no picture")
+    (tmp_path / "demo.yaml").write_text("simulation: {distinct_notes: 5, forgeries: 0, misfeeds: 0}")
+    command = [*COUNTERD, "demo", "--no-browser", "--port", "0", "--rate", "1500", "--config", tmp_path / "demo.yaml"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            page.goto(demo.stdout.readline().split()[-1])
+            expect(page.locator("#values")).to_contain_text("XTS")
+            for key, outcome in (("Slip in a forgery", "#rejects"), ("Cause a jam", "#notice")):
+                expect(page.locator("#state")).to_contain_text("Ready")
+                with page.expect_response("**/api/demo/do"):
+                    press(page, key)
+                press(page, "Start")
+                expect(page.locator(outcome)).to_contain_text("⚠")
+                accessible(page)
+            press(page, "Done, clear it")
+            expect(page.locator("#state")).to_contain_text("Ready")
+            page.locator("#picture-files").set_input_files([tmp_path / "broken.png", tmp_path / "mine.jpg"])
+            expect(page.locator("#toast")).to_contain_text("broken.png: Not a picture")
+            press(page, "Start")
+            expect(page.locator("#facts")).to_contain_text("Not authenticated")
+        finally:
+            demo.terminate()
+        assert "not authenticated" in demo.communicate()[0]

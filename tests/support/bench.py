@@ -1,0 +1,282 @@
+"""The daemon's logic in virtual time, with a real log, and paper that needs no scanning."""
+
+import asyncio
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from counterd.audit.archive import LogArchive
+from counterd.audit.reader import Filter, read_log
+from counterd.audit.store import Store
+from counterd.host.outbox import Outbox
+from counterd.ledger import records
+from counterd.ledger.serials import SerialIndex
+from counterd.machine import interfaces as hardware
+from counterd.machine.clerk import Clerk
+from counterd.machine.commands import Caller
+from counterd.machine.controller import Controller
+from counterd.machine.daemon import Daemon
+from counterd.machine.dispatcher import Dispatcher
+from counterd.machine.situation import HostWishes
+from counterd.machine.tracker import Passage
+from counterd.machine.transport import Pocket, Transport
+from counterd.machine.workshop import Workshop
+from counterd.verdict.fitness.grading import Fitness
+from counterd.verdict.manifest import Design
+from counterd.verdict.reasons import Reason
+from counterd.verdict.serials.reader import Serial
+from counterd.verdict.verdict import Verdict
+from counterd_drivers.simulator.paper_path import JAMMED, Flight, PaperPath
+
+DESIGNS = [
+    Design(currency=currency, value=value, series=series)
+    for currency in ("EUR", "USD")
+    for value in (5, 10, 20, 50)
+    for series in ("first", "europa")
+]
+STEP_MM = 40
+SUPERVISOR = Caller("supervisor", "control")
+
+
+@dataclass(eq=False)
+class Note:
+    value: int
+    direction: str = "A"
+    series: str = "first"
+    forged: bool = False
+    serial: str | None = None
+    fitness: str = "fit"
+    currency: str = "EUR"
+    refused: Reason | None = None  # a good note that the machine does not take, or misfeeds
+
+    def verdict(self):
+        if self.refused:
+            return Verdict(self.refused)
+        design = next(x for x in DESIGNS if (x.currency, x.value, x.series) == (self.currency, self.value, self.series))
+        verdict = Verdict(None, design, self.direction, "genuine", fitness=Fitness(self.fitness, [], []))
+        if self.forged:
+            verdict = replace(verdict, reason=Reason.SUSPECT, authenticity="suspect")
+        return replace(verdict, serial=self.serial and Serial(self.serial, np.zeros((1, 2, 2), np.uint8)))
+
+
+def notes(*values):
+    return [note if isinstance(note, Note) else Note(note) for note in values]
+
+
+class NoInspector:
+    """The bench hands over verdicts itself."""
+
+    watch_list = None
+
+    def __init__(self, currencies):
+        self.denominations = list(dict.fromkeys(x.denomination for x in DESIGNS if x.currency in currencies))
+
+    def status(self):
+        return {}
+
+    def forget_note(self):
+        pass
+
+    def objection_to(self, manifest):
+        return None
+
+
+class Bench:
+    def __init__(self, state, stackers=1, *, capacity=None, takes=(), currencies=("EUR",), host=None, senses=True):
+        """`host` is None, "owner" or "listener". Without `senses`, no pocket can tell that it was emptied."""
+        pockets = [
+            Pocket(name=f"s{n}", kind="stacker", gate_mm=200 + 100 * n, sensor_mm=260 + 100 * n, capacity=capacity)
+            for n in range(stackers)
+        ]
+        pockets[-1] = pockets[-1].model_copy(update={"takes": list(takes)})
+        self.transport = Transport(pockets=[*pockets, Pocket(name="reject", kind="reject", sensor_mm=460)])
+        self.state, self.currencies, self.host, self.senses = state, currencies, host, senses
+        self.path, self.hopper = PaperPath(self.transport, 1), []
+        self.piles = {name: [] for name in (*self.transport.by_name, JAMMED)}
+        self.path.on_landing.append(lambda landing: self.piles[landing.pocket].append(landing.sheet))
+        self.tick, self.running, self.feeding, self.unscanned, self.lag = 0, False, False, [], 0
+        self.disk_full, self.credited, self._requests = False, {}, count()
+        self.loop = asyncio.new_event_loop()
+        self.store = Store(state, "bench", "simulation")
+        self.store._database.execute("PRAGMA synchronous = OFF")  # a power cut here loses whole writes only
+        self.boot()
+
+    def close(self):
+        self.store.close()
+        self.loop.run_until_complete(self.loop.shutdown_default_executor())
+        self.loop.close()
+
+    def boot(self):
+        self.reported_empty = set()  # so the daemon knows that these have a sensor
+        self.clerk = clerk = Clerk(self.store.recover(), SerialIndex())
+        with read_log(self.state) as log:
+            for entry in log.entries(Filter(batch=clerk.ledger.deposit.batch, kind="note")):
+                clerk.serials.add(entry)
+        self.controller = Controller(self.transport, clerk, authenticate=True)
+        clerk.write(records.Started(batch=0, version="bench"))
+        self.daemon = Daemon(clerk, self.controller, NoInspector(self.currencies), self, self)
+        workshop = Workshop(self.daemon, self.state, LogArchive(self.state), paper_transmission=0.45)
+        self.dispatcher, self.outbox = Dispatcher(self.daemon, workshop), Outbox(self.daemon, "ssp")
+        self.sense()
+        if self.host:
+            self.outbox.doubt("the daemon restarted")
+            self.outbox.announce(self.daemon.inspector.denominations)
+            self.daemon.set_host(HostWishes(wants=True if self.host == "owner" else None))
+        self.tell()
+
+    def sense(self):
+        """As a board does when a session begins."""
+        for pocket in self.transport.by_name:
+            if self.senses and not self.piles[pocket]:
+                self.reported_empty.add(pocket)
+                self.daemon.handle(hardware.PocketEmptied(pocket))
+        self.daemon.handle(hardware.HopperSensed(bool(self.hopper)))
+
+    # The daemon's journal and board.
+
+    def wake(self, *, urgent):
+        pass
+
+    def sync(self):
+        postbox = self.daemon.postbox()
+        while group := postbox.unwritten():
+            if self.disk_full:
+                postbox.not_written()
+                postbox.condition("disk_full", "no room")
+                return
+            postbox.written(self.store.write(group))
+            postbox.condition("disk_full", None)
+
+    def send(self, command):
+        if isinstance(command, hardware.Feed):
+            self.feeding, self.running = command.on, self.running or command.on
+        else:
+            for refusal in self.path.steer(command, self.tick + self.lag):
+                self.controller.on_device(refusal)
+
+    # What people and the world do.
+
+    def command(self, name, /, caller=SUPERVISOR, **arguments):
+        task = self.loop.create_task(self.dispatcher.execute(name, arguments, caller))
+
+        async def drive():
+            while not task.done():
+                await asyncio.sleep(0)
+                self.sync()
+
+        self.loop.run_until_complete(drive())
+        return task.result().reply
+
+    def new_request(self, caller=SUPERVISOR):
+        return replace(caller, request=f"request {next(self._requests)}")
+
+    def tell(self, *events, sync=True):
+        for event in events:
+            self.daemon.handle(event)
+        self.daemon.flush()
+        if sync:
+            self.sync()
+
+    def step(self, *, sync=True):
+        self.tick += STEP_MM
+        if self.feeding and self.hopper and self.tick % 120 == 0:
+            self.path.flights.append(flight := Flight(self.tick + 40, self.tick + 110, (self.hopper.pop(0),)))
+            self.unscanned.append(flight)
+            self.tell(hardware.HopperSensed(bool(self.hopper)), sync=sync)
+        if self.unscanned and self.unscanned[0].trail_tick <= self.tick:
+            flight = self.unscanned.pop(0)
+            passage = Passage(flight.lead_tick, flight.trail_tick, flight.sheets[0].verdict())
+            self.controller.on_verdict(passage, self.tick)
+        self.controller.on_lines(self.tick)
+        self.tell(sync=sync)
+        self.tell(*self.path.move_to(self.tick), hardware.BeltAt(self.tick), sync=sync)
+        if not self.path.flights and not (self.feeding and self.hopper):
+            self.running = self.feeding = False
+            self.tell(hardware.BeltStopped(self.tick, not self.hopper), sync=sync)
+
+    def steps(self, number, *, sync=True):
+        for _ in range(number):
+            if self.running:
+                self.step(sync=sync)
+
+    def halt(self, run_on_steps=0):
+        """The belt stops, perhaps after running on unseen."""
+        self.path.move_to(self.tick + run_on_steps * STEP_MM)
+        self.path.clear_by_hand()
+        self.running, self.feeding, self.unscanned = False, False, []
+
+    def pull_the_plug(self, run_on_steps=0):
+        self.halt(run_on_steps)
+        self.boot()
+
+    def load(self, *pile):
+        self.hopper += notes(*pile)
+        self.tell(hardware.HopperSensed(bool(self.hopper)))
+        return self
+
+    def unload(self):
+        pile, self.hopper = self.hopper, []
+        self.tell(hardware.HopperSensed(False))
+        return pile
+
+    def take(self, pocket):
+        pile, self.piles[pocket] = self.piles[pocket], []
+        if pile and pocket != JAMMED and self.senses:
+            self.reported_empty.add(pocket)
+            self.tell(hardware.PocketEmptied(pocket))
+        return pile
+
+    def drop(self, note, pocket):
+        self.piles[pocket].append(note)
+        self.tell(hardware.PocketSeen(pocket, self.tick))
+
+    def run(self, *pile, **arguments):
+        self.load(*pile).command("start", **arguments)
+        return self.run_out()
+
+    def run_out(self):
+        while self.running:
+            self.step()
+        return self
+
+    def poll(self, *, confirm=True):
+        """The host fetches its credits."""
+        if not self.disk_full:
+            self.outbox.confirm()
+            self.outbox.offer(1000)
+            self.tell()
+            if confirm:
+                self.credited |= self.outbox.credits.offered
+                self.outbox.confirm()
+            else:
+                self.outbox.doubt("the reply was lost")
+            self.tell()
+        return sum(denomination.value for denomination in self.credited.values())
+
+    # What can be seen.
+
+    @property
+    def status(self):
+        return self.daemon.status()
+
+    @property
+    def deposit(self):
+        return self.daemon.ledger.deposit
+
+    @property
+    def hold(self):
+        hold = self.daemon.situation().hold
+        return hold and hold.name
+
+    def values(self, pocket):
+        return [note.value for note in self.piles[pocket]]
+
+    def records(self, kind):
+        with read_log(self.state) as log:
+            return [log.shown(entry) for entry in log.entries(Filter(kind=kind))]
+
+
+def open_bench(state, *arguments, **options):
+    return closing(Bench(state, *arguments, **options))

@@ -1,0 +1,237 @@
+import csv
+import re
+import struct
+from decimal import Decimal
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from stdnum.eu import banknote
+
+from benchmarks import serials as benchmark
+from counterd.audit import fsn
+from counterd.audit.reader import Filter, read_log
+from counterd.audit.verify import verify
+from counterd.errors import InputError
+from counterd.imaging.note_files import write_capture
+from counterd.ledger.records import Note
+from counterd.verdict.examiner import Examiner
+from counterd.verdict.fitness.limits import Limits
+from counterd.verdict.labels import read_labels
+from counterd.verdict.pack import SHIPPED, load_pack
+from counterd.verdict.reasons import Reason
+from counterd.verdict.serials.decoding import ALPHABET, align, class_of, spell
+from counterd.verdict.serials.layout import positions, read_layouts
+from counterd.verdict.serials.reader import SerialReader
+from counterd.verdict.serials.watch_list import WatchList, parse_watch_list, read_watch_list
+from counterd_drivers.simulator.feeder import Feeder
+from counterd_drivers.simulator.optics import Optics
+from counterd_drivers.simulator.xts.mint import Mint
+from tests.support.helpers import ROOT, counterd, json_lines
+
+pytestmark = pytest.mark.offline
+
+EURO = positions("AA9999999999")
+
+
+def columns(text, doubts=None):
+    """What the network would say of cleanly printed text. `doubts` gives a position's rival and its probability."""
+    probabilities = np.zeros((3 * len(text) + 12, len(ALPHABET)), np.float32)
+    probabilities[:, 0] = 1
+    for position, character in enumerate(text):
+        rival, share = (doubts or {}).get(position, (" ", 0))
+        probabilities[6 + 3 * position, 0] = 0
+        probabilities[6 + 3 * position, class_of(character)] += 1 - share
+        probabilities[6 + 3 * position, class_of(rival)] += share
+    return probabilities
+
+
+def read(form, *copies, **options):
+    return spell([align(copy, form) for copy in copies], form, **options)
+
+
+def test_the_format_names_lookalikes_and_passes_over_other_print():
+    assert read(positions("AA9999"), columns("7 0I1023", {3: ("1", 0.3)})) == "OI1023"
+    assert read(positions("[A-C]9999"), columns("Q1234")) == "?1234"
+    assert read(positions("A9999[A-Z*]"), columns("B1234*")) == "B1234*"
+
+
+def test_a_doubt_is_a_question_mark_unless_the_other_copy_settles_it():
+    form, smudged = positions("A99999"), columns("K12345", {3: ("8", 0.4)})
+    assert read(form, smudged) == "K12?45"
+    assert read(form, smudged, smudged) == "K12?45"
+    assert read(form, smudged, columns("K12345")) == "K12345"
+    assert read(form, columns("K12845"), columns("K12345")) == "K12?45"
+    assert read(form, columns("K12 45")) == "K12?45"
+    assert read(form, columns("      ")) == "??????"
+    assert read(form, columns("      "), columns("K12345")) == "K12345"
+
+
+def test_the_euro_check_digit_confirms_and_refuses():
+    assert banknote.is_valid(good := "VA0750485684")
+    assert read(EURO, columns(good, {5: ("8", 0.4)})) == "VA075?485684"
+    assert read(EURO, columns(good, {4: ("6", 0.4)}), euro_check=True) == good
+    assert read(EURO, columns(good, {5: ("9", 0.4)}), euro_check=True) == "VA075?485684"
+    assert "?" in read(EURO, columns("VA0750485884"), euro_check=True)
+
+
+@given(st.text("A9X[]-*Zab ", max_size=20))
+def test_a_format_is_understood_or_refused(form):
+    try:
+        allowed = positions(form)
+    except ValueError:
+        return
+    assert 4 <= len(allowed) <= 14
+    assert all(re.fullmatch(r"[0-9A-Z*]+", each) for each in allowed)
+
+
+def test_the_shipped_packs_hold_the_example_layouts():
+    layouts = read_layouts(ROOT / "config" / "serials.yaml")
+    for path in SHIPPED.glob("*.pack"):
+        manifest = load_pack(path.stem).manifest
+        assert manifest.serials == [layout for layout in layouts if layout.currency == path.stem]
+        assert all(manifest.layout_of(x, "front") or manifest.layout_of(x, "back") for x in manifest.designs)
+
+
+@given(
+    st.text("AB1?*", min_size=1, max_size=7).filter(lambda x: x.count("*") <= 2),
+    st.text("AB1?", min_size=4, max_size=6),
+)
+def test_the_watch_list_matches_as_a_regular_expression_would(entry, serial):
+    pattern = "".join({"?": ".", "*": ".*"}.get(character, f"[{character}?]") for character in entry)
+    assert (WatchList([entry]).match(serial) == entry) == bool(re.fullmatch(pattern, serial))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "AB1234567\nCD76*\n",
+        "\r\nab 123 4567\r\n\r\ncd-76*",
+        "Serial\nAB1234567\nCD76*\n",
+        "Stolen in March 2026;;\n;;\nValue;Serial number;Remark\n20;AB1234567;till 4, Main St\n50;CD76**;\n",
+        'sep=,\ncase,"SERIAL NO."\n"1001","AB1234567"\n1002,CD76*\n',
+        "Ransom notes\n20\tAB1234567\t2026-03-01\n50\tCD76*\t2026-03-02\n",
+    ],
+)
+def test_a_watch_list_as_people_save_it(text):
+    assert parse_watch_list(text) == ["AB1234567", "CD76*"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("serial\n", "no serial numbers"),
+        ("AB1234567\n1.23E+11\n", "line 2.*rounded"),
+        ("AB12#4567\nAB1234567\n", "line 1"),
+        ("AB1234567\n*\n", "every note"),
+        ("AB1234567,CD7654321\n", "heading"),
+    ],
+)
+def test_a_watch_list_that_could_miss_a_note_is_refused(text, message, tmp_path):
+    (tmp_path / "list.csv").write_text(text, "utf-8-sig")
+    with pytest.raises(InputError, match=message):
+        read_watch_list(tmp_path / "list.csv")
+
+
+@given(st.text('AB19?*,;"\t\n\r serial', max_size=60))
+def test_any_text_gives_entries_or_a_message(text):
+    try:
+        entries = parse_watch_list(text)
+    except (ValueError, csv.Error):
+        return
+    assert all(re.fullmatch(r"[0-9A-Z?*]+", entry) for entry in WatchList(entries).entries)
+
+
+def test_simulated_serials_are_read_at_200_dpi():
+    found = benchmark.simulated(20)
+    assert found["exact"] >= 19
+    assert found["exact"] + found.get("unsure", 0) == 20
+
+
+def test_real_dollars_are_read(real_notes):
+    labels = [x for x in read_labels(real_notes) if x.split == "test" and x.currency == "USD"]
+    found = benchmark.outcomes(benchmark.real_sheets(labels), load_pack("USD"))
+    assert found["exact"] >= 0.9 * found["notes"] > 20
+    assert "wrong" not in found
+
+
+def test_a_lost_character_is_unsure_and_may_be_watched(judge, rng):
+    sheet, examiner = Mint(rng, 200).note("10", wear=0), Examiner(judge, Limits(), SerialReader())
+    serial, left = sheet.truth.serial, round((28 + 4 * 2.8) / sheet.pixel_mm)
+    sheet.planes[0, :, left - 3 : left + 25][np.r_[115:172, 395:452]] = 200
+    scan = Feeder(Optics(200), rng).scan(sheet)
+    _, verdict = examiner.examine(scan, watch_list=WatchList([f"{serial[:4]}{(int(serial[4]) + 1) % 10}{serial[5:]}"]))
+    assert (verdict.serial.text, verdict.reason) == (f"{serial[:4]}?{serial[5:]}", Reason.WATCHED)
+
+
+def test_count_watches_finds_twins_and_exports(tmp_path, rng):
+    mint, state = Mint(rng, 200), tmp_path / "state"
+    good, watched, forged = mint.note("10", wear=0), mint.note("20", wear=0), mint.note("50", kind="toner", wear=0)
+    sheets = {"a": good, "b": watched.turned(), "c": good.turned(), "d": mint.note("5", front=False), "e": forged}
+    for name, sheet in sheets.items():
+        write_capture(tmp_path / name, sheet.planes, sheet.origin)
+    (tmp_path / "watch.csv").write_text(f"Serial\n{watched.truth.serial[:7].lower()}*\n")
+    lines = json_lines(
+        counterd(
+            "count", tmp_path, "--pack", "XTS", "--watch-list", tmp_path / "watch.csv", "--json", "--state", state
+        ).stdout
+    )
+    assert [(note["serial"], note["reason"]) for note in lines[:4]] == [
+        (good.truth.serial, None),
+        (watched.truth.serial, "watched"),
+        (good.truth.serial, "duplicate"),
+        (None, "turn_over"),
+    ]
+    assert (lines[4]["serial"], lines[4]["pocket"], lines[5]["totals"]) == (
+        forged.truth.serial,
+        "reject",
+        {"XTS": "10"},
+    )
+
+    assert verify(state).problem is None
+    with read_log(state) as log:
+        twins = log.page(Filter(serial=f" {good.truth.serial[:2].lower()} {good.truth.serial[2:]}"))
+        assert [x.record.reason for x in twins] == ["duplicate", None]
+        assert all(log.evidence(x, "serial") for x in twins)
+        assert len(log.page(Filter(serial=f"*{watched.truth.serial[3:]}"))) == 1
+        assert len(log.page(Filter(unreviewed=True))) == 3
+    counterd("audit", "export", "--state", state, "--format", "fsn", "-o", tmp_path / "notes.fsn")
+    content = (tmp_path / "notes.fsn").read_bytes()
+    assert len(content) == 32 + 5 * 100
+    assert struct.unpack_from("<I", content, 20) == (5,)
+    flags_and_values = [struct.unpack_from("<H16xH", content, 32 + 100 * n + 4) for n in range(5)]
+    assert flags_and_values == [(1, 10), (0, 0), (0, 0), (0, 0), (0, 0)]
+    assert content[58:76].decode("utf-16-le") == good.truth.serial
+
+
+def test_fsn_is_laid_out_as_published():
+    note = {"counted": True, "authenticity": "genuine", "currency": "CNY", "value": "100", "series": "2015"}
+
+    def record(serial, **changes):
+        return fsn.record(1, "2026-03-01T16:51:36.000+08:00", Note(**note | changes), serial, "m")
+
+    assert fsn.header(1).hex() == "14000a0007001a00000001002d0053004e006f00010000000000010002000300"
+    assert record("AB12345678")[:52].hex() == (
+        "615c7286010000000000000043004e0059000000030064000a00" + "AB12345678\0\0m".encode("utf-16-le").hex()
+    )
+    unchecked = record("AB?", authenticity="unchecked")
+    assert unchecked[4:6] == b"\0\0"
+    assert unchecked[26:32].decode("utf-16-le") == "AB_"
+    with pytest.raises(InputError, match="65,535"):
+        record("", value="100000")
+
+
+def test_teach_finds_the_serials_that_an_owner_typed_in(tmp_path, rng):
+    pack, rows = tmp_path / "my.pack", ["file,currency,value,face,serial"]
+    pack.write_bytes(load_pack("XTS").content)
+    for number in range(2):
+        sheet = Mint(rng, 200).note("20", wear=0.2)
+        name = write_capture(tmp_path / str(number), sheet.planes, sheet.origin).name
+        rows.append(f"{name},XTS,20,front,{sheet.truth.serial}")
+    (tmp_path / "labels.csv").write_text("\n".join(rows))
+    assert "1 of 7 designs" in counterd("teach", tmp_path, "-o", pack, "--only-serials").stderr
+    (layout,) = load_pack(pack).manifest.serials
+    assert (layout.format, layout.values) == ("AA9999999", [Decimal(20)])
+    places = sorted((place.down, place.left, place.right) for place in layout.places)
+    assert np.abs(np.subtract(places, [(25.3, 18.4, 35), (74.7, 18.4, 35)])).max() < 2
