@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import time
-from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
@@ -25,6 +24,7 @@ from counterd.machine.journal import Journal, Postbox
 from counterd.machine.situation import HostWishes, RefusedError, Situation, stopped_by_faults
 from counterd.machine.status import status
 from counterd.machine.tracker import Passage
+from counterd.machine.vitals import Vitals
 from counterd.verdict.reasons import Reason
 from counterd.verdict.verdict import Verdict
 
@@ -55,7 +55,7 @@ class Daemon:
         self.on_tick: list[Callable[[], None]] = []
         self.capture: dict[str, object] | None = None  # how the latest capture is going
         self._clerk, self._journal = clerk, journal
-        self._latencies_ms: deque[float] = deque(maxlen=500)
+        self._vitals = Vitals()
         self._changed = asyncio.Event()
         self._announced = clerk.on_disk.size  # how far the journal has been told
         self._committing: list[int] = []  # a command's records, while they may still be withdrawn
@@ -76,9 +76,7 @@ class Daemon:
         return self.controller.situation(self.inspector.denominations)
 
     def status(self) -> dict[str, Any]:
-        times = sorted(self._latencies_ms)
-        latencies = {str(share): round(times[len(times) * share // 100], 2) for share in (50, 99) if times}
-        described = self.inspector.status() | {"capture": self.capture, "latency_ms": latencies}
+        described = self.inspector.status() | self._vitals.status() | {"capture": self.capture}
         return status(self.situation(), self.on_disk) | described
 
     def signature(self, port: Port) -> Signature:
@@ -216,13 +214,14 @@ class Daemon:
         self.controller.on_verdict(passage, self.board.tick_now())
         passage.latency_ms = (time.perf_counter_ns() - scan.last_line_ns) / 1e6
         self.flush()
-        self._latencies_ms.append(passage.latency_ms)
+        self._vitals.latencies_ms.append(passage.latency_ms)
         for listener in self.on_scan:
             listener(scan, verdict)
 
     def _on_written(self, entries: list[Entry[Record]]) -> None:
         self._clerk.written(entries)
         for entry in entries:
+            self._vitals.add(entry.record)
             if not isinstance(record := entry.record, ROUTINE):
                 say = log.warning if isinstance(record, records.Fault) else log.info
                 say(record.kind, seq=entry.seq, **record.stored())
@@ -246,7 +245,9 @@ class Daemon:
     async def _keep_time(self) -> None:
         offset = time.time() - time.monotonic()
         while True:
+            due_s = time.monotonic() + TICK_S
             await asyncio.sleep(TICK_S)
+            self._vitals.loop_delays_ms.append(max(time.monotonic() - due_s, 0) * 1000)
             previous, offset = offset, time.time() - time.monotonic()
             if abs(offset - previous) > CLOCK_STEP_S:
                 self.write(records.ClockStep(seconds=round(offset - previous, 1)))
