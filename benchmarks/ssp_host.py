@@ -57,7 +57,7 @@ def wire(device: Path, bad_share: float) -> Iterator[str]:
 def credit_run(
     folder: Path, notes: int, *, encrypted: bool, bad_share: float, timeout_ms: int = 1000
 ) -> dict[str, Any]:
-    with Rig(folder, ssp={"port": "host", "pty": True}) as rig:
+    with Rig(folder, ssp={"port": "host", "pty": True, "events_per_reply": 20}) as rig:
         rig.do(f"load {notes}")
         rig.start()
         with wire(folder / "host", bad_share) as port, (folder / "host.log").open("w") as log:

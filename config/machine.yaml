@@ -4,6 +4,7 @@
 machine: counter-1             # the audit log belongs to this name
 state: /var/lib/counterd       # the log, its key, the calibration, logins, and packs taught from the panel
 pack: /var/lib/counterd/packs/my-notes.pack   # or USD, EUR, KRW, which need authenticate: false
+# fsn_machine: BOC26/ACME/0042 # for example: how FSN files name this machine
 # authenticate: true           # stack only notes found genuine; needs a pack taught on this model of sensor
 # paper_transmission: 0.45     # share of infrared that one note lets through; finds doubles if the pack does not know it
 
@@ -28,10 +29,8 @@ transport:
     - {name: reject, kind: reject, sensor_mm: 440, capacity: 100}   # no gate: where a note goes when nothing moves
   # A stacker with takes: ["50 EUR", "USD"] gets those values or currencies, and no others.
   # One with takes: [unfit] gets what fitness mode does not find fit.
-  routes:                      # from reason to reject pocket; by default the one without a gate
-    suspect: suspects
-    counterfeit: suspects
-    composed: suspects
+  # Suspect, counterfeit, composed, watched, duplicate and unauthenticated notes go to a pocket named suspects, if there
+  # is one, and other rejects to the pocket without a gate. For example, routes: {double: suspects} changes that.
   # stop_on_suspect: false
 
 # serials:                     # for example; with this section, serial numbers are read. It wants 200 dpi
@@ -49,7 +48,7 @@ ssp:
   # pty: false                 # true makes port a pseudo-terminal, for software on this computer
   # address: 0
   # max_undelivered: 200       # the feed pauses at this many credits
-  # events_per_reply: 20       # 1 for a host that reads only the first
+  # events_per_reply: 20       # for example, for a host that reads several notes in a reply; by default it gets one
   # silence_s: 10
   # serial_number: 1
   # fixed_key: "0123456701234567"
@@ -59,7 +58,7 @@ control:
   port: /dev/counterd/control
   # baud: 115200
   # pty: false
-  # role: supervisor           # or operator: what whoever holds this line may do
+  # role: operator             # or supervisor: what whoever holds this line may do
 
 panel:
   address: 127.0.0.1           # any other needs TLS
@@ -71,6 +70,6 @@ panel:
   # printer: {device: /dev/counterd/printer, columns: 42}   # add baud for a serial one
 
 audit:
-  evidence_mb: 2000            # pictures of rejected notes expire past either limit, except unreviewed suspects
+  evidence_mb: 2000            # pictures of rejected notes expire past either limit, except suspects not yet dealt with
   evidence_days: 400
   min_free_mb: 100             # the feed stops when the disk has less

@@ -127,6 +127,13 @@ def open_app(
             pack = _last_chosen(pack, ledger, log.store)
         if serials and (objection := serials_objection(pack.manifest)):
             raise InputError(objection)
+        grades = config.fitness.always or ledger.setup.mode == "fitness"
+        if (
+            grades
+            and (remember_pack or config.fitness.always)
+            and (objection := config.fitness.limits.objection_to(pack.manifest))
+        ):
+            raise InputError(objection)
         files["pack"] = pack.content
         hashes = {name: records.digest(content) for name, content in files.items()}
         clerk = Clerk(ledger, _serials_so_far(folder, ledger) if serials and serials.reject_duplicates else None)
@@ -155,9 +162,10 @@ def open_app(
             folder,
             LogArchive(folder),
             paper_transmission=config.paper_transmission,
+            objection_to_grading=config.fitness.limits.objection_to,
             serials=clerk.serials,
             watch_list_file=serials.watch_list if serials else None,
-            pack_objections=_pack_objections(config),
+            pack_objections=pack_objections(config),
         )
         yield App(config, folder, daemon, Dispatcher(daemon, workshop), workshop)
 
@@ -168,10 +176,12 @@ def _last_chosen(configured: Pack, ledger: Ledger, store: Store) -> Pack:
     return unpack(content, "the pack last chosen") if content else configured
 
 
-def _pack_objections(config: Config) -> list[Objection]:
+def pack_objections(config: Config) -> list[Objection]:
     objections: list[Objection] = []
     if config.serials:
         objections.append(serials_objection)
+    if config.fitness.always:
+        objections.append(config.fitness.limits.objection_to)
     if config.ssp:
         objections.append(ssp_objection)
     return objections

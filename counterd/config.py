@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator
 
 from counterd.audit.checkpoints import MACHINE_PATTERN
-from counterd.audit.store import Retention
+from counterd.audit.upkeep import Retention
 from counterd.errors import InputError
 from counterd.host.control_port import ControlSettings
 from counterd.host.ssp.service import SspSettings
@@ -65,6 +65,7 @@ class Config(Settings):
     control: ControlSettings | None = None
     panel: PanelSettings | None = None
     audit: Retention = Retention()
+    fsn_machine: str | None = Field(None, pattern=r"^[ -~]{1,24}$")
     simulation: Simulation = Simulation()
 
     @field_validator("sensor", "board", mode="before")

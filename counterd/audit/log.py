@@ -7,7 +7,8 @@ import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from counterd.audit.store import Retention, Store
+from counterd.audit.store import Store
+from counterd.audit.upkeep import Retention
 from counterd.ledger.records import Entry, Note, Record
 from counterd.machine.journal import Postbox, Posting
 
@@ -20,6 +21,13 @@ UPKEEP_EVERY_S = 5
 MOST_WAITING = 2000
 # After a sync has failed, the records may or may not be found on the disk at the next start.
 _UNCERTAIN = (sqlite3.SQLITE_IOERR_FSYNC, sqlite3.SQLITE_IOERR_DIR_FSYNC)
+_NOT_THE_LOGS_FAULT = (sqlite3.OperationalError, OSError)
+
+
+def _fault_for(error: Exception) -> str:
+    if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+        return "disk_slow"
+    return "disk_full" if isinstance(error, _NOT_THE_LOGS_FAULT) else "log_damaged"
 
 
 async def _at_most(seconds: float, event: asyncio.Event) -> None:
@@ -57,18 +65,19 @@ class AuditLog:
                 uncertain = uncertain or getattr(error, "sqlite_errorcode", None) in _UNCERTAIN
                 if not uncertain:
                     postbox.not_written()
-                postbox.condition("disk_full", str(error))
+                postbox.condition(_fault_for(error), str(error))
                 await asyncio.sleep(RETRY_S)
                 continue
             uncertain = False
             postbox.written(entries)
             postbox.condition("disk_slow", None)
             postbox.condition("disk_full", self._short_of_room)
+            postbox.condition("log_damaged", None)
             if expiry:
                 postbox.post(expiry)
             if group and isinstance(group[-1].entry.record, Note):
                 await _at_most(GATHER_S, self._urgent)
-            await _at_most(UPKEEP_EVERY_S, self._work)
+            await _at_most(max(self._upkeep_due_s - time.monotonic(), GATHER_S), self._work)
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -78,16 +87,21 @@ class AuditLog:
         """Also returns the record that makes old evidence expire, when that is due."""
         expiry = None
         try:
+            if not group:
+                self.store.require_untouched()
             entries = self.store.write(group) if group else []
-        except (sqlite3.Error, OSError):
+        except _NOT_THE_LOGS_FAULT:
             self.store.drop_ballast()
             raise
         # The group is on disk: nothing that fails from here on may have it written twice.
         with contextlib.suppress(sqlite3.Error, OSError):
-            free_mb = self.store.free_bytes() / 1e6
-            self._short_of_room = f"{free_mb:.0f} MB are free" if free_mb < self._retention.min_free_mb else None
             if time.monotonic() > self._upkeep_due_s:
                 self._upkeep_due_s = time.monotonic() + UPKEEP_EVERY_S
-                expiry = self.store.due_to_expire(self._retention, time.time())
+                expiry = self.store.due_to_expire(self._retention)
+                # While notes are counted, their pictures take the room that others have left.
+                if expiry or (not group and self.store.shrink()):
+                    self._upkeep_due_s = time.monotonic() + GATHER_S
                 self.store.lay_ballast()
+            room_mb = self.store.room_bytes() / 1e6
+            self._short_of_room = f"{room_mb:.0f} MB are free" if room_mb < self._retention.min_free_mb else None
         return entries, expiry

@@ -67,7 +67,7 @@ class Filter:
         if self.kind not in (None, "note"):
             add("kind = ? AND kind != 'note'", self.kind)
         if self.unreviewed:
-            add(f"reason IN ({', '.join('?' * len(TO_REVIEW))}) AND NOT {schema.REVIEWED}", *TO_REVIEW)
+            add(f"reason IN ({', '.join('?' * len(TO_REVIEW))}) AND {schema.LAST_FINDING} IS NULL", *TO_REVIEW)
         if self.rejected:
             add("seq IN (SELECT seq FROM records INDEXED BY by_reason WHERE reason IS NOT NULL) AND +batch > 0")
         if self.unfit:
@@ -120,9 +120,7 @@ def read_log(state: Path) -> Iterator["Reader"]:
     try:
         database = connect(state)
         try:
-            version = database.execute("PRAGMA user_version").fetchone()[0]
-            if version != schema.FORMAT_VERSION:
-                raise InputError(f"{state}: log format {version} is not known; upgrade counterd")
+            schema.require_known_version(database, state)
             yield Reader(database)
         finally:
             database.close()

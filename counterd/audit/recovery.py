@@ -3,6 +3,8 @@
 import sqlite3
 from collections.abc import Iterable
 
+from counterd.audit import schema
+from counterd.audit.merkle import Tree
 from counterd.ledger.ledger import SNAPSHOT_VERSION, Ledger, from_snapshot
 from counterd.ledger.records import Snapshot, read_entry
 
@@ -29,3 +31,16 @@ def fold(rows: Iterable[Row]) -> Ledger:
             ledger = from_snapshot(entry.record.books)
         ledger.apply(entry)
     return ledger
+
+
+def recover(database: sqlite3.Connection, signed: Tree) -> Ledger:
+    """What the ledger is built from must first match the signed tree."""
+    first = first_needed(database)
+    earlier = "SELECT size, peaks FROM checkpoints WHERE size < ? ORDER BY size DESC"
+    before = database.execute(earlier, (first,)).fetchone()
+    tree = Tree.restore(*before) if before else Tree()
+    for row in rows_from(database, tree.size + 1):
+        tree.append(schema.record_hash(*row))
+    if tree != signed:
+        raise ValueError("its last records do not match its last checkpoint")
+    return fold(rows_from(database, first))

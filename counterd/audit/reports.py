@@ -76,12 +76,15 @@ def describe_event(record: records.Record) -> str:
         case records.Review():
             return f"Record {record.about} {record.outcome.replace('_', ' ')}. {record.comment}"
         case records.CreditsInDoubt():
-            return f"{len(record.credits)} credits may not have reached the host ({record.cause})"
+            whose = f"of the host's customer {record.customer} " if record.customer else ""
+            return f"{len(record.credits)} credits {whose}may not have reached the host ({record.cause})"
         case records.CreditsReconciled():
             return f"{len(record.credits)} credits in doubt reconciled: {record.outcome}"
         case records.SerialCorrected():
             watched = f", which is {record.watched} of the watch list" if record.watched else ""
             return f"Serial of record {record.note} corrected from {record.read} to {record.serial}{watched}"
+        case records.Restored():
+            return "The log was restored from a backup; what came between is lost"
         case records.ClockStep():
             return f"The clock was stepped by {record.seconds} s"
         case records.PackLoaded():

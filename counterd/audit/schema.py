@@ -1,12 +1,17 @@
 """The log's tables, and how a record becomes a leaf. docs/auditor.md describes both for other verifiers."""
 
+import sqlite3
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from counterd.audit.merkle import leaf_hash
+from counterd.errors import InputError
 
 FILE_NAME = "audit.db"
 FORMAT_VERSION = 1
+RESTORED_VERSION = 2  # the same, but the key changes at each `restored` record
+BACKUP_ID = int.from_bytes(b"cdbk")  # a backup's application_id
 STATEMENTS = (
     "CREATE TABLE records (seq INTEGER PRIMARY KEY, time TEXT NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL,"
     " hash BLOB NOT NULL, utc_s INTEGER NOT NULL, batch INTEGER NOT NULL, operator TEXT, reason TEXT, serial TEXT,"
@@ -24,11 +29,19 @@ STATEMENTS = (
     "CREATE TABLE evidence (seq INTEGER NOT NULL, name TEXT NOT NULL, content BLOB NOT NULL, PRIMARY KEY (seq, name))",
     "CREATE TABLE files (sha256 TEXT PRIMARY KEY, content BLOB NOT NULL)",
 )
-# A condition on a row of `records`: it has a review that has not been voided.
-REVIEWED = (
-    "EXISTS (SELECT 1 FROM records AS review WHERE review.about = records.seq"
-    " AND NOT EXISTS (SELECT 1 FROM records AS void WHERE void.about = review.seq))"
+# For a row of `records`: the outcome of its last review that has not been voided.
+LAST_FINDING = (
+    "(SELECT json_extract(review.body, '$.outcome') FROM records AS review WHERE review.about = records.seq"
+    " AND NOT EXISTS (SELECT 1 FROM records AS void WHERE void.about = review.seq) ORDER BY review.seq DESC LIMIT 1)"
 )
+
+
+def require_known_version(database: sqlite3.Connection, state: Path) -> None:
+    version = database.execute("PRAGMA user_version").fetchone()[0]
+    if version == 0:
+        raise sqlite3.DatabaseError("it is empty, or not an audit log")
+    if version not in (FORMAT_VERSION, RESTORED_VERSION):
+        raise InputError(f"{state}: log format {version} is not known; upgrade counterd")
 
 
 def record_hash(seq: int, time: str, kind: str, body: str) -> bytes:

@@ -11,57 +11,67 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import Field
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from counterd.audit import evidence, recovery, schema
-from counterd.audit.checkpoints import load_key, open_checkpoint, origin_of, public_hex, sign
+from counterd.audit import evidence, health, recovery, schema, upkeep
+from counterd.audit.checkpoints import KEY_FILE, load_key, origin_of, public_hex, save_key, sign
+from counterd.audit.head import write_head
 from counterd.audit.merkle import Tree
+from counterd.audit.verify import verify
 from counterd.errors import InputError
 from counterd.ledger.ledger import Ledger
 from counterd.ledger.records import BatchClosed, Entry, EvidenceExpired, LogCreated, Record, digest
 from counterd.machine.clerk import local_time
 from counterd.machine.journal import Posting
-from counterd.settings import Settings
-from counterd.verdict.reasons import TO_REVIEW
 
 KEEP_CHECKPOINT_EVERY_S = 5
 # Given back when the disk is full, so that the last records still fit and the daemon can start.
 BALLAST_BYTES = 8_000_000
-EXPIRE_AT_ONCE = 400
-
-
-class Retention(Settings):
-    evidence_mb: float = Field(2000, ge=0)
-    evidence_days: float = Field(400, gt=0)
-    min_free_mb: float = Field(100, ge=0)
+NEW_KEY_FILE = f"{KEY_FILE}.new"  # until the log exists, so that a key without a log always means a loss
 
 
 class AlteredError(sqlite3.DatabaseError):
     pass
 
 
+def lock(state: Path, resources: contextlib.ExitStack) -> None:
+    folder = os.open(state, os.O_RDONLY)
+    resources.callback(os.close, folder)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise InputError(f"{state}: another counterd is using this state") from None
+
+
 class Store:
     """The one writer of a state folder's log."""
 
-    def __init__(self, state: Path, machine: str, source: str) -> None:
+    def __init__(self, state: Path, machine: str, source: str, *, successor: Ed25519PrivateKey | None = None) -> None:
+        """With a `successor`, the log is a verified backup that goes on under that key."""
         self._state = state
-        self._kept_at_s = 0.0
+        self._kept_at_s, self._written_at_s = 0.0, time.monotonic()
         self._replaceable: int | None = None  # a checkpoint that the next one makes needless
         self._evidence_bytes: int | None = None
         self._freed_bytes = 0  # by the transaction under way
+        self._examined: Ledger | None = None
+        self._opened_files: list[int | None] = []
+        self._seen_version = 0
+        self._problem: str | None = None
         try:
             with contextlib.ExitStack() as resources:
                 state.mkdir(mode=0o750, parents=True, exist_ok=True)
-                self._lock(resources)
+                lock(state, resources)
                 if self.free_bytes() < BALLAST_BYTES:
                     self.drop_ballast()
-                self._database = sqlite3.connect(
-                    state / schema.FILE_NAME, 2, isolation_level=None, check_same_thread=False
-                )
-                resources.callback(self._database.close)
-                for setting in ("journal_mode = WAL", "synchronous = FULL", "journal_size_limit = 8000000"):
-                    self._database.execute(f"PRAGMA {setting}")
-                self._open(machine, source)
+                new = successor is None and health.is_new(state)
+                self._key = self._take_key(successor, new=new)
+                self._origin, self._tree = origin_of(machine, source, public_hex(self._key)), Tree()
+                if not (new or successor):
+                    self._examined = health.examine(state, machine, source)
+                self._connect(resources, new=new)
+                if new:
+                    self._create(machine, source)
+                self._tree = health.last_checkpoint(self._database)[1]
                 self._resources = resources.pop_all()
         except (OSError, sqlite3.Error) as error:
             raise InputError(f"{state}: the log cannot be opened ({getattr(error, 'strerror', error)})") from None
@@ -85,22 +95,30 @@ class Store:
         return row[0] if row and digest(row[0]) == sha256 else None
 
     def recover(self) -> Ledger:
-        """What the ledger is built from must first match the signed root."""
-        try:
-            first = recovery.first_needed(self._database)
-            earlier = "SELECT size, peaks FROM checkpoints WHERE size < ? ORDER BY size DESC"
-            before = self._database.execute(earlier, (first,)).fetchone()
-            tree = Tree.restore(*before) if before else Tree()
-            for row in recovery.rows_from(self._database, tree.size + 1):
-                tree.append(schema.record_hash(*row))
-            if tree != self._tree:
-                raise ValueError("its last records do not match its last checkpoint")
-            return recovery.fold(recovery.rows_from(self._database, first))
-        except (ValueError, TypeError, sqlite3.Error) as error:
-            raise self._altered(str(error)) from None
+        ledger, self._examined = self._examined, None
+        return ledger or recovery.recover(self._database, self._tree)
+
+    def room_bytes(self) -> int:
+        """On the disk, and in pages of the log that expired pictures have left."""
+        free = self.free_bytes()
+        return free + upkeep.unused_bytes(self._database) if free > BALLAST_BYTES else free
+
+    def shrink(self) -> bool:
+        """True if there is more to do."""
+        return upkeep.shrink(self._database, self.free_bytes())
+
+    def require_untouched(self) -> None:
+        if self._files() != self._opened_files:
+            raise AlteredError("the log's file was deleted or replaced")
+        # It changes whenever another program has written. That may have been harmless.
+        if (version := self._data_version()) != self._seen_version:
+            self._problem, self._seen_version = verify(self._state).problem, version
+        if self._problem:
+            raise AlteredError(f"another program changed the log: {self._problem}")
 
     def write(self, group: Sequence[Posting]) -> list[Entry[Record]]:
         """All are on disk when it returns, and none if it raises."""
+        self.require_untouched()
         pictures = [evidence.pictures(posting) for posting in group]
         written = [posting.entry.record for posting in group]
         with self._transaction(keep=any(isinstance(record, BatchClosed) for record in written)) as tree:
@@ -110,65 +128,48 @@ class Store:
             self._evidence_bytes -= self._freed_bytes
         return entries
 
-    def due_to_expire(self, retention: Retention, now_s: float) -> EvidenceExpired | None:
-        """Some of the oldest evidence past a limit, except of unreviewed suspects. Writing the record deletes it."""
-        query = self._database.execute
+    def due_to_expire(self, retention: upkeep.Retention) -> EvidenceExpired | None:
+        """Writing the record deletes the pictures."""
         if self._evidence_bytes is None:
-            self._evidence_bytes = query("SELECT coalesce(sum(length(content)), 0) FROM evidence").fetchone()[0]
-        size, expired = self._evidence_bytes or 0, []
-        oldest_first = query(
-            "SELECT evidence.seq, utc_s, sum(length(content)) FROM evidence JOIN records USING (seq)"
-            f" WHERE coalesce(reason, '') NOT IN ({', '.join('?' * len(TO_REVIEW))}) OR {schema.REVIEWED}"
-            " GROUP BY evidence.seq ORDER BY evidence.seq LIMIT ?",
-            (*TO_REVIEW, EXPIRE_AT_ONCE),
-        ).fetchall()
-        for seq, utc_s, length in oldest_first:
-            if size > retention.evidence_mb * 1e6 or utc_s < now_s - retention.evidence_days * 86400:
-                size -= length
-                expired.append(seq)
-        if not expired:
-            return None
-        return EvidenceExpired(batch=0, operator=None, records=expired, **retention.model_dump(exclude={"min_free_mb"}))
+            total = "SELECT coalesce(sum(length(content)), 0) FROM evidence"
+            self._evidence_bytes = int(self._database.execute(total).fetchone()[0])
+        idle_s = time.monotonic() - self._written_at_s
+        return upkeep.due_to_expire(self._database, retention, self._evidence_bytes, idle_s)
 
-    def _lock(self, resources: contextlib.ExitStack) -> None:
-        folder = os.open(self._state, os.O_RDONLY)
-        resources.callback(os.close, folder)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"{self._state}: another counterd is using this state") from None
+    def _take_key(self, successor: Ed25519PrivateKey | None, *, new: bool) -> Ed25519PrivateKey:
+        path, unfinished = self._state / KEY_FILE, self._state / NEW_KEY_FILE
+        if new or successor:
+            save_key(unfinished if new else path, key := successor or Ed25519PrivateKey.generate())
+            return key
+        if unfinished.exists() and not path.exists():
+            unfinished.rename(path)
+        health.require_key(self._state)
+        return load_key(path)
 
-    def _open(self, machine: str, source: str) -> None:
-        query = self._database.execute
-        fresh = not query("SELECT 1 FROM sqlite_master").fetchone()
-        self._key = load_key(self._state, create=fresh)
-        self._origin, self._tree = origin_of(machine, source, public_hex(self._key)), Tree()
-        if fresh:
-            founding = LogCreated(
-                batch=0, machine=machine, source=source, public_key=public_hex(self._key), version=schema.FORMAT_VERSION
-            )
-            with self._transaction(keep=True, create=True) as tree:
-                self._insert(tree, Posting(Entry(1, local_time(time.time()), founding)), {})
-            return
-        if (version := query("PRAGMA user_version").fetchone()[0]) != schema.FORMAT_VERSION:
-            raise InputError(f"{self._state}: log format {version} is not known; upgrade counterd")
-        try:
-            size, note, peaks = query("SELECT * FROM checkpoints ORDER BY size DESC").fetchone()
-            signed, self._tree = open_checkpoint(note), Tree.restore(size, peaks)
-        except (ValueError, TypeError):
-            raise self._altered("its last checkpoint is damaged") from None
-        _, own_machine, own_source, own_key = signed.origin.split("/")
-        if (own_machine, own_source) != (machine, source):
-            raise InputError(
-                f"{self._state}: this log belongs to machine {own_machine} and source {own_source},"
-                f" not to {machine} and {source}; use another state folder"
-            )
-        if own_key != public_hex(self._key) or (signed.size, signed.root) != (size, self._tree.root()):
-            raise self._altered("its last checkpoint does not fit its key or its tree")
+    def _connect(self, resources: contextlib.ExitStack, *, new: bool) -> None:
+        path = self._state / schema.FILE_NAME
+        self._database = sqlite3.connect(path, 2, isolation_level=None, check_same_thread=False)
+        resources.callback(self._database.close)
+        if new:
+            self._database.execute(f"PRAGMA auto_vacuum = {upkeep.INCREMENTAL}")
+        for setting in ("journal_mode = WAL", "synchronous = FULL", "journal_size_limit = 8000000"):
+            self._database.execute(f"PRAGMA {setting}")
+        self._seen_version, self._opened_files = self._data_version(), self._files()
 
-    def _altered(self, cause: str) -> InputError:
-        advice = "Run counterd audit verify, keep this folder for the auditor, and go on in a new one"
-        return InputError(f"{self._state}: the log has been altered ({cause}). {advice}")
+    def _create(self, machine: str, source: str) -> None:
+        founding = LogCreated(
+            batch=0, machine=machine, source=source, public_key=public_hex(self._key), version=schema.FORMAT_VERSION
+        )
+        with self._transaction(keep=True, create=True) as tree:
+            self._insert(tree, Posting(Entry(1, local_time(time.time()), founding)), {})
+        (self._state / NEW_KEY_FILE).rename(self._state / KEY_FILE)
+
+    def _data_version(self) -> int:
+        return self._database.execute("PRAGMA data_version").fetchone()[0]
+
+    def _files(self) -> list[int | None]:
+        paths = (self._state / schema.FILE_NAME, self._state / f"{schema.FILE_NAME}-wal")
+        return [path.stat().st_ino if path.exists() else None for path in paths]
 
     @contextlib.contextmanager
     def _transaction(self, *, keep: bool = False, create: bool = False) -> Iterator[Tree]:
@@ -190,9 +191,11 @@ class Store:
         finally:
             if self._database.in_transaction:
                 query("ROLLBACK")
-        self._tree, self._replaceable = tree, tree.size
-        if keep or time.monotonic() - self._kept_at_s > KEEP_CHECKPOINT_EVERY_S:
-            self._kept_at_s, self._replaceable = time.monotonic(), None
+        self._tree, self._replaceable, self._written_at_s = tree, tree.size, time.monotonic()
+        if keep := keep or self._written_at_s - self._kept_at_s > KEEP_CHECKPOINT_EVERY_S:
+            self._kept_at_s, self._replaceable = self._written_at_s, None
+        with contextlib.suppress(OSError):  # the records are on disk, and must not be written twice
+            write_head(self._state, signed[1], sync=keep)
 
     def _insert(self, tree: Tree, posting: Posting, pictures: dict[str, bytes]) -> Entry[Record]:
         entry, query = posting.entry, self._database.execute

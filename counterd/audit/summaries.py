@@ -14,7 +14,7 @@ from counterd.verdict.reasons import TO_REVIEW
 NOTABLE = (
     *(records.Fault, records.RecountStarted, records.RecountFinished, records.Settled, records.Marked),
     *(records.Manual, records.Adjustment, records.Voided, records.SecondPass, records.Review, records.SerialCorrected),
-    *(records.CreditsInDoubt, records.CreditsReconciled, records.PackLoaded, records.ClockStep),
+    *(records.CreditsInDoubt, records.CreditsReconciled, records.PackLoaded, records.ClockStep, records.Restored),
 )
 MOST_LISTED = 500
 
@@ -68,7 +68,7 @@ class Share:
 def summarise_day(log: Reader, day: str) -> dict[str, Any]:
     tally, listing, shares = Tally(), Listing(), dict[int, Share]()
     for entry in log.entries(Filter(since=day, until=day)):
-        if not (record := entry.record).batch:
+        if not (record := entry.record).batch and not isinstance(record, records.Restored):
             continue
         tally.apply(record)
         listing.add(entry)

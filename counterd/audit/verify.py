@@ -4,15 +4,25 @@ import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from counterd.audit import schema
-from counterd.audit.checkpoints import Checkpoint, open_checkpoint, origin_of
+from counterd.audit.checkpoints import Checkpoint, is_endorsed, open_checkpoint, origin_of
+from counterd.audit.head import read_head
 from counterd.audit.merkle import Tree
 from counterd.audit.reader import connect
 from counterd.ledger.records import digest
+
+
+@dataclass(frozen=True)
+class Restore:
+    record: int
+    time: str
+    public_key: str
+    endorsed: bool  # by the key before it; if not, anyone who had a backup could have made it
+    lost_records: int | None
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,7 @@ class Verification:
     origin: str | None
     problem: str | None = None
     first_bad: int | None = None
+    restores: list[Restore] = field(default_factory=list)
 
 
 class _BadError(Exception):
@@ -30,7 +41,7 @@ class _BadError(Exception):
 
 
 def verify(state: Path, kept: Checkpoint | None = None) -> Verification:
-    walk = _Walk(kept)
+    walk = _Walk(kept, read_head(state))
     try:
         with closing(connect(state)) as database, ThreadPoolExecutor(1) as helper:
             indexes = helper.submit(_integrity, state)
@@ -39,11 +50,11 @@ def verify(state: Path, kept: Checkpoint | None = None) -> Verification:
             if indexes.result() != "ok":
                 raise _BadError(None, f"the database or one of its indexes is damaged ({indexes.result()})")
     except _BadError as bad:
-        return Verification(walk.tree.size, walk.origin, str(bad), bad.seq)
+        return Verification(walk.tree.size, walk.origin, str(bad), bad.seq, walk.restores)
     except sqlite3.Error as error:
         seq = walk.tree.size + 1
         return Verification(walk.tree.size, walk.origin, f"record {seq}: the database cannot be read ({error})", seq)
-    return Verification(walk.tree.size, walk.origin)
+    return Verification(walk.tree.size, walk.origin, restores=walk.restores)
 
 
 def _integrity(state: Path) -> str:
@@ -53,10 +64,12 @@ def _integrity(state: Path) -> str:
 
 
 class _Walk:
-    def __init__(self, kept: Checkpoint | None) -> None:
-        self.tree, self.kept = Tree(), kept
+    def __init__(self, kept: Checkpoint | None, head: Checkpoint | None) -> None:
+        self.tree, self.kept, self._head = Tree(), kept, head
+        self.restores: list[Restore] = []
+        self._origins: list[str] = []
         self.origin: str | None = None
-        self._signed = 0
+        self._signed, self._kept_matches = 0, False
         self._files: set[str] = set()
         self._gone: set[int] = set()  # records whose evidence is missing, until a later record says why
         self._pictures = 0
@@ -70,18 +83,45 @@ class _Walk:
             if due and due[0] == self.tree.size:
                 self._checkpoint(*due[1:])
                 due = checkpoints.fetchone()
-            if self.kept and self.kept.size == self.tree.size and self.kept.root != self.tree.root():
-                raise _BadError(None, f"the first {self.kept.size} records are not those of the checkpoint given")
+            if self.kept and self.kept.size == self.tree.size:
+                self._kept_matches = (self.kept.origin, self.kept.root) == (self.origin, self.tree.root())
         size = self.tree.size
         if due or not size:
             raise _BadError(size + 1, "missing" + (f"; the log has a checkpoint for {due[0]} records" if due else ""))
-        if self.kept and self.kept.size > size:
-            raise _BadError(size + 1, f"missing; the log was truncated or rolled back from {self.kept.size} records")
+        if self.kept and not self._kept_matches:
+            raise self._mismatch(self.kept)
         if self._signed < size:
             raise _BadError(self._signed + 1, f"an unsigned tail of {size - self._signed} records starts here")
         if self._gone:
             raise _BadError(min(self._gone), "its evidence is missing, and no record says that it expired")
         self._tables()
+        if self._head and self._head.origin == self.origin and self._head.size > size:
+            raise _BadError(size + 1, f"missing; the machine's own last checkpoint is for {self._head.size} records")
+
+    def _mismatch(self, kept: Checkpoint) -> _BadError:
+        if kept.origin not in self._origins:
+            return _BadError(1, "this is another log than the checkpoint's, or one rebuilt under another key")
+        for restore in self.restores[self._origins.index(kept.origin) :][:1]:
+            if kept.size >= restore.record:
+                lost = f"records {restore.record} to {kept.size} of the checkpoint given"
+                return _BadError(
+                    restore.record, f"the log was restored from a backup at {restore.time}, and lost {lost}"
+                )
+        if kept.size > self.tree.size:
+            return _BadError(
+                self.tree.size + 1, f"missing; the log was truncated or rolled back from {kept.size} records"
+            )
+        return _BadError(None, f"the first {kept.size} records are not those of the checkpoint given")
+
+    def _restored(self, seq: int, time: str, body: dict[str, Any]) -> None:
+        if self.origin is None or self._signed != seq - 1:
+            raise _BadError(seq, "a restore that follows records which the earlier key did not sign")
+        key, endorsement, had = body["public_key"], body["endorsement"], body["had_records"]
+        if endorsement and not is_endorsed(Checkpoint(self.origin, seq - 1, self.tree.root()), key, endorsement):
+            raise _BadError(seq, "a restore whose endorsement is not the earlier key's")
+        self.restores.append(Restore(seq, time, key, bool(endorsement), had and max(had - seq + 1, 0)))
+        self.origin = f"{self.origin.rpartition('/')[0]}/{key}"
+        self._origins.append(self.origin)
 
     def _record(self, row: tuple[Any, ...]) -> None:
         seq, time, kind, text, stored = row[:5]
@@ -95,6 +135,8 @@ class _Walk:
             body = json.loads(text)
             if row[5:] != schema.derived_columns(time, kind, body):
                 raise _BadError(seq, "its search columns do not match it")
+            if kind == "restored":
+                self._restored(seq, time, body)
             if kind != "note" or not body["counted"] or "evidence" in body or body["pack"] not in self._files:
                 self._references(seq, kind, body)
         except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
@@ -104,8 +146,7 @@ class _Walk:
     def _references(self, seq: int, kind: str, body: dict[str, Any]) -> None:
         if seq == 1:
             self.origin = origin_of(body["machine"], body["source"], body["public_key"])
-            if self.kept and self.kept.origin != self.origin:
-                raise _BadError(1, "this is another log than the checkpoint's, or one rebuilt under another key")
+            self._origins.append(self.origin)
         named = [*body.get("files", {}).values(), *(body.get(name) for name in ("pack", "calibration", "config"))]
         for sha256 in set(filter(None, named)) - self._files:
             row = self._query("SELECT content FROM files WHERE sha256 = ?", (sha256,)).fetchone()
@@ -117,7 +158,8 @@ class _Walk:
             if rows and {name: digest(content) for name, content in rows} != hashes:
                 raise _BadError(seq, "its evidence has been changed")
             self._pictures += len(rows)
-            self._gone |= set() if rows else {seq}
+            if not rows:
+                self._gone.add(seq)
         if kind == "evidence_expired":
             self._gone -= set(body["records"])
 
@@ -140,7 +182,9 @@ class _Walk:
     def _tables(self) -> None:
         definitions = {sql for (sql,) in self._query("SELECT sql FROM sqlite_master WHERE sql IS NOT NULL")}
         version = self._query("PRAGMA user_version").fetchone()[0]
-        if definitions != set(schema.STATEMENTS) or version != schema.FORMAT_VERSION:
+        if definitions != set(schema.STATEMENTS) or version != (
+            schema.RESTORED_VERSION if self.restores else schema.FORMAT_VERSION
+        ):
             raise _BadError(None, "the tables, indexes or format version are not those of a counterd log")
         for table, named in (("evidence", self._pictures), ("files", len(self._files))):
             if self._query(f"SELECT count(*) FROM {table}").fetchone()[0] != named:

@@ -1,9 +1,7 @@
 """What needs OpenCV, ONNX Runtime or the printer's library imports it late, so that the rest starts quickly."""
 
 import getpass
-import sqlite3
 import sys
-import tempfile
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import asdict
@@ -16,23 +14,23 @@ from typer import Exit, Option
 
 from counterd.audit import export as exporting
 from counterd.audit import verify as verifying
-from counterd.audit.checkpoints import read_checkpoint
+from counterd.audit.checkpoints import KEY_FILE, read_checkpoint
 from counterd.audit.fsn import fsn_chunks
 from counterd.audit.reader import Filter, Reader, read_log
-from counterd.audit.schema import FILE_NAME
 from counterd.cli import options
 from counterd.cli.output import json_line, say
 from counterd.errors import InputError
-from counterd.files import whole_file
+from counterd.files import check_writable, whole_file
+from counterd.machine.clerk import Clerk, Signature
 from counterd.verdict.reasons import Reason
 
 app = typer.Typer(
-    help="Verify, export and report on the audit log. These work while counting goes on, and on a backup.",
+    help="Verify, export, report on, back up and restore the audit log. Most of it works while counting goes on.",
     no_args_is_help=True,
 )
 State = Annotated[Path, Option("--state", help="The state folder, or a backup.", metavar="DIR")]
 Output = Annotated[Path | None, Option("-o", "--output", help="Write this file, not standard output.", metavar="FILE")]
-Number = Annotated[int | None, Option(min=1, max=999_999_999, help="A batch's number.", metavar="N")]
+Number = Annotated[int | None, Option(min=1, max=2**62, help="A batch's number.", metavar="N")]
 Time = Annotated[
     str | None,
     Option(metavar="TIME", help="2026-03-31 or 2026-03-31T14:00; the machine's time unless a zone is given."),
@@ -100,7 +98,22 @@ def verify(
             if checkpoint
             else "Only --checkpoint can show truncation or a rebuilt log."
         )
+    if not json:
+        for each in outcome.restores:
+            say(_describe_restore(each), "yellow")
     raise Exit(int(outcome.problem is not None))
+
+
+def _describe_restore(restore: verifying.Restore) -> str:
+    lost = "Later records may have been lost" if restore.lost_records is None else f"{restore.lost_records} were lost"
+    if restore.endorsed:
+        vouched = "The key before it vouches for that."
+    else:
+        vouched = "The key before it does NOT vouch for that: have the machine's owner confirm the new one."
+    return (
+        f"RESTORED at {restore.time}, from a backup of {restore.record - 1:,} records. {lost}."
+        f" From record {restore.record} on, the key is {restore.public_key}. {vouched}"
+    )
 
 
 @app.command()
@@ -126,6 +139,9 @@ def export(
     ] = None,
     unfit: Annotated[bool, Option("--unfit", help="Only notes found unfit.")] = False,
     kind: Annotated[str | None, Option(help="Such as note, fault or login.", metavar="TEXT")] = None,
+    fsn_machine: Annotated[
+        str | None, Option(help="For fsn: the machine's identifier, such as BOC26/ACME/0042.", metavar="TEXT")
+    ] = None,
 ) -> None:
     """Write out records or deposits, oldest first."""
     wanted = Filter(since, until, batch, deposit, operator, reason, serial, kind, unfit=unfit)
@@ -137,7 +153,7 @@ def export(
         elif form is Export.FSN:
             if output is None and sys.stdout.isatty():
                 raise InputError("an FSN file is not text; give -o, or redirect it")
-            _emit(fsn_chunks(log, wanted), output, state)
+            _emit(fsn_chunks(log, wanted, fsn_machine), output, state)
         else:
             _emit(TEXT_EXPORTS[form](log, wanted), output, state)
 
@@ -182,21 +198,64 @@ def _find_batch(log: Reader, deposit: str | None) -> int:
 
 
 @app.command()
-def backup(state: State, output: Output = None) -> None:
-    """Copy the log, without its private key. Give -o a file, or a folder to hold audit.db."""
-    if output is None and sys.stdout.isatty():
-        raise InputError("a backup is not text; give -o, or redirect it")
+def backup(
+    state: State,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", help="A folder for everything, or a file for the log alone.", metavar="DIR"),
+    ] = None,
+    with_key: Annotated[bool, Option("--with-key", help="Add the private key. Never give this copy away.")] = False,
+) -> None:
+    """Copy the log, the calibration, the packs and the sealed logins. The copy holds no secret."""
+    from counterd.audit import backup as backing_up
+
     if output and (output.is_dir() or not (output.suffix or output.exists())):
-        output.mkdir(parents=True, exist_ok=True)
-        output /= FILE_NAME
-    if output and output.with_name("audit.key").exists() and output.name == FILE_NAME:
-        raise InputError(f"{output}: this is a machine's own log, and a backup would replace it")
-    with read_log(state) as log, tempfile.TemporaryDirectory(dir=output and output.parent) as scratch:
-        with closing(sqlite3.connect(copy := Path(scratch) / FILE_NAME)) as database:
-            log.database.backup(database)
-            database.execute("PRAGMA journal_mode = DELETE")  # one file, readable from read-only media
-        with copy.open("rb") as file:
+        backing_up.back_up(state, output, with_key=with_key)
+    elif with_key:
+        raise InputError("only a folder can hold the key; give -o one")
+    elif output and output.resolve() != state.resolve() and (output.is_file() or not output.exists()):
+        check_writable(output)
+        backing_up.back_up_log(state, output)
+    elif output is None and sys.stdout.isatty():
+        raise InputError("a backup is not text; give -o, or redirect it")
+    else:
+        with backing_up.copy_of_log(state, None) as copy, copy.open("rb") as file:
             _emit(iter(lambda: file.read(1 << 20), b""), output, state)
+
+
+@app.command()
+def restore(
+    backup: Annotated[Path, typer.Argument(help="What audit backup wrote.", metavar="BACKUP")],
+    state: Annotated[
+        Path, Option("--state", help="The state folder: new, or with a lost or damaged log.", metavar="DIR")
+    ],
+    key: Annotated[
+        Path | None, Option(help="The old audit.key, if neither folder has it. It opens the logins.", metavar="FILE")
+    ] = None,
+    next_batch: Annotated[
+        int | None, Option(min=1, max=10**15, help="A batch number that you know was never reached.", metavar="N")
+    ] = None,
+) -> None:
+    """Bring a dead machine back, with or without its old key. The log records that, and goes on under a new key."""
+    from counterd.audit import restore as restoring
+
+    outcome = restoring.restore(backup, state, _signature(), key, next_batch)
+    say(f"Restored the log as it was at {outcome.backup_time}. Record {outcome.seq} says so.", "bold")
+    say(f"The next batch is number {outcome.record.next_batch}.")
+    if outcome.closed_batch:
+        say(f"Batch {outcome.closed_batch} was open. It is closed, and waits for a supervisor.", "yellow")
+    if outcome.credits_in_doubt:
+        say(f"{outcome.credits_in_doubt} credits are in doubt. Compare them with the host's own records.", "yellow")
+    if not outcome.has_logins:
+        say("There are no logins: only the old key opens them. Add them again with counterd user add.", "yellow")
+    if outcome.set_aside:
+        say(f"What was left of the old log is in {outcome.set_aside}. Keep it for the auditor.")
+    say(f"The configuration, pack and watch list that were in force are in {state / restoring.IN_FORCE}.")
+    say(f"The log has a new key. Keep a copy of {state / KEY_FILE} in a safe place, and give the auditor a checkpoint.")
+
+
+def _signature() -> Signature:
+    return Signature(f"unix:{getpass.getuser()}", "command_line")
 
 
 @app.command()
@@ -208,7 +267,6 @@ def review(
 ) -> None:
     """Record a finding on a rejected note. For a stopped daemon; else use the panel or control port."""
     from counterd.audit.store import Store
-    from counterd.machine.clerk import Clerk, Signature
     from counterd.machine.commands import parse
     from counterd.machine.commands.findings import Review
 
@@ -218,6 +276,6 @@ def review(
         identity, finding = log.identity, command.of(log.entry(record))
     with closing(Store(state, identity.machine, identity.source)) as store:
         clerk = Clerk(store.recover())
-        entry = clerk.write(finding, Signature(f"unix:{getpass.getuser()}", "command_line"))
+        entry = clerk.write(finding, _signature())
         store.write(clerk.unwritten)
     say(f"Recorded as record {entry.seq}.")

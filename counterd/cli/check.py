@@ -9,18 +9,17 @@ from typing import Any
 
 from typer import Exit
 
-from counterd.app import open_driver
-from counterd.audit.reader import read_log
-from counterd.audit.schema import FILE_NAME
+from counterd.app import open_driver, pack_objections
+from counterd.audit import health
 from counterd.cli import options
 from counterd.cli.output import json_line, say
 from counterd.config import Config, read_config, state_of
 from counterd.errors import InputError
-from counterd.host.ssp.service import ssp_objection
 from counterd.imaging.calibration import read_calibration
 from counterd.machine.admission import pack_objection, stream_objection
 from counterd.machine.interfaces import Connected, Disconnected, Event, StreamStarted
 from counterd.machine.ports import SerialSettings, describe, open_serial
+from counterd.machine.workshop import refuse_shadowing
 from counterd.panel.process import listen
 from counterd.panel.users import Users
 from counterd.verdict.pack import load_pack
@@ -34,7 +33,7 @@ def check(config: options.Config, state: options.MachineState = None, json: opti
     settings = read_config(config)
     folder = state_of(settings, state)
     checks: dict[str, Callable[[], str]] = {
-        "pack": partial(_pack, settings),
+        "pack": partial(_pack, settings, folder),
         "state": partial(_state, settings, folder),
         "sensor": partial(_sensor, settings, folder),
         "board": partial(_board, settings),
@@ -56,11 +55,14 @@ def check(config: options.Config, state: options.MachineState = None, json: opti
     raise Exit(int(failed))
 
 
-def _pack(config: Config) -> str:
+def _pack(config: Config, state: Path) -> str:
+    refuse_shadowing(config.pack, state)
     manifest = load_pack(config.pack).manifest
-    if objection := (config.authenticate and pack_objection(manifest)) or (config.ssp and ssp_objection(manifest)):
-        raise InputError(objection)
-    return f"{manifest.name}, {len(manifest.designs)} designs" + ", not authenticating" * (not config.authenticate)
+    objections = [pack_objection, *pack_objections(config)] if config.authenticate else pack_objections(config)
+    for objection_to in objections:
+        if objection := objection_to(manifest):
+            raise InputError(objection)
+    return f"{manifest.name}, {len(manifest.designs)} designs{'' if config.authenticate else ', not authenticating'}"
 
 
 def _state(config: Config, state: Path) -> str:
@@ -69,11 +71,8 @@ def _state(config: Config, state: Path) -> str:
         raise InputError(f"{existing}: not a folder that this user can write")
     if (free_mb := shutil.disk_usage(existing).free / 1e6) < config.audit.min_free_mb:
         raise InputError(f"{state}: only {free_mb:.0f} MB are free")
-    if (state / FILE_NAME).exists():
-        with read_log(state) as log:
-            owner = log.identity.machine, log.identity.source
-        if owner != (config.machine, "simulation" if config.simulated else "hardware"):
-            raise InputError(f"{state}: its log belongs to machine {owner[0]} and source {owner[1]}")
+    if not health.is_new(state):
+        health.examine(state, config.machine, "simulation" if config.simulated else "hardware")
     return f"{state}, {free_mb:,.0f} MB free"
 
 

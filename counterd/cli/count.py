@@ -60,9 +60,10 @@ def count(
     others = [path for path in found if path not in recordings]
     if state and recordings and any(isinstance(path, Path) for path in others):
         raise InputError("a log holds pictures or replays, not both; count them with different --state folders")
+    faults = []
     if others:
         sheets = read_sheets(others, loaded, on_error)
-        feed_sheets(sheets, loaded, on_note, config=settings, state=None if recordings else state, mode=mode)
+        faults = feed_sheets(sheets, loaded, on_note, config=settings, state=None if recordings else state, mode=mode)
     for path in recordings:
         if problem := replay(path, loaded, on_note, settings, state, mode):
             on_error(problem)
@@ -70,8 +71,10 @@ def count(
         json_line(type="total", **tally.summary(), unreadable=len(errors))
     else:
         print_tally(tally, len(errors))
-    if errors:
-        raise Exit(2)
+    for fault in faults:
+        complain(f"the machine raised the fault {fault.name}. {fault.advice} {fault.detail}")
+    if errors or faults:
+        raise Exit(2 if errors else 1)
 
 
 def describe_note(note: Note) -> str:

@@ -1,7 +1,9 @@
 """Feeds sheets through the simulated transport, unpaced, and says which record belongs to which."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +12,12 @@ from counterd.app import App, open_app
 from counterd.cli.simulating import attend, feed_all, make_simulator
 from counterd.config import Config
 from counterd.errors import InputError
-from counterd.imaging.note_files import read_note
-from counterd.ledger.records import Entry, Mode, Note, Record
+from counterd.imaging.lines import MM_PER_INCH
+from counterd.imaging.note_files import NoteFile, read_note
+from counterd.ledger.records import Entry, Fault, Mode, Note, Record
 from counterd.machine.interfaces import PocketEmptied
 from counterd.machine.transport import Transport
+from counterd.verdict.feed_faults import SIZE_TOLERANCE_MM
 from counterd.verdict.pack import Pack
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.paper_path import Landing
@@ -34,9 +38,21 @@ def read_sheets(
             sensor = note.origin.sensor
             if pack.manifest.infrared and own_sensor and sensor and sensor != own_sensor:
                 raise InputError(f"{path}: captured by the sensor {sensor!r}, but the pack knows only {own_sensor!r}")
-            yield sheet_from_file(note, Truth(source=str(path)))
+            yield sheet_from_file(_to_scale(note, pack), Truth(source=str(path)))
         except InputError as error:
             on_error(error)
+
+
+def _to_scale(note: NoteFile, pack: Pack) -> NoteFile:
+    """A capture with no origin is taken to be from the pack's own sensor, if a note has its size at that resolution."""
+    dpi = pack.manifest.provenance.dpi
+    if note.infrared is None or note.origin.dpi or dpi is None:
+        return note
+    size_mm = np.array(note.visible.shape[1::-1]) * MM_PER_INCH / dpi
+    sizes = [design.size_mm for design in pack.manifest.designs if design.size_mm]
+    if any(np.abs(size_mm - size).max() <= SIZE_TOLERANCE_MM for size in sizes):
+        return replace(note, origin=note.origin.model_copy(update={"dpi": dpi}))
+    return note
 
 
 def feed_sheets(
@@ -47,28 +63,22 @@ def feed_sheets(
     config: Config | None = None,
     state: Path | None = None,
     mode: Mode = "mixed",
-) -> None:
+) -> list[Fault]:
+    """Returns the faults that the machine raised on the way."""
     config = unattended(config or Config())
     landings: list[Landing] = []
     simulator = make_simulator(config, paced=False, on_landing=landings.append)
     mechanism = simulator.mechanism
     mechanism.load(Feeder(mechanism.optics, np.random.default_rng(0)).pick_all(sheets))
 
-    def on_entry(entry: Entry[Record]) -> None:
+    def on_record(note: Note) -> None:
         # The daemon never learns a file's name: only the place on the belt joins a record to its sheet.
-        if isinstance(note := entry.record, Note) and landings:
+        if landings:
             nearest = min(range(len(landings)), key=lambda index: abs(landings[index].lead_tick - note.tick))
             on_note(landings.pop(nearest).truth, note)
 
-    async def feed(app: App) -> None:
-        async with app.daemon.running():
-            await _begin_afresh(app, mode)
-            app.daemon.on_entry.append(on_entry)
-            await feed_all(app, mechanism)
-            await app.finish(force=True)
-
     with open_app(config, pack, state, "pictures", simulator) as app:
-        asyncio.run(feed(app))
+        return asyncio.run(_one_batch(app, mode, lambda: feed_all(app, mechanism), on_record))
 
 
 def replay(
@@ -83,19 +93,10 @@ def replay(
     recording, config = Recording(path), unattended(config)
     board = VirtualBoard(recording.run, config.transport)
 
-    def on_entry(entry: Entry[Record]) -> None:
-        if isinstance(entry.record, Note):
-            on_note(Truth(source=str(path)), entry.record)
-
-    async def feed(app: App) -> None:
-        async with app.daemon.running():
-            await _begin_afresh(app, mode)
-            app.daemon.on_entry.append(on_entry)
-            await play(app, board)
-            await app.finish(force=True)
-
     with open_app(config, pack, state, "replay", board) as app:
-        asyncio.run(feed(app))
+        faults = asyncio.run(_one_batch(app, mode, lambda: play(app, board), partial(on_note, Truth(source=str(path)))))
+    if faults and not recording.problem:
+        return InputError(f"{path}: it stops the machine with the fault {faults[0].name}. {faults[0].advice}")
     return recording.problem
 
 
@@ -106,13 +107,28 @@ async def play(app: App, board: VirtualBoard) -> None:
     await app.daemon.at_rest()
 
 
-async def _begin_afresh(app: App, mode: Mode) -> None:
-    """Whatever an earlier run left in this log, its imagined pockets are empty now."""
-    await app.finish(force=True)
-    await attend(app)
-    for pocket in app.config.transport.by_name:
-        app.daemon.handle(PocketEmptied(pocket))
-    await app.command("mode", name=mode)
+async def _one_batch(
+    app: App, mode: Mode, feed: Callable[[], Awaitable[None]], on_note: Callable[[Note], None]
+) -> list[Fault]:
+    faults: list[Fault] = []
+
+    def on_entry(entry: Entry[Record]) -> None:
+        if isinstance(entry.record, Note):
+            on_note(entry.record)
+        elif isinstance(entry.record, Fault):
+            faults.append(entry.record)
+
+    async with app.daemon.running():
+        # Whatever an earlier run left in this log, its imagined pockets are empty now.
+        await app.finish(force=True)
+        await attend(app)
+        for pocket in app.config.transport.by_name:
+            app.daemon.handle(PocketEmptied(pocket))
+        await app.command("mode", name=mode)
+        app.daemon.on_entry.append(on_entry)
+        await feed()
+        await app.finish(force=True)
+    return faults
 
 
 def unattended(config: Config) -> Config:

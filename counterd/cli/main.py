@@ -1,9 +1,10 @@
 import sys
 from importlib import import_module
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from counterd.cli.output import complain, configure_logging, say
 from counterd.errors import CheckError, InputError
@@ -33,6 +34,17 @@ def _counterd(
     """
 
 
+class _EachOptionOnce(TyperCommand):
+    """Or the last of two values would win in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            if given.count(option) > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                ctx.fail(f"{option.opts[-1]} is given twice, and takes one value")
+        return super().parse_args(ctx, args)
+
+
 def build_app(names: tuple[str, ...]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_counterd)
@@ -42,6 +54,9 @@ def build_app(names: tuple[str, ...]) -> typer.Typer:
             app.add_typer(module.app, name=name)
         else:
             app.command()(getattr(module, name))
+    for group in (app, *(each.typer_instance for each in app.registered_groups if each.typer_instance)):
+        for command in group.registered_commands:
+            command.cls = _EachOptionOnce
     return app
 
 

@@ -18,6 +18,7 @@ from counterd.machine.admission import pack_objection
 from counterd.machine.daemon import Daemon
 from counterd.machine.interfaces import Event, StreamStarted
 from counterd.machine.systemd import notify
+from counterd.machine.workshop import refuse_shadowing
 from counterd.verdict.pack import load_pack
 from counterd_drivers.stream.recording import Recorder
 
@@ -31,6 +32,7 @@ def run(
 ) -> None:
     """Run the daemon on a machine. SIGTERM or Ctrl-C lets the notes in flight land, and ends it."""
     settings = read_config(config)
+    refuse_shadowing(settings.pack, state_of(settings, state))
     pack = load_pack(settings.pack)
     if settings.authenticate and (objection := pack_objection(pack.manifest)):
         raise InputError(objection)

@@ -26,7 +26,7 @@ simulated: true
 state: state
 sensor: {driver: stream, path: sensor}
 board: {driver: serial, port: board}
-control: {port: control, pty: true}
+control: {port: control, pty: true, role: supervisor}
 panel: {}
 """
 

@@ -25,7 +25,7 @@ FIRST_FIELD = {"notes": "after"} | {name: next(iter(x.model_fields)) for name, x
 
 
 class ControlSettings(SerialSettings):
-    role: Literal["operator", "supervisor"] = "supervisor"
+    role: Literal["operator", "supervisor"] = "operator"
 
 
 class Notes(BaseModel, extra="forbid"):

@@ -1,7 +1,8 @@
 """The credits that a host is owed, whatever its protocol.
 
 A credit is offered once. If the host confirms it, it is delivered. If nobody can know, it is in doubt, and is not sent
-again by itself: a shortfall can be reconciled, and a doubled credit is spent.
+again by itself: a shortfall can be reconciled, and a doubled credit is spent. So is one that reaches the wrong
+customer: what is left of a turn is in doubt as soon as the host has moved on.
 """
 
 from collections.abc import Sequence
@@ -16,13 +17,19 @@ from counterd.ledger.denomination import Denomination
 class Outbox:
     def __init__(self, machine: Machine, port: records.Port) -> None:
         self._machine, self._port = machine, port
+        self._moved_on = True  # from the last turn that it ended
 
     @property
     def credits(self) -> Credits:
         return self._machine.ledger.credits
 
+    @property
+    def moving(self) -> bool:
+        return self._machine.ledger.feeding is not None
+
     def offer(self, at_most: int) -> list[Denomination]:
         """They may go on the wire only once `safe_to_send` has returned."""
+        self.sweep()
         offered = dict(islice(self.credits.waiting.items(), at_most))
         if offered:
             self._write(records.CreditsOffered(credits=list(offered)))
@@ -33,8 +40,24 @@ class Outbox:
             self._write(records.CreditsDelivered(credits=list(offered)))
 
     def doubt(self, cause: str) -> None:
-        if offered := self.credits.offered:
-            self._write(records.CreditsInDoubt(credits=list(offered), values=list(offered.values()), cause=cause))
+        for record in self.credits.doubting(self.credits.offered, cause):
+            self._write(record)
+
+    def end_turn(self) -> None:
+        """The host may still fetch this customer's credits, until it moves on."""
+        if not self.credits.turn_ending:
+            self.sweep()
+            self._moved_on = False
+            self._write(records.HostDisabled(customer=self.credits.customer, moving=self.moving))
+
+    def move_on(self) -> None:
+        self._moved_on = True
+        self.sweep()
+
+    def sweep(self) -> None:
+        if self._moved_on:
+            for record in self.credits.doubting(self.credits.of_ended_turns, "the host ended the turn without them"):
+                self._write(record)
 
     def announce(self, channels: Sequence[Denomination]) -> None:
         self._write(records.Channels(channels=list(channels)))

@@ -86,6 +86,7 @@ class Deposit:
     operators: list[str] = field(default_factory=list)
     entries: dict[int, HandEntry] = field(default_factory=dict)  # by record
     credited: dict[Denomination, int] = field(default_factory=dict)
+    host_moved_on: bool = False  # to another customer, since the last notes that earned credits
     fed: bool = False
 
     piles: dict[str, Tally] = field(default_factory=dict)  # what each stacker holds of it
@@ -234,6 +235,10 @@ class Deposit:
                 self.fed, self.sort_changed, self.just_recounted = True, False, False
                 if self.recount:
                     self.recount.fed = True
+                else:
+                    self.host_moved_on = False
+            case records.HostDisabled():
+                self.host_moved_on = True
             case records.Emptied():
                 self._take_out(seq, record.pockets)
             case records.Fault() if self.is_open:
@@ -323,6 +328,6 @@ class Deposit:
 
     def _close(self, time: str, record: records.BatchClosed) -> None:
         self._name(record.operator)
-        self.closed, self.second_pass = time, None
+        self.closed, self.second_pass, self.recount = time, None, None
         if self.doubts:
             self.all_marks.append(Mark("recount_not_made"))

@@ -48,6 +48,7 @@ class StandingFault:
 class Ledger:
     size: int = 0  # records folded
     deposit: Deposit = field(default_factory=Deposit)  # the latest
+    next_batch: int = 1
     earlier_waiting: dict[int, Deposit] = field(default_factory=dict)
     credits: Credits = field(default_factory=Credits)
     loads: dict[str, Load] = field(default_factory=dict)
@@ -70,6 +71,13 @@ class Ledger:
     @property
     def single_value(self) -> Denomination | None:
         return self.setup.value or self.first_value
+
+    @property
+    def stopping_faults(self) -> dict[str, StandingFault]:
+        """What earns no credit needs no host."""
+        if self.deposit.in_recount or self.deposit.second_pass is not None:
+            return {name: fault for name, fault in self.faults.items() if name != "host_lost"}
+        return self.faults
 
     def load(self, pocket: str) -> Load:
         return self.loads.get(pocket) or Load()
@@ -113,6 +121,8 @@ class Ledger:
                 self.strays = None
             case records.Started() if record.files.get("configured_pack") not in (None, self.configured_pack):
                 self.configured_pack, self.chosen_pack = record.files["configured_pack"], None
+            case records.Restored():
+                self.next_batch, self.leftover, self.strays = record.next_batch, False, None
             case records.PackLoaded():
                 self.chosen_pack = record.files["pack"]
         self._pass_to_deposit(entry)
@@ -165,7 +175,7 @@ class Ledger:
     def _open(self, batch: int) -> None:
         if self.deposit.marks:
             self.earlier_waiting[self.deposit.batch] = self.deposit
-        self.deposit, self.first_value = Deposit(batch), None
+        self.deposit, self.first_value, self.next_batch = Deposit(batch), None, batch + 1
         if self.strays == "in_hand":
             self.strays = None
         self._leave_behind()

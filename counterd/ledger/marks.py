@@ -14,6 +14,7 @@ Cause = Literal[
     "not_emptied",
     "second_pass_more",
     "second_pass_suspect",
+    "restored",
 ]
 _WORDS: dict[Cause, str] = {
     "recount_not_made": "It was closed in doubt: a recount was due and not made.",
@@ -23,6 +24,7 @@ _WORDS: dict[Cause, str] = {
     "not_emptied": "A pocket was said to be empty while its sensor saw notes.",
     "second_pass_more": "A second pass had more notes of a value than were counted.",
     "second_pass_suspect": "A second pass found a suspect note, which may be in the total.",
+    "restored": "It was open in the backup that the log was restored from, so more may have been counted in it.",
 }
 
 

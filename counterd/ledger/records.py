@@ -293,11 +293,19 @@ class CreditsInDoubt(Record, kind="credits_in_doubt"):
     credits: list[int]
     values: list[Denomination]
     cause: str
+    customer: int | None = None
 
 
 class CreditsReconciled(Record, kind="credits_reconciled"):
     credits: list[int]
-    outcome: Literal["received", "resend"]
+    outcome: Literal["received", "resend", "paid"]
+
+
+class HostDisabled(Record, kind="host_disabled"):
+    """The host has ended a customer's turn. If notes were moving, the turn lasts until they have landed."""
+
+    customer: int
+    moving: bool
 
 
 class Channels(Record, kind="channels"):
@@ -316,6 +324,15 @@ class LogCreated(Record, kind="log_created"):
     source: str
     public_key: str
     version: int
+
+
+class Restored(Record, kind="restored"):
+    """The log goes on from a backup, under a new key."""
+
+    public_key: str
+    endorsement: str | None  # by the key before it, if that was at hand
+    had_records: int | None  # how far the dead log is known to have gone
+    next_batch: int
 
 
 class Started(Record, kind="started"):

@@ -32,6 +32,8 @@ def stream_objection(stream: StreamInfo, *, simulated: bool, authenticating_with
     """Why a machine with these two settings cannot count on this sensor."""
     if stream.simulated != simulated:
         return f"the sensor is {'' if stream.simulated else 'not '}simulated, unlike the configuration"
+    if authenticating_with and not stream.to_scale:
+        return f"the sensor says that it is not to scale, and no note is genuine without its size. {OPT_OUT}"
     return sensor_objection(authenticating_with, stream) if authenticating_with else None
 
 

@@ -77,7 +77,7 @@ def advise(now: Situation) -> Advice:
     deposit = now.deposit
     if now.moving:
         return Advice("wait", "Counting", "Wait until the belt has stopped.", "routine")
-    if now.ledger.faults:
+    if now.ledger.stopping_faults:
         return _at_a_fault(now)
     if deposit.state is State.RECOUNT_DUE:
         return _before_a_recount(now)
@@ -90,13 +90,10 @@ def advise(now: Situation) -> Advice:
     return _in_between(now)
 
 
-def _emptying(pockets: Sequence[str]) -> list[Action]:
-    """For a machine that cannot sense it."""
-    return [
-        Action("Emptied" if len(pockets) == 1 else f"Emptied {pocket}", "empty", {"pocket": pocket})
-        for pocket in pockets
-        if pocket != HOPPER
-    ]
+def _emptying(places: Sequence[str]) -> list[Action]:
+    """For a machine that cannot sense it. One key for all of them, as the first might set the feed going again."""
+    pockets = [place for place in places if place != HOPPER]
+    return [Action("Emptied", "empty", {"pocket": ",".join(pockets)})] if pockets else []
 
 
 def _paused(hold: Hold, title: str = "Paused") -> Advice:
@@ -105,7 +102,7 @@ def _paused(hold: Hold, title: str = "Paused") -> Advice:
 
 
 def _at_a_fault(now: Situation) -> Advice:
-    faults = list(now.ledger.faults.values())
+    faults = list(now.ledger.stopping_faults.values())
     words = [f"{fault.advice} ({fault.detail})" if fault.detail else fault.advice for fault in faults]
     places = []  # where the notes from the path go
     if any(fault.name in NOTES_LEFT_IN_PATH for fault in faults):

@@ -14,6 +14,7 @@ from counterd.ledger.serials import SerialIndex
 from counterd.machine.journal import Posting
 
 SNAPSHOT_EVERY = 5000  # records, which bounds what a restart has to read
+CLOCK_STEP_S = 2
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,21 @@ class Clerk:
         self.ledger, self.on_disk, self.serials = ledger, copy.deepcopy(ledger), serials
         self.unwritten: list[Posting] = []
         self._snapshot_at = ledger.size
+        self._clock_offset_s = time.time() - time.monotonic()
 
     def signature(self, port: Port) -> Signature:
         """For a port on which nobody logs in."""
         return Signature(self.ledger.control_operator if port == "control" else self.ledger.setup.operator, port)
 
+    def watch_the_clock(self) -> None:
+        """A step is recorded before any record that bears the new time."""
+        before, self._clock_offset_s = self._clock_offset_s, time.time() - time.monotonic()
+        if abs(step_s := self._clock_offset_s - before) > CLOCK_STEP_S:
+            self.write(records.ClockStep(seconds=round(step_s, 1)))
+
     def write(self, record: Record, by: Signature | None = None, **kept: Any) -> Entry[Record]:
         """By default the machine signs. `kept` are the further fields of a Posting."""
+        self.watch_the_clock()
         by = by or self.signature("machine")
         heading: dict[str, Any] = {"batch": self.ledger.deposit.batch, "operator": by.operator, "port": by.port}
         if by.request:

@@ -25,7 +25,7 @@ from counterd.machine.routing import earns_credit, screen
 from counterd.machine.situation import Hold, HostWishes, Situation, owned_by_host
 from counterd.machine.tracker import Passage, Tracker
 from counterd.machine.transport import Transport
-from counterd.verdict.reasons import SUSPICIONS, Reason
+from counterd.verdict.reasons import SUSPICIONS, TO_REVIEW, Reason
 from counterd.verdict.verdict import Verdict
 
 SENSOR_BEHIND_MM = 100
@@ -126,7 +126,8 @@ class Controller:
         if known is None or unseen or not all(map(ledger.deposit.holds_in_doubt, pockets)):
             fault = records.Fault(name=name, recount=pockets, advice=advice(name, pockets), detail=detail)
             self._clerk.write(fault.model_copy(update={"unseen_in": unseen}) if unseen else fault)
-        self.stop()
+        if name in ledger.stopping_faults:
+            self.stop()
 
     def set_condition(self, name: str, detail: str | None) -> None:
         """A fault that cannot be cleared while it lasts, and needs no clearing afterwards. None ends it."""
@@ -184,7 +185,7 @@ class Controller:
         self._regulated_at = None
         if passage.verdict.reason is Reason.LAMP:
             self.raise_fault("lamp")
-        elif self.transport.stop_on_suspect and passage.verdict.authenticity in ("suspect", "counterfeit"):
+        elif self.transport.stop_on_suspect and passage.verdict.reason in TO_REVIEW:
             self.raise_fault("suspect")
 
     def on_device(self, event: hardware.DeviceEvent) -> None:
@@ -272,7 +273,7 @@ class Controller:
 
     def _regulate(self) -> None:
         asker = self._asker()
-        if asker is None or self._ledger.faults or "shutdown" in self._waits or self._hold():
+        if asker is None or self._ledger.stopping_faults or "shutdown" in self._waits or self._hold():
             self._move(Trigger.UNWANTED)
             return
         # A person's start runs the belt even if the hopper seems empty; a host's waits for notes.
@@ -305,7 +306,7 @@ class Controller:
             self._start_record = self._clerk.write(records.FeedStarted(batch=0), by).seq
             return
         if not ledger.deposit.is_open:
-            self._clerk.write(records.BatchOpened(batch=ledger.deposit.batch + 1), by)
+            self._clerk.write(records.BatchOpened(batch=ledger.next_batch), by)
         if ledger.strays and self._piles.hopper_loaded is not False:
             self._mark("strays")
         if any(self._piles.sees_notes_in(name) and not ledger.load(name).pieces for name in self.transport.by_name):
@@ -331,7 +332,7 @@ class Controller:
             if place is Reason.OTHER_VALUE and sorter.waits_for_a_stacker(passage.verdict):
                 self._next_value = self._ledger.size, self._ledger.setup
             passage.reject(place)
-        return self.transport.routes.get(passage.verdict.reason or Reason.ERROR, self.transport.resting)
+        return self.transport.pocket_for(passage.verdict.reason or Reason.ERROR)
 
     def _holds_part_of_the_count(self, pocket: str) -> bool:
         ledger, load = self._ledger, self._ledger.load(pocket)

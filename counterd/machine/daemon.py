@@ -17,6 +17,7 @@ from counterd.ledger.ledger import Ledger
 from counterd.ledger.records import Entry, Port, Record
 from counterd.machine.clerk import Clerk, Signature
 from counterd.machine.controller import Controller
+from counterd.machine.faults import OF_THE_DISK
 from counterd.machine.feed import FeedState
 from counterd.machine.inspector import Inspector
 from counterd.machine.interfaces import Board, Device, Event, Feed, StreamStarted
@@ -30,7 +31,6 @@ from counterd.verdict.verdict import Verdict
 
 log = structlog.get_logger()
 TICK_S = 0.25
-CLOCK_STEP_S = 2
 DISK_PATIENCE_S = 60
 ROUTINE = (records.Note, records.Snapshot, records.CreditsOffered, records.CreditsDelivered)
 
@@ -97,7 +97,7 @@ class Daemon:
         await self.until(lambda: self.on_disk.size >= numbers[-1] or not self._committing)
         withdrawn, self._committing = not self._committing, []
         if withdrawn:
-            raise RefusedError("not carried out: the log cannot be written. Make room on the disk, and try again")
+            raise RefusedError("not carried out: the log cannot be written. Put the fault right, and try again")
 
     def set_host(self, wishes: HostWishes) -> None:
         self.controller.set_host(wishes)
@@ -138,7 +138,7 @@ class Daemon:
 
     async def synced_if_possible(self) -> None:
         """The same, or until the disk is at fault."""
-        await self._synced(lambda: self.ledger.faults.keys() & {"disk_full", "disk_slow"})
+        await self._synced(lambda: self.ledger.faults.keys() & OF_THE_DISK)
 
     async def at_rest(self) -> None:
         """Until every note has landed and every record is on disk."""
@@ -243,14 +243,11 @@ class Daemon:
         self.flush()
 
     async def _keep_time(self) -> None:
-        offset = time.time() - time.monotonic()
         while True:
             due_s = time.monotonic() + TICK_S
             await asyncio.sleep(TICK_S)
             self._vitals.loop_delays_ms.append(max(time.monotonic() - due_s, 0) * 1000)
-            previous, offset = offset, time.time() - time.monotonic()
-            if abs(offset - previous) > CLOCK_STEP_S:
-                self.write(records.ClockStep(seconds=round(offset - previous, 1)))
+            self._clerk.watch_the_clock()
             self.controller.on_time(time.monotonic())
             self.tell_listeners()
             self.flush()

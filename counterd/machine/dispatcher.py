@@ -119,7 +119,7 @@ class Dispatcher:
             self._stops += 1
             controller.stop()
         # A stop or a fault that came while the disk was at work has the last word.
-        elif decision.feed == "start" and stops == self._stops and not daemon.ledger.faults:
+        elif decision.feed == "start" and stops == self._stops and not daemon.ledger.stopping_faults:
             controller.start(by)
         if decision.then:
             decision.then()

@@ -21,8 +21,10 @@ ADVICE = {
     "wrong_sensor": "This sensor does not fit the configuration or the pack.",
     "uncalibrated": "The sensor has no calibration. Calibrate it.",
     "disk_full": "Records cannot be written, or soon could not be. Make room on the disk, or replace it.",
+    "log_damaged": "The log was changed, deleted or damaged. Stop counterd, and run counterd audit verify.",
     "disk_slow": "Records are waiting for the disk. Wait, and have the disk checked.",
 }
+OF_THE_DISK = {"disk_full", "disk_slow", "log_damaged"}
 NOTES_LEFT_IN_PATH = ("jam", "cover_opened", "lost_note", "interrupted")
 
 

@@ -8,19 +8,21 @@ from counterd.arrays import Array
 from counterd.ledger.ledger import Ledger
 from counterd.ledger.records import Note
 from counterd.machine.tracker import Passage
-from counterd.verdict.reasons import Reason
+from counterd.verdict.reasons import SUSPICIONS, Reason
 from counterd.verdict.verdict import Verdict
+
+TRANSPORT_ERRORS = (Reason.TOO_CLOSE, Reason.LATE, Reason.JAM, Reason.MISROUTED)
 
 
 def category(verdict: Verdict) -> str | None:
-    """Of decision ECB/2010/14. 4 is divided where fitness is known; what was not authenticated has none."""
-    if verdict.authenticity in ("suspect", "counterfeit"):
+    """By Annex IIa of decision ECB/2010/14. 4 is divided where fitness is known; what was not examined has none."""
+    if verdict.reason in SUSPICIONS:
         return "2"
+    if verdict.reason in (*TRANSPORT_ERRORS, Reason.DAMAGED) or (verdict.reason and not verdict.design):
+        return "1"
     if verdict.authenticity == "genuine":
         return "4" + {"fit": "a", "unfit": "b"}.get(verdict.fitness.grade if verdict.fitness else "", "")
-    if verdict.reason is Reason.DAMAGED:
-        return "3"
-    return "1" if verdict.reason and not verdict.design else None
+    return "3" if verdict.reason is Reason.UNAUTHENTICATED else None
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,11 @@
 import asyncio
 import contextlib
 import errno
+import fcntl
 import hashlib
 import os
+import random
+import re
 import socket
 import termios
 import tty
@@ -59,9 +62,13 @@ def open_pty(link: Path, resources: ExitStack) -> int:
     for descriptor in (ours, theirs):
         resources.callback(os.close, descriptor)
     tty.setraw(theirs)
-    if link.is_symlink() and link.readlink().parent == Path("/dev/pts"):
+    if link.is_symlink() and re.fullmatch(r"/dev/pts/\d+|/proc/\d+/fd/\d+", str(link.readlink())):
         link.unlink()
-    link.symlink_to(os.ttyname(theirs))
+    # A link to /dev/pts would outlive a kill, and lead to whoever gets that terminal next. This one dies with us, and
+    # its unusual number keeps it dead if another process gets our own.
+    named = fcntl.fcntl(theirs, fcntl.F_DUPFD_CLOEXEC, random.randrange(600, 900))
+    resources.callback(os.close, named)
+    link.symlink_to(f"/proc/{os.getpid()}/fd/{named}")
     resources.callback(link.unlink, missing_ok=True)
     return ours
 

@@ -91,7 +91,7 @@ class Situation:
     def found_by_recount(self) -> dict[Denomination, int]:
         """The notes that the host lacks, if the open deposit's unsettled surplus covers them."""
         deposit, lacking = self.deposit, dict(self.deposit.tally.notes)
-        if self.host is None or not deposit.is_open or deposit.in_recount:
+        if self.host is None or not deposit.is_open or deposit.in_recount or deposit.host_moved_on:
             return {}
         add_to(lacking, deposit.credited, -1)
         takes = set(self.ledger.credits.channels) - set(self.host.inhibited)

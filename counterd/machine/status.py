@@ -8,6 +8,7 @@ from counterd.ledger.deposit import Deposit
 from counterd.ledger.ledger import Ledger
 from counterd.ledger.tally import add_to, worth
 from counterd.machine.advice import advise, hold_text
+from counterd.machine.faults import OF_THE_DISK
 from counterd.machine.situation import Situation
 from counterd.money import Amounts, amount_text, as_text
 
@@ -19,12 +20,12 @@ def status(now: Situation, shown: Ledger) -> Json:
     """Faults and advice come from `now` at once: a fault may be the very reason why nothing reaches the disk."""
     faults, deposit = now.ledger.faults, shown.deposit
     # The feed has ended when its last records are on disk, unless the disk is what stopped it.
-    catching_up = shown.feeding is not None and not any(name.startswith("disk_") for name in faults)
+    catching_up = shown.feeding is not None and not faults.keys() & OF_THE_DISK
     now = replace(now, moving=now.moving or catching_up)
     hold = now.hold if now.wanted else None
     if now.moving:
         state = "feeding"
-    elif faults:
+    elif now.ledger.stopping_faults:
         state = "fault"
     else:
         state = "paused" if hold else "idle"
@@ -118,4 +119,6 @@ def _setup(ledger: Ledger) -> Json:
 
 def _credits(ledger: Ledger) -> Json:
     in_doubt = {number: str(denomination) for number, denomination in ledger.credits.in_doubt.items()}
-    return {"undelivered": ledger.credits.undelivered, "in_doubt": in_doubt}
+    owners = {number: asdict(ledger.credits.owners[number]) for number in in_doubt}
+    credits = ledger.credits
+    return {"undelivered": credits.undelivered, "in_doubt": in_doubt, "owed_to": owners, "customer": credits.customer}

@@ -7,7 +7,7 @@ from pydantic import Field, Strict, model_validator
 
 from counterd.ledger.denomination import Denomination
 from counterd.settings import Settings
-from counterd.verdict.reasons import Reason
+from counterd.verdict.reasons import TO_REVIEW, Reason
 
 WIDEST_NOTE_MM = 105  # 160 x 82 mm, skewed by 8 degrees
 
@@ -75,6 +75,12 @@ class Transport(Settings):
             if named := [pocket.name for pocket in self.pockets if wanted in pocket.takes]:
                 return named
         return [name for name in self.stackers if not self.by_name[name].takes]
+
+    def pocket_for(self, reason: Reason) -> str:
+        """What must not be given back goes where suspects go, unless it has a route of its own."""
+        if reason not in self.routes and reason in (*TO_REVIEW, Reason.UNAUTHENTICATED):
+            return self.routes.get(Reason.SUSPECT) or ("suspects" if "suspects" in self.rejects else self.resting)
+        return self.routes.get(reason, self.resting)
 
     @cached_property
     def unfit_stackers(self) -> list[str]:

@@ -25,6 +25,13 @@ from counterd.verdict.serials.watch_list import WatchList, read_watch_list
 Objection = Callable[[Manifest], str | None]
 
 
+def refuse_shadowing(name: str, state: Path) -> None:
+    if name.upper() in shipped_names():
+        for own in (state / "packs").glob("*.pack"):
+            if own.stem.upper() == name.upper():
+                raise RefusedError(f"{name} is both a shipped pack and {own}. Name your own as a file, or rename it")
+
+
 class Workshop:
     def __init__(
         self,
@@ -33,6 +40,7 @@ class Workshop:
         archive: Archive,
         *,
         paper_transmission: float,
+        objection_to_grading: Objection = lambda _: None,
         serials: SerialIndex | None = None,
         watch_list_file: Path | None = None,
         pack_objections: Sequence[Objection] = (),
@@ -41,17 +49,21 @@ class Workshop:
         self._daemon, self._state, self._serials = daemon, state, serials
         self._paper_transmission, self._watch_list_file = paper_transmission, watch_list_file
         self._pack_objections = [daemon.inspector.objection_to, *pack_objections]
+        self._objection_to_grading = objection_to_grading
         self._calibrator = Calibrator(daemon, state)
         self._capture: asyncio.Task[Counter[Reason]] | None = None
 
     def pack_names(self) -> list[str]:
-        return shipped_names() + sorted(path.stem for path in (self._state / "packs").glob("*.pack"))
+        """An owner's pack that is named like a shipped one goes by its whole file name."""
+        own = sorted((self._state / "packs").glob("*.pack"))
+        return shipped_names() + [path.name if path.stem.upper() in shipped_names() else path.stem for path in own]
 
     async def read_pack(self, name: str) -> Judge:
         names, shipped = self.pack_names(), name.upper() in shipped_names()
         if name not in names and not shipped:
             raise RefusedError(f"the packs are {', '.join(names)}")
-        source = name if shipped else self._state / "packs" / f"{name}.pack"
+        refuse_shadowing(name, self._state)
+        source = name if shipped else self._state / "packs" / f"{name.removesuffix('.pack')}.pack"
         judge = await asyncio.to_thread(lambda: Judge(load_pack(source), self._paper_transmission))
         for objection_to in self._pack_objections:
             if objection := objection_to(judge.pack.manifest):
@@ -60,6 +72,9 @@ class Workshop:
 
     def use_pack(self, judge: Judge) -> None:
         self._daemon.inspector.use_pack(judge)
+
+    def fitness_objection(self, judge: Judge | None) -> str | None:
+        return self._objection_to_grading(judge.pack.manifest if judge else self._daemon.inspector.manifest)
 
     async def read_watch_list(self) -> WatchList:
         if self._watch_list_file is None:

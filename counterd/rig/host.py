@@ -8,7 +8,7 @@ from pathlib import Path
 
 import serial
 
-from counterd.host.ssp.device import OK, Ask, Event
+from counterd.host.ssp.device import NOT_NOW, OK, Ask, Event
 from counterd.host.ssp.frames import Frame, FrameParser
 from counterd.rig.processes import wait_for
 
@@ -72,7 +72,7 @@ class Host:
             deadline_s = time.monotonic() + REPLY_WITHIN_S
             while time.monotonic() < deadline_s:
                 for reply in parser.feed(self._line.read(self._line.in_waiting or 1), time.monotonic()):
-                    if reply.flag == frame.flag and reply.payload.startswith(OK):
+                    if reply.flag == frame.flag and reply.payload[:1] in (OK, NOT_NOW):
                         self._flag ^= 1
                         return reply.payload[1:]
         raise TimeoutError

@@ -62,7 +62,5 @@ class Mishaps:
         self.machine.daemon.send_signal(signal.SIGCONT)
 
     def _kill(self) -> None:
-        # The link would outlive the daemon, and could then lead the host to any terminal that took its number.
-        (self.machine.folder / "host").unlink()
         self.machine.stop(signal.SIGKILL)
         self.machine.start()

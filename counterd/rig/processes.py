@@ -21,7 +21,7 @@ WIRING: dict[str, Any] = {
     "state": "state",
     "sensor": {"driver": "stream", "path": "sensor"},
     "board": {"driver": "serial", "port": "board"},
-    "control": {"port": "control", "pty": True},
+    "control": {"port": "control", "pty": True, "role": "supervisor"},
 }
 PATIENCE_S = 90
 Result = TypeVar("Result")

@@ -35,7 +35,7 @@ def run_soak(
     settings = {
         "state": str(state),
         "transport": {"notes_per_minute": rate},
-        "ssp": {"port": "host", "pty": True, "silence_s": HOST_SILENCE_S},
+        "ssp": {"port": "host", "pty": True, "silence_s": HOST_SILENCE_S, "events_per_reply": 20},
         "panel": {"port": 0},
         "simulation": {"distinct_notes": min(DISTINCT_NOTES, notes // 4)},
     }

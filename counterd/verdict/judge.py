@@ -45,6 +45,11 @@ class Judge:
             measured = f"{scan.outline.length_mm:.0f} x {scan.outline.width_mm:.0f} mm"
             detail, likeliest = f"{measured} for a {verdict.design.name}", verdict.seen_as
             return Verdict(Reason.WRONG_SIZE, detail=detail, scores=verdict.scores, likeliest=likeliest)
+        # A reduced copy has every other feature in its place.
+        if verdict.authenticity == "genuine" and not (
+            scan.stream.to_scale and verdict.design and verdict.design.size_mm
+        ):
+            return replace(verdict, authenticity="unchecked")
         return verdict
 
     def judge_planes(self, planes: Array, taped: Array | None = None) -> Verdict:

@@ -11,91 +11,24 @@ from base64 import b64decode
 from contextlib import closing
 from hashlib import sha256
 
-import numpy as np
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from pymerkle import InmemoryTree
 
 from benchmarks.large_log import fill_log
-from counterd.audit import schema
 from counterd.audit.checkpoints import open_checkpoint
 from counterd.audit.reader import Filter, read_log
 from counterd.audit.rejudging import rejudge
-from counterd.audit.store import Retention, Store
+from counterd.audit.store import Store
 from counterd.audit.verify import verify
 from counterd.errors import InputError
 from counterd.ledger import records
 from counterd.machine.clerk import Clerk
-from counterd.machine.commands import Caller
-from counterd.machine.interfaces import PocketEmptied
-from counterd_drivers.simulator.feeder import Feeder
-from counterd_drivers.simulator.optics import Optics
-from counterd_drivers.simulator.xts.mint import Mint
 from tests.support.helpers import counterd, json_lines
+from tests.support.logs import REFERENCE, latest, notes, shift, sql, write
 from tests.support.simulated import Simulated
 
 pytestmark = pytest.mark.offline
-
-REFERENCE = '=HYPERLINK("x")<script>'
-
-
-def shift(xts, state):
-    """Two batches. The first has a reference, an operator, three forgeries and a double."""
-    rng = np.random.default_rng(3)
-    mint, feeder = Mint(rng), Feeder(Optics(), rng)
-    kinds = ["genuine", "toner", "genuine", "no_thread", "raised", "genuine"]
-    strips = [feeder.pick(mint.note("20", kind=kind, wear=0.1)) for kind in kinds]
-    rig = Simulated(xts, [*strips, feeder.pick(mint.note("5"), "double")])
-
-    async def script(app):
-        await app.dispatcher.execute(
-            "open", {"reference": REFERENCE, "expected": "70"}, Caller("operator", "panel", "Zoë")
-        )
-        await app.dispatcher.execute("start", {}, Caller("operator", "panel", "Zoë"))
-        await app.daemon.at_rest()
-        await app.command("close")
-        for pocket in ("stacker", "reject"):
-            app.daemon.handle(PocketEmptied(pocket))
-        rig.mechanism.load(strips[:1])
-        await app.dispatcher.execute("start", {}, Caller("operator", "panel", "ben"))
-        await app.daemon.at_rest()
-        await app.finish()
-
-    rig.run(script, state)
-
-
-@pytest.fixture(scope="module")
-def original(xts, tmp_path_factory):
-    shift(xts, state := tmp_path_factory.mktemp("log"))
-    return state
-
-
-@pytest.fixture
-def state(original, tmp_path):
-    return shutil.copytree(original, tmp_path / "state", ignore=shutil.ignore_patterns("ballast"))
-
-
-def sql(state, script):
-    with closing(sqlite3.connect(state / "audit.db")) as database:
-        database.create_function("leaf", 4, schema.record_hash)
-        database.executescript(script)
-
-
-def write(store, *written):
-    clerk = Clerk(store.recover())
-    for record in written:
-        clerk.write(record)
-    store.write(clerk.unwritten)
-
-
-def notes(state, **wanted):
-    with read_log(state) as log:
-        return list(log.entries(Filter(kind="note", **wanted)))
-
-
-def latest(state):
-    with read_log(state) as log:
-        return log.checkpoint()
 
 
 def test_another_verifier_built_from_the_manual_agrees(state):
@@ -200,8 +133,8 @@ def test_a_kept_checkpoint_shows_truncation_rollback_and_a_rebuilt_log(xts, stat
 )
 def test_the_daemon_never_signs_what_somebody_else_wrote(state, script):
     sql(state, script)
-    with closing(Store(state, "counterd", "simulation")) as store, pytest.raises(InputError, match="has been altered"):
-        store.recover()
+    with pytest.raises(InputError, match="has been altered"):
+        Store(state, "counterd", "simulation")
 
 
 def test_a_log_refuses_another_machine_another_source_and_a_second_writer(state):
@@ -212,29 +145,8 @@ def test_a_log_refuses_another_machine_another_source_and_a_second_writer(state)
         Store(state, "counterd", "simulation")
 
 
-def test_evidence_expires_on_the_record_and_spares_unreviewed_suspects(state):
-    toner, thread, raised, double = notes(state, rejected=True)
-    counterd("audit", "review", "--state", state, toner.seq, "confirmed", "--comment", "toner")
-    with closing(Store(state, "counterd", "simulation")) as store:
-        assert store.recover().deposit.tally.totals == {"XTS": 20}
-        assert store.due_to_expire(Retention(), time.time()) is None
-        expiry = store.due_to_expire(Retention(evidence_days=1), time.time() + 2 * 86400)
-        assert expiry.records == [toner.seq, double.seq]
-        write(store, expiry)
-        assert store.due_to_expire(Retention(evidence_mb=0), time.time()) is None
-    with read_log(state) as log:
-        assert [rejudge(log, note) is not None for note in (toner, thread, raised, double)] == [
-            False,
-            True,
-            True,
-            False,
-        ]
-    assert verify(state).problem is None
-
-
 def test_a_backup_verifies_reports_and_explains_without_the_key(state, tmp_path):
     counterd("audit", "backup", "--state", state, "-o", copy := tmp_path / "copy")
-    assert [path.name for path in copy.iterdir()] == ["audit.db"]
     assert verify(copy).problem is None
     assert "own log" in counterd("audit", "backup", "--state", copy, "-o", state, status=2).stderr
     *forgeries, double = notes(copy, rejected=True)

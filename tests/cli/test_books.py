@@ -21,13 +21,12 @@ FEW = {"distinct_notes": 1}
 
 
 def test_a_host_is_credited_with_just_the_cash_through_a_kill_and_a_recount(tmp_path):
-    with Rig(tmp_path, rate=600, ssp={"port": "host", "pty": True}, simulation=FEW) as rig:
+    with Rig(tmp_path, rate=600, ssp={"port": "host", "pty": True, "events_per_reply": 20}, simulation=FEW) as rig:
         rig.do("bundle 10 front 25")
         rig.start()
         host = Host(tmp_path / "host")
         try:
             rig.until(lambda status: status["counted"] > 5)
-            (tmp_path / "host").unlink()
             rig.stop(signal.SIGKILL)
             rig.start()
             rig.do("aside")

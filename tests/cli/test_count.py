@@ -2,13 +2,19 @@ import struct
 import subprocess
 import sys
 import zlib
+from contextlib import closing
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
 from benchmarks.real_notes import on_page
+from counterd.imaging.lines import LineBlock
 from counterd.imaging.note_files import Origin, write_capture
+from counterd.machine.interfaces import StreamStarted
+from counterd_drivers.simulator.optics import Optics, line_ticks
+from counterd_drivers.stream.recording import Recorder
 from tests.support.helpers import counterd, json_lines
 
 
@@ -78,6 +84,8 @@ def test_captures_are_authenticated_and_pictures_beside_them_are_not(tmp_path, m
     picture(mint).save(tmp_path / "b.png")
     write_capture(tmp_path / "d", mint.note("5").planes, Origin())
     write_capture(tmp_path / "e", mint.note("5").planes, Origin(sensor="another make"))
+    reduced = np.stack([cv2.resize(plane, None, fx=0.9, fy=0.9) for plane in mint.note("5").planes])
+    write_capture(tmp_path / "f", reduced, Origin())
     done = counterd("count", tmp_path, "--pack", "XTS", "--json", status=2)
     notes = sorted(json_lines(done.stdout)[:-1], key=lambda note: note["source"])
     assert [(note["pocket"], note["authenticity"] == "genuine") for note in notes] == [
@@ -85,6 +93,7 @@ def test_captures_are_authenticated_and_pictures_beside_them_are_not(tmp_path, m
         ("stacker", False),
         ("reject", False),
         ("stacker", True),
+        ("stacker", False),
     ]
     assert "another make" in done.stderr
 
@@ -115,3 +124,14 @@ def test_the_demo_agrees_with_its_truth_file(tmp_path):
     assert stacked
     assert {note["kind"] for note in stacked} == {"genuine"}
     assert json_lines(done.stdout)[-1]["totals"] == {"XTS": str(sum(int(note["value"]) for note in stacked))}
+
+
+def test_a_recording_that_raises_a_fault_is_not_a_success(tmp_path):
+    optics = Optics()
+    covered = np.zeros((3000, 3, optics.stream().width), np.uint8)
+    with closing(Recorder(tmp_path / "covered.lines")) as recorder:
+        recorder.add(StreamStarted(optics.stream(), optics.calibration(3)))
+        ticks = line_ticks(0, len(covered), 3, optics.pixel_mm)
+        for start in range(0, len(covered), 60):
+            recorder.add(LineBlock(covered[start : start + 60], ticks[start : start + 60]))
+    assert "fault sensor_blocked" in counterd("count", tmp_path / "covered.lines", "--pack", "XTS", status=2).stderr

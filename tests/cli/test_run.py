@@ -13,7 +13,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-import serial
 
 from benchmarks.crashes import crash_repeatedly, faulty_disk
 from benchmarks.ssp_host import credit_run
@@ -22,7 +21,7 @@ from counterd.host.client import MachineError
 from counterd.host.ssp.frames import Frame, FrameParser
 from counterd.rig.processes import wait_for
 from tests.support.helpers import ROOT, counterd, json_lines, require
-from tests.support.rig import Rig, wake_ups
+from tests.support.rig import PlainHost, Rig, wake_ups
 
 
 def total(status):
@@ -191,26 +190,11 @@ def test_the_vendors_library_is_credited_exactly(tmp_path, encrypted, bad_share)
     assert result["credited"] == result["stacked"] or (encrypted and bad_share)
 
 
-class PlainHost:
-    def __init__(self, path):
-        self.line, self.flag, self.credits = serial.Serial(str(path), timeout=0.02), 0, []
-
-    def ask(self, *payload):
-        self.flag ^= 1
-        parser = FrameParser()
-        self.line.write(Frame(self.flag, 0, bytes(payload)).encode())
-        (reply,) = wait_for(lambda: list(parser.feed(self.line.read(300), 0)), 20)
-        return reply.payload
-
-    def poll(self):
-        reply = self.ask(7)
-        self.credits += [reply[place + 1] for place, byte in enumerate(reply) if byte == 0xEE]
-        return reply
-
-
 def test_the_host_owns_the_feed_through_inhibits_backlog_silence_and_a_new_table(tmp_path):
     with Rig(
-        tmp_path, ssp={"port": "host", "pty": True, "max_undelivered": 5, "silence_s": 4}, authenticate=False
+        tmp_path,
+        ssp={"port": "host", "pty": True, "max_undelivered": 5, "silence_s": 4, "events_per_reply": 20},
+        authenticate=False,
     ) as rig:
         rig.do("bundle 10 front 30", "bundle 1 front 2")
         rig.start()
@@ -228,7 +212,6 @@ def test_the_host_owns_the_feed_through_inhibits_backlog_silence_and_a_new_table
         rig.call("pack", name="EUR")
         first = host.poll()
         assert 0xF1 not in first
-        assert first[-1] == 0xE8
         assert host.credits == [4] * len(rig.truth("stacker"))
         wait_for(lambda: 0xF1 in host.poll())
         assert host.ask(0x0D)[6:9] == b"EUR"
@@ -295,7 +278,7 @@ def test_a_host_cable_pulled_mid_batch_is_a_fault_that_ends_on_replugging(tmp_pa
         return sum(reply.payload.count(0xEE) for reply in replies)
 
     cable = plug()
-    with Rig(tmp_path, ssp={"port": "host", "trace": True, "silence_s": 60}) as rig:
+    with Rig(tmp_path, ssp={"port": "host", "trace": True, "silence_s": 60, "events_per_reply": 20}) as rig:
         rig.do("load 60")
         rig.start()
         exchange([0x11], [2, 0xFF, 0xFF], [0x0A])

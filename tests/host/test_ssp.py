@@ -175,3 +175,58 @@ def test_whatever_a_host_sends_no_credit_is_offered_twice_or_vanishes(requests):
         host.ask(payload, again=again)
     offered = [number for record in host.written("credits_offered") for number in record.credits]
     assert sorted([*offered, *host.credits.waiting]) == list(range(1, len(requests) + 1))
+
+
+def test_by_default_a_reply_holds_one_note_and_nothing_else():
+    host = Host(None)
+    host.stack(5, 10)
+    host.device.note_rejected(0x1C)
+    assert [host.ask("07") for _ in range(5)] == ["F0 F1 EC", "F0 EE 01 EB", "F0 EE 02 EB", "F0 E8", "F0 E8"]
+    assert host.ask("17") == "F0 1C"
+
+
+def disable_with_a_note_in_flight(request="09"):
+    host = Host(None).ready()
+    host.clerk.write(records.FeedStarted())
+    host.stack(5)
+    host.ask(request)
+    return host
+
+
+def test_disabled_is_said_only_when_the_belt_is_still_and_the_last_credit_delivered():
+    host = disable_with_a_note_in_flight()
+    assert [host.ask("07"), host.ask("07")] == ["F0 EE 01 EB", "F0"]
+    host.stack(20)
+    host.clerk.write(records.FeedStopped())
+    assert [host.ask("07"), host.ask("07")] == ["F0 EE 03 EB", "F0 E8"]
+
+
+@pytest.mark.parametrize(("ending", "beginning"), [("09", "0A"), ("02 00 00", "02 FF FF")])
+@pytest.mark.parametrize("enabled_before_it_lands", [True, False])
+def test_what_is_left_of_a_turn_is_in_doubt_against_its_own_customer(ending, beginning, enabled_before_it_lands):
+    host = disable_with_a_note_in_flight(ending)
+    if enabled_before_it_lands:
+        host.ask(beginning)
+    host.stack(20)
+    host.clerk.write(records.FeedStopped())
+    host.ask(beginning)
+    host.stack(10)
+    assert [host.ask("07"), host.ask("07")] == ["F0 EE 02 EB", "F0"]
+    assert {number: host.credits.owners[number].customer for number in host.credits.in_doubt} == {1: 1, 2: 1}
+
+
+def test_what_is_left_of_a_turn_stays_that_customers_through_a_restart():
+    host = disable_with_a_note_in_flight()
+    host.clerk.write(records.FeedStopped())
+    host = Host(None, host.clerk).ready()
+    assert (host.ask("07"), list(host.credits.in_doubt)) == ("F0", [1])
+
+
+@pytest.mark.parametrize(("lacks_a_part", "answer"), [(True, "F5"), (False, "F0")])
+def test_a_machine_that_cannot_count_says_so_and_waits_to_be_enabled(lacks_a_part, answer):
+    host = Host(None).ready()
+    host.device.set_service(cannot_count=True, lacks_a_part=lacks_a_part)
+    assert (host.ask("07"), host.device.accepting) == ("F0 E8", False)
+    assert (host.ask("0A"), host.ask("07")) == (answer, "F0 E8")
+    host.device.set_service(cannot_count=False, lacks_a_part=False)
+    assert host.ask("07") == ("F0 E8" if lacks_a_part else "F0")

@@ -68,7 +68,7 @@ def notes(*values):
 class NoInspector:
     """The bench hands over verdicts itself."""
 
-    watch_list = None
+    watch_list = manifest = None
 
     def __init__(self, currencies):
         self.denominations = list(dict.fromkeys(x.denomination for x in DESIGNS if x.currency in currencies))

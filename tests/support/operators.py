@@ -184,7 +184,7 @@ class Obedient(AtTheBench):
         self.passing, self.owed_to_host, self.coins = False, Counter(), Decimal(0)
 
     def end(self):
-        if self.brought:
+        if self.brought and self.bench.deposit.is_open:
             self.bench.run_out()
             self.finish_the_deposit()
         if self.bench.host:
@@ -280,8 +280,8 @@ class Obedient(AtTheBench):
     def take_out(self, pockets, onto):
         for pocket in pockets:
             onto += self.bench.take(pocket)
-            if not self.bench.senses and not self.bench.running:
-                self.press("empty", pocket=pocket)
+        if pockets and not self.bench.senses:
+            self.press("empty", pocket=",".join(pockets))
 
     def act(self, trouble=None):
         bench, status = self.bench, self.bench.status

@@ -5,8 +5,11 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+import serial
+
 from counterd.audit.reader import Filter, read_log
-from counterd.rig.processes import Processes
+from counterd.host.ssp.frames import Frame, FrameParser
+from counterd.rig.processes import Processes, wait_for
 
 
 def wake_ups(process: subprocess.Popen[Any]) -> int:
@@ -33,3 +36,20 @@ class Rig(Processes):
     def records(self, kind: str) -> list[dict[str, Any]]:
         with read_log(self.state) as log:
             return [entry.flat() for entry in log.entries(Filter(kind=kind))]
+
+
+class PlainHost:
+    def __init__(self, path):
+        self.line, self.flag, self.credits = serial.Serial(str(path), timeout=0.02), 0, []
+
+    def ask(self, *payload):
+        self.flag ^= 1
+        parser = FrameParser()
+        self.line.write(Frame(self.flag, 0, bytes(payload)).encode())
+        (reply,) = wait_for(lambda: list(parser.feed(self.line.read(300), 0)), 20)
+        return reply.payload
+
+    def poll(self):
+        reply = self.ask(7)
+        self.credits += [reply[place + 1] for place, byte in enumerate(reply) if byte == 0xEE]
+        return reply

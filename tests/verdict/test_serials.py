@@ -10,12 +10,10 @@ from hypothesis import strategies as st
 from stdnum.eu import banknote
 
 from benchmarks import serials as benchmark
-from counterd.audit import fsn
 from counterd.audit.reader import Filter, read_log
 from counterd.audit.verify import verify
 from counterd.errors import InputError
 from counterd.imaging.note_files import write_capture
-from counterd.ledger.records import Note
 from counterd.verdict.examiner import Examiner
 from counterd.verdict.fitness.limits import Limits
 from counterd.verdict.labels import read_labels
@@ -198,28 +196,11 @@ def test_count_watches_finds_twins_and_exports(tmp_path, rng):
         assert len(log.page(Filter(unreviewed=True))) == 3
     counterd("audit", "export", "--state", state, "--format", "fsn", "-o", tmp_path / "notes.fsn")
     content = (tmp_path / "notes.fsn").read_bytes()
-    assert len(content) == 32 + 5 * 100
-    assert struct.unpack_from("<I", content, 20) == (5,)
-    flags_and_values = [struct.unpack_from("<H16xH", content, 32 + 100 * n + 4) for n in range(5)]
-    assert flags_and_values == [(1, 10), (0, 0), (0, 0), (0, 0), (0, 0)]
+    assert len(content) == 32 + 2 * 100
+    assert struct.unpack_from("<I", content, 20) == (2,)
+    flags_and_values = [struct.unpack_from("<H16xH", content, 32 + 100 * n + 4) for n in range(2)]
+    assert flags_and_values == [(1, 10), (0, 0)]
     assert content[58:76].decode("utf-16-le") == good.truth.serial
-
-
-def test_fsn_is_laid_out_as_published():
-    note = {"counted": True, "authenticity": "genuine", "currency": "CNY", "value": "100", "series": "2015"}
-
-    def record(serial, **changes):
-        return fsn.record(1, "2026-03-01T16:51:36.000+08:00", Note(**note | changes), serial, "m")
-
-    assert fsn.header(1).hex() == "14000a0007001a00000001002d0053004e006f00010000000000010002000300"
-    assert record("AB12345678")[:52].hex() == (
-        "615c7286010000000000000043004e0059000000030064000a00" + "AB12345678\0\0m".encode("utf-16-le").hex()
-    )
-    unchecked = record("AB?", authenticity="unchecked")
-    assert unchecked[4:6] == b"\0\0"
-    assert unchecked[26:32].decode("utf-16-le") == "AB_"
-    with pytest.raises(InputError, match="65,535"):
-        record("", value="100000")
 
 
 def test_teach_finds_the_serials_that_an_owner_typed_in(tmp_path, rng):

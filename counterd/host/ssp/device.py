@@ -16,6 +16,7 @@ from counterd.host.ssp.frames import Frame
 from counterd.ledger.denomination import Denomination
 
 VERSIONS = range(4, 8)
+MOST_EVENTS = 20  # the vendor's library has room for no more
 OK, UNKNOWN, WRONG_LENGTH, OUT_OF_RANGE, NOT_NOW, FAILED, NO_KEY = (bytes([x]) for x in b"\xf0\xf2\xf3\xf4\xf5\xf8\xfa")
 
 
@@ -67,10 +68,12 @@ FIRST_VERSION = {Event.PATH_OPEN: 6, Event.ALL_INHIBITED: 7}
 
 
 class Validator:
-    def __init__(self, outbox: Outbox, *, fixed_key: int, serial_number: int, events_per_reply: int) -> None:
+    def __init__(self, outbox: Outbox, *, fixed_key: int, serial_number: int, events_per_reply: int | None) -> None:
+        """With no `events_per_reply`, a reply holds one note and nothing else, as a validator's does."""
         self._outbox = outbox
         self._fixed_key, self._serial_number, self._room = fixed_key, serial_number, events_per_reply
         self.conditions: list[Event] = []  # repeated while they hold
+        self._out_of_service = self._out_of_order = self._said_out_of_service = False
         self.complaint: str | None = None  # why the last request failed
         self.withheld = False  # the stored reply never went out
         self._reject_code, self._rejected = 0, False
@@ -94,8 +97,14 @@ class Validator:
     def accepting(self) -> bool:
         return self.enabled and self.mask is not None and len(self.inhibited) < len(self._outbox.credits.channels)
 
-    def note_ended(self, reject_code: int) -> None:
-        self._reject_code, self._rejected = reject_code, self._rejected or bool(reject_code)
+    def set_service(self, *, cannot_count: bool, lacks_a_part: bool) -> None:
+        """An Enable waits for an operator to clear a fault, but is refused while a device or the disk is missing."""
+        self._out_of_service, self._out_of_order = cannot_count, lacks_a_part
+        if not cannot_count:
+            self._said_out_of_service = False
+
+    def note_rejected(self, reject_code: int) -> None:
+        self._reject_code, self._rejected = reject_code, True
 
     def answer(self, request: Frame) -> Frame | None:
         self.complaint = None
@@ -152,10 +161,10 @@ class Validator:
                 return NOT_NOW
             case Ask.RESET:
                 self.restart("the host reset the device")
-            case Ask.SET_INHIBITS:
-                self.mask = number
-            case Ask.ENABLE | Ask.DISABLE:
-                self.enabled = command is Ask.ENABLE
+            case Ask.ENABLE if self._out_of_order:
+                return NOT_NOW
+            case Ask.SET_INHIBITS | Ask.ENABLE | Ask.DISABLE:
+                self._take_turns(command, number)
             case Ask.HOST_PROTOCOL:
                 if number not in VERSIONS:
                     return FAILED
@@ -165,6 +174,17 @@ class Validator:
             case Ask.RESET_COUNTERS:
                 self._outbox.reset_counters()
         return OK + self._information(command)
+
+    def _take_turns(self, command: Ask, mask: int) -> None:
+        accepted = self.accepting
+        if command is Ask.SET_INHIBITS:
+            self.mask = mask
+        else:
+            self.enabled = command is Ask.ENABLE
+        if self.accepting:
+            self._outbox.move_on()
+        elif accepted or (command is Ask.DISABLE and self._outbox.credits.turn_begun):
+            self._outbox.end_turn()
 
     def _information(self, command: Ask) -> bytes:
         credits, table = self._outbox.credits, Table(self._outbox.credits.channels, self._version)
@@ -202,20 +222,32 @@ class Validator:
         if self._awaiting_ack and with_ack:
             return self._awaiting_ack
         self._doubt("the host polled on without acknowledging")
+        channels, offered = self._outbox.credits.channels, self._outbox.offer(self._room_for_credits())
         events = [bytes([Event.RESET])] if self._announce_reset else []
-        self._announce_reset = False
-        offered, channels = self._outbox.offer(self._room - len(events)), self._outbox.credits.channels
         events += [bytes([Event.CREDIT, channels.index(denomination) + 1]) for denomination in offered]
-        others = [Event.STACKED] if offered else []
-        if self._rejected:
-            others.append(Event.REJECTED)
-        others += self.conditions
-        if not self.enabled:
-            others.append(Event.DISABLED)
-        elif not self.accepting:
-            others.append(Event.ALL_INHIBITED)
-        others = [event for event in others if self._version >= FIRST_VERSION.get(event, 0)][: self._room - len(events)]
-        self._rejected &= Event.REJECTED not in others
+        self._announce_reset, others = False, [Event.STACKED] if offered else []
+        if self._room or not offered:
+            others += self._states()
+        others = others[: (self._room or MOST_EVENTS) - len(events)]
+        if Event.REJECTED in others:
+            self._rejected = False
+        if Event.DISABLED in others and self._out_of_service and not self._said_out_of_service:
+            # The host now takes the machine for disabled, so no note may move until it says otherwise.
+            self.enabled, self._said_out_of_service = False, True
         reply = OK + b"".join(events) + bytes(others)
         self._awaiting_ack = reply if with_ack and offered else b""
         return reply
+
+    def _room_for_credits(self) -> int:
+        room = self._room or 1
+        return room - 1 if self._announce_reset else room
+
+    def _states(self) -> list[Event]:
+        states = [Event.REJECTED, *self.conditions] if self._rejected else list(self.conditions)
+        # A host takes these two for the end of the customer's credits.
+        if not (self._outbox.moving or self._outbox.credits.undelivered):
+            if not self.enabled or self._out_of_service:
+                states.append(Event.DISABLED)
+            elif not self.accepting:
+                states.append(Event.ALL_INHIBITED)
+        return [event for event in states if self._version >= FIRST_VERSION.get(event, 0)]

@@ -100,7 +100,7 @@ def require_no_recount(now: Situation) -> None:
 
 
 def opening(now: Situation) -> list[Record]:
-    return [] if now.deposit.is_open else [BatchOpened(batch=now.deposit.batch + 1)]
+    return [] if now.deposit.is_open else [BatchOpened(batch=now.ledger.next_batch)]
 
 
 def amount_of(text: str, currency: str) -> Decimal:

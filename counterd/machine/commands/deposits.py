@@ -42,7 +42,7 @@ class Open(Command):
             raise RefusedError("give rename or close, not both")
         if self.close and deposit.is_open:
             require_no_recount(now)
-            deposit, written = Deposit(), [*closing(now), records.BatchOpened(batch=deposit.batch + 1)]
+            deposit, written = Deposit(), [*closing(now), records.BatchOpened(batch=now.ledger.next_batch)]
         reference = deposit.reference if self.reference is None else self.reference or None
         if reference != deposit.reference and deposit.reference and _holds_money(deposit) and not self.rename:
             raise QuestionError(

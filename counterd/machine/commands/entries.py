@@ -101,11 +101,14 @@ class Adjust(Command):
     amount: SignedAmount
     comment: Comment = Field(min_length=1)
     currency: Currency | None = None
-    batch: int | None = Field(None, ge=1)
+    batch: int | None = Field(None, ge=1, lt=2**62)
+
+    async def prepare(self, now: Situation, services: Services) -> None:
+        if self.batch and not await asyncio.to_thread(services.archive.standing, self.batch, "batch_opened"):
+            raise RefusedError("there is no such batch")
 
     def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
-        batch = self.batch or now.deposit.batch
-        if not 0 < batch <= now.deposit.batch:
+        if not (batch := self.batch or now.deposit.batch):
             raise RefusedError("there is no such batch")
         currency = self.currency or any_currency(now, None)
         amount = amount_of(self.amount, currency) or Decimal(0)

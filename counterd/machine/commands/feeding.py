@@ -6,6 +6,7 @@ from counterd.machine.commands.base import (
     ANYONE,
     Caller,
     Command,
+    Comment,
     Decision,
     Text,
     opening,
@@ -31,8 +32,8 @@ class Start(Command):
 
     def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
         deposit, ledger = now.deposit, now.ledger
-        if ledger.faults:
-            raise RefusedError(f"clear the fault first: {', '.join(ledger.faults)}")
+        if ledger.stopping_faults:
+            raise RefusedError(f"clear the fault first: {', '.join(ledger.stopping_faults)}")
         if now.capturing:
             raise RefusedError("wait for the capture to end")
         if deposit.doubts and deposit.is_open:
@@ -43,7 +44,7 @@ class Start(Command):
         if now.host_owns_feed and not now.wanted and not self.again:
             raise RefusedError("the host owns the feed, and has not enabled it")
         if not written and _run_stands_alone(now):
-            written += [deposit.closing_record(), records.BatchOpened(batch=deposit.batch + 1)]
+            written += [deposit.closing_record(), records.BatchOpened(batch=ledger.next_batch)]
         if caller.operator != ledger.setup.operator:
             written.insert(0, records.Setting(changes=records.Changes(operator=caller.operator)))
         return Decision([*opening(now), *written], feed="start")
@@ -104,15 +105,16 @@ class Clear(Command):
 
 
 class Empty(Command):
-    """Say that a pocket, or every pocket, has been emptied, on a machine that cannot sense it."""
+    """Say that pockets have been emptied, on a machine that cannot sense it: one, several with commas, or all."""
 
-    pocket: Text | None = None
+    pocket: Comment | None = None
 
     def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
-        if self.pocket and self.pocket not in now.transport.by_name:
+        named = [name.strip() for name in self.pocket.split(",")] if self.pocket else list(now.transport.by_name)
+        if not set(named) <= set(now.transport.by_name):
             raise RefusedError(f"the pockets are {', '.join(now.transport.by_name)}")
         require_still(now)
-        pockets = now.holding([self.pocket] if self.pocket else list(now.transport.by_name))
+        pockets = now.holding(list(dict.fromkeys(named)))
         return Decision([records.Emptied(pockets=pockets)] if pockets else [])
 
 

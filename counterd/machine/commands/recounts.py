@@ -116,11 +116,12 @@ class Settle(Command):
 
 
 class Reconcile(Command):
-    """Settle credits in doubt, all or one: the host received them, or they are to be sent again."""
+    """Settle credits in doubt, all or one: the host received them, they were paid by hand, or resend them."""
 
     roles = SUPERVISOR
-    outcome: Literal["received", "resend"]
+    outcome: Literal["received", "resend", "paid"]
     credit: int | None = None
+    force: bool = False
 
     def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
         credits = now.ledger.credits
@@ -129,4 +130,11 @@ class Reconcile(Command):
             raise RefusedError("no such credit is in doubt")
         if self.outcome == "resend" and any(credits.in_doubt[number] not in credits.channels for number in chosen):
             raise RefusedError("the host no longer has a channel for that value; load the earlier pack first")
+        earlier = any(credits.owners[number].customer != credits.customer for number in chosen)
+        if self.outcome == "resend" and earlier and not self.force:
+            raise QuestionError(
+                "The host has ended that customer's turn, and would credit whoever is at the machine now.",
+                self.answer("The customer was paid by hand", outcome="paid"),
+                self.answer("It is the same customer", force=True),
+            )
         return Decision([records.CreditsReconciled(credits=chosen, outcome=self.outcome)])

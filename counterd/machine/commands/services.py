@@ -20,6 +20,9 @@ class Services(Protocol):
 
     def use_pack(self, judge: Judge) -> None: ...
 
+    def fitness_objection(self, judge: Judge | None) -> str | None:
+        """Why that pack's notes, by default the loaded one's, cannot be graded."""
+
     async def read_watch_list(self) -> WatchList: ...
 
     def use_watch_list(self, watch_list: WatchList) -> None: ...

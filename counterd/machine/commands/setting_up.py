@@ -59,6 +59,8 @@ class Setup(Command):
         if changes and changes.model_fields_set != {"add"}:
             require_still(now)
             _check(now, after, denominations)
+        if after.mode == "fitness" and (changes or pack) and (objection := services.fitness_objection(self._judge)):
+            raise RefusedError(objection)
         written = [records.Setting(changes=changes)] if changes else []
         if self._judge is None or pack is None:
             return Decision(written)

@@ -111,8 +111,9 @@ function chooseWaiting() {
 }
 
 export function reconcile() {
-  const credits = Object.entries(machine.status.credits.in_doubt).map(([credit, name]) => [credit, `No. ${credit}: ${denomination(name)}`]);
-  const outcomes = [["received", "The host has it"], ["resend", "Send it again"]];
+  const { owed_to } = machine.status.credits;
+  const credits = Object.entries(machine.status.credits.in_doubt).map(([credit, name]) => [credit, `No. ${credit}: ${denomination(name)}, customer ${owed_to[credit].customer}, batch ${owed_to[credit].batch}`]);
+  const outcomes = [["received", "The host has it"], ["resend", "Send it again"], ["paid", "It was paid by hand"]];
   const content = [h("p", {}, "Compare the host's own count first."), fields(choice("Credit", "credit", [...credits, ["", "All of them"]]), choice("Finding", "outcome", outcomes))];
   dialog("Credits in doubt", content, "Record", (given) => command("reconcile", given));
 }

@@ -1,19 +1,18 @@
 """Defects, and the sizes from which they make a note unfit."""
 
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from counterd.settings import Settings
-from counterd.verdict.manifest import Design
+from counterd.verdict.manifest import Design, Manifest
 
 Limit = Annotated[float, Field(gt=0)] | None  # None: it never makes a note unfit
 Polygon = list[tuple[float, float]]  # in millimetres from the upright note's top left
-EURO_SOIL = {
+EURO_SOIL: dict[str, dict[Any, float]] = {
     "first": {5: 0.06, 10: 0.06, 20: 0.08, 50: 0.07, 100: 0.07, 200: 0.04, 500: 0.04},
-    "europa": {5: 0.04, 10: 0.04},
+    "europa": {5: 0.04, 10: 0.04, 20: 0.07, 50: 0.07, 100: 0.07, 200: 0.07},
 }
 USUAL_SOIL = 0.07
 
@@ -40,9 +39,28 @@ class Limits(Settings):
     def of(self, kind: str, design: Design) -> float | None:
         limit = getattr(self, f"{kind}_{UNITS[kind]}")
         if limit == "ecb":
-            by_value: dict[Any, float] = EURO_SOIL.get(design.series, {}) if design.currency == "EUR" else {}
-            return by_value.get(Decimal(design.value), USUAL_SOIL)
+            return min(_ecb_soil(design))
         return limit
+
+    def objection_to(self, manifest: Manifest) -> str | None:
+        """Why this pack's notes cannot be graded."""
+        if self.soil_density == "ecb" and manifest.infrared and manifest.infrared.new_paper:
+            for design in manifest.designs:
+                if len(_ecb_soil(design)) > 1:
+                    return (
+                        f"the ECB's soil limit for {design.name} depends on its series. Teach the pack with the series"
+                        " named first or europa, or give fitness.limits.soil_density a number"
+                    )
+        return None
+
+
+def _ecb_soil(design: Design) -> set[float]:
+    """Each limit that the design may have."""
+    if design.currency != "EUR":
+        return {USUAL_SOIL}
+    named = EURO_SOIL.get(design.series.lower())
+    limits = {series[design.value] for series in ([named] if named else EURO_SOIL.values()) if design.value in series}
+    return limits or {USUAL_SOIL}
 
 
 UNITS = dict(name.rsplit("_", 1) for name in Limits.model_fields if name not in ("tear_width_mm", "corner_side_mm"))
