@@ -12,7 +12,7 @@ from counterd.ledger import records
 from counterd.ledger.denomination import Denomination
 from counterd.ledger.marks import Mark
 from counterd.ledger.records import Entry, Pieces, Record
-from counterd.ledger.tally import Tally, add_to, voided_by
+from counterd.ledger.tally import Tally, add_to, effect, voided_by
 from counterd.money import Amounts, difference
 
 Scope = Literal["doubted", "batch"]
@@ -45,6 +45,7 @@ class HandEntry:
 
     pieces: dict[Denomination, int] = field(default_factory=dict)
     feedable: bool = False
+    in_recount: bool = False
     adjustment: Amounts = field(default_factory=dict)
 
 
@@ -103,7 +104,7 @@ class Deposit:
     all_marks: list[Mark] = field(default_factory=list)
 
     second_pass: Tally | None = None
-    sort_changed: bool = False  # since notes were last fed
+    mode_changed: bool = False  # since notes were last fed
 
     @property
     def is_open(self) -> bool:
@@ -153,9 +154,9 @@ class Deposit:
 
     @property
     def may_be_a_second_pass(self) -> bool:
-        """The sort has changed, and counted notes are out of the stackers, so they may be in the hopper."""
+        """The mode has changed, and counted notes are out of the stackers, so they may be in the hopper."""
         in_stackers = sum(pile.fed for pile in self.piles.values())
-        return self.is_open and self.sort_changed and not self.recount and in_stackers < self.tally.fed
+        return self.is_open and self.mode_changed and not self.recount and in_stackers < self.tally.fed
 
     def holds_in_doubt(self, pocket: str) -> bool:
         return any(span.pocket == pocket and span.before is None for span in self.doubts)
@@ -232,7 +233,7 @@ class Deposit:
             case records.Voided():
                 self._void(seq, record)
             case records.FeedStarted():
-                self.fed, self.sort_changed, self.just_recounted = True, False, False
+                self.fed, self.mode_changed, self.just_recounted = True, False, False
                 if self.recount:
                     self.recount.fed = True
                 else:
@@ -250,9 +251,9 @@ class Deposit:
                 if mark := _difference_mark(record.difference, record.after.counted - record.before.counted):
                     self.all_marks.append(mark)
             case records.Setting() if "mode" in record.changes.model_fields_set:
-                self.sort_changed = self.second_pass is not None or record.changes.mode not in ("mixed", "pieces")
+                self.mode_changed = True
             case records.SecondPass():
-                self.second_pass, self.sort_changed = Tally() if record.on else None, False
+                self.second_pass, self.mode_changed = Tally() if record.on else None, False
             case records.Marked():
                 self.all_marks.append(Mark(record.cause))
             case records.Settled():
@@ -282,13 +283,17 @@ class Deposit:
         self._name(record.operator)
         self.entries[seq] = entry = HandEntry({record.denomination: record.count}, feedable=record.tray != "coin")
         if self.recount and entry.feedable:
+            entry.in_recount = True
             self.recount.after.apply(record)
 
     def _void(self, seq: int, record: records.Voided) -> None:
         self.void_entries[record.about] = seq
         entry = self.entries.pop(record.about, None)
-        if self.recount and entry and entry.feedable and record.about > self.recount.since:
-            self.recount.after.apply(record)
+        if entry and entry.in_recount:
+            if self.recount and record.about > self.recount.since:
+                self.recount.after.apply(record)
+            else:  # the recount that it helped to agree no longer does
+                self.all_marks.append(Mark("difference", effect(record).totals))
         for mark in self.all_marks:
             if mark.settled_by == record.about:
                 mark.settled_by = None

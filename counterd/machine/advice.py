@@ -33,7 +33,7 @@ Step = Literal[
 ]
 HOPPER, ASIDE = "the hopper", "those kept aside"  # no pocket's name has a space
 START = Action("Start", "start")
-SAME_NOTES = "The sort has changed. Are the notes in the hopper the ones that were already counted?"
+SAME_NOTES = "The mode has changed. Are the notes in the hopper the ones that were already counted?"
 PASS_ANSWERS = (
     Action("The same notes, so add nothing", "start", {"again": True}),
     Action("New notes, so add them", "start", {"again": False}),
@@ -45,7 +45,7 @@ HOLDS = {
     "earlier_notes": "Take the notes out of {pockets}: they are no part of what is fed next.",
     "batch_stop": "The batch stop is reached. Empty {pockets} to go on.",
     "stacker_full": "A stacker is full. Empty {pockets} to go on.",
-    "reject_full": "A reject pocket is full. Empty {pockets} to go on, and feed those notes again later.",
+    "reject_full": "A reject pocket is full. Empty {pockets} to go on, and keep those notes apart from the rest.",
     "next_value": "Another value has come. Empty {pockets}, and feed the rejected notes again.",
 }
 
@@ -162,26 +162,29 @@ def _in_a_recount(now: Situation, recount: Recount) -> Advice:
         return Advice(
             "start", title, "Press Start. Feed no other notes until the recount is finished.", actions=[START]
         )
-    so_far = f"It has {counted_as(recount.after)} of the {counted_as(recount.before)} counted before."
+    so_far = f"So far: {counted_as(recount.after)}. Counted before: {counted_as(recount.before)}."
     if rejects := now.holding(now.transport.rejects):
-        text = f"{so_far} Feed the rejected notes again. Key in any good note that is still refused; then finish."
+        text = f"{so_far} Feed again any notes in {listed(rejects)}. Key in a good one that is still refused."
         return Advice("feed_rejects", title, text, places=rejects, actions=finish)
     return Advice("finish_recount", title, f"{so_far} If all its notes have been fed, finish.", actions=finish)
 
 
 def _in_a_second_pass(now: Situation) -> Advice:
-    title = "Second pass"
+    title, counted = "Second pass", "These notes are already counted, and add nothing."
+    if now.hold and now.hold.name == "earlier_notes":
+        text = f"Take the notes out of {listed(now.hold.pockets)}. Put those that you want to sort in the hopper."
+        return Advice("take_out", title, text, places=now.hold.pockets, actions=_emptying(now.hold.pockets))
     if now.hold:
         return _paused(now.hold, title)
-    text, finish = (
-        "These notes are already counted, and add nothing.",
-        [Action("Finish second pass", "again", {"on": False})],
-    )
     if now.hopper_loaded:
-        return Advice("start", title, f"{text} Press Start.", actions=[START])
-    return Advice(
-        "finish_pass", title, f"{text} Finish, and empty every pocket, before you feed new ones.", actions=finish
-    )
+        return Advice("start", title, f"{counted} Press Start.", actions=[START])
+    if rejects := now.holding(now.transport.rejects):
+        text = (
+            f"The notes in {listed(rejects)} are counted too. Feed them again now, or put them with the rest."
+        )
+        return Advice("take_out", title, text, places=rejects, actions=_emptying(rejects))
+    finish = Action("Finish second pass", "again", {"on": False})
+    return Advice("finish_pass", title, f"{counted} Finish before you feed new ones.", actions=[finish])
 
 
 def _in_between(now: Situation) -> Advice:

@@ -424,3 +424,28 @@ def test_a_forced_close_leaves_the_batch_waiting(make_bench):
         bench.command("close")
     assert bench.command("close", force=True)["in_doubt"] == ["s0"]
     assert causes(bench) == ["recount_not_made"]
+
+
+def test_a_second_pass_does_not_end_with_its_rejects_in_the_pocket(make_bench):
+    bench = make_bench().run(Note(10, "A"), Note(20, "C"))
+    bench.command("mode", name="face")
+    advice = bench.run(*bench.take("s0"), again=True).status["advice"]
+    assert (advice["step"], advice["places"]) == ("take_out", ["reject"])
+    with pytest.raises(RefusedError, match="counted notes are still"):
+        bench.command("again", on=False)
+
+
+def test_checking_a_sorted_pile_in_mixed_mode_is_asked_about_too(make_bench):
+    bench = make_bench()
+    bench.command("mode", name="face")
+    bench.run(10).command("mode", name="mixed")
+    with pytest.raises(QuestionError, match="already counted"):
+        bench.run(*bench.take("s0"))
+
+
+def test_voiding_what_made_a_recount_agree_leaves_the_difference(make_bench):
+    bench = make_bench().run(50, 50)
+    bench.command("recount")
+    (entry,) = bench.run(bench.take("s0")[0]).command("manual", OLGA, value="50")["entries"]
+    assert bench.command("recounted", OLGA)["waiting"] == []
+    assert bench.command("void", OLGA, record=entry["record"])["unsettled"] == {"EUR": "-50"}

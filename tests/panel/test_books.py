@@ -33,7 +33,7 @@ def test_the_banners_lead_through_a_power_cut(page, tmp_path):
         rig.do("refeed stackers")
         expect(banner).to_contain_text("Press Start")
         press(page, "Start")
-        expect(banner).to_contain_text("counted before")
+        expect(banner).to_contain_text("Counted before")
         while rig.at_rest()["pockets"][1]["pieces"]:
             rig.do("refeed rejects")
             rig.run_hopper()
@@ -113,4 +113,4 @@ def test_the_dialogs_catch_an_operators_mistakes(page, tmp_path):
         expect(dialog).to_contain_text("Is this another customer?")
         confirm(page, "Close it and begin another")
         expect(page.locator("#batch")).to_contain_text("Batch 2 · B")
-        expect(page.locator("#facts")).to_contain_text("Unsettled -XTS 60.00")
+        expect(page.locator("#facts")).to_contain_text("Batch 1 unsettled -XTS 60.00")

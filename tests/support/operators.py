@@ -300,7 +300,7 @@ class Obedient(AtTheBench):
             case "set_aside":
                 self.aside += bench.unload() if HOPPER in places else []
                 self.take_out(pockets, self.aside)
-            case "take_out" if pockets == ["reject"] and not (self.passing or status["pockets"][2]["earlier"]):
+            case "take_out" if pockets == ["reject"] and not (status["second_pass"] or status["pockets"][2]["earlier"]):
                 self.feed_rejects(recount)
             case "take_out":
                 self.take_out(pockets, self.recounted if recount else self.counted)

@@ -21,7 +21,7 @@ from counterd.machine.commands.base import (
 )
 from counterd.machine.commands.services import Services
 from counterd.machine.situation import QuestionError, RefusedError, Situation
-from counterd.money import Amounts
+from counterd.money import Amounts, totals_text
 
 MOST_CURRENCIES = 50
 
@@ -45,8 +45,10 @@ class Open(Command):
             deposit, written = Deposit(), [*closing(now), records.BatchOpened(batch=now.ledger.next_batch)]
         reference = deposit.reference if self.reference is None else self.reference or None
         if reference != deposit.reference and deposit.reference and _holds_money(deposit) and not self.rename:
+            off = {currency: amount for currency, amount in deposit.difference.items() if amount}
+            differs = f", which is {totals_text(off, '+')} from what was expected" if off else ""
             raise QuestionError(
-                f"Deposit {deposit.reference} holds {counted_as(deposit.tally)}. Is this another customer?",
+                f"Deposit {deposit.reference} holds {counted_as(deposit.tally)}{differs}. Is this another customer?",
                 self.answer("Correct its name", rename=True),
                 self.answer("Close it and begin another", close=True),
             )

@@ -69,8 +69,8 @@ def _second_pass(now: Situation, *, on: bool) -> list[records.Record]:
         raise RefusedError("a second pass is for notes that the open batch has counted, and there are none")
     if on and not was_on and (now.hopper_leftover or now.holding(now.transport.rejects)):
         raise RefusedError("uncounted notes are still in the hopper or among the rejects; feed them or take them out")
-    if was_on and not on and now.hopper_leftover:
-        raise RefusedError("notes of the second pass are still in the hopper; feed them or take them out")
+    if was_on and not on and (now.hopper_leftover or now.holding(now.transport.rejects)):
+        raise RefusedError("counted notes are still in the hopper or among the rejects; feed them or take them out")
     return [records.SecondPass(on=on)]
 
 

@@ -28,7 +28,8 @@ export function showCount(status) {
   if (!status) return fill($("total"), "—");
   $("close").disabled = !status.open;
   $("state").className = status.state;
-  fill($("state"), STATES[status.state]);
+  fill($("state"), status.state !== "feeding" && status.deposit_state === "recount_due" ? "⚠ Recount due" : STATES[status.state]);
+  fill($("hint"), status.advice.level === "routine" && status.state !== "feeding" && status.advice.text);
   const batch = status.batch ? `Batch ${status.batch}${status.open ? "" : ", closed"}` : "No batch yet";
   fill($("batch"), [status.recount ? `Recount of ${batch}` : status.second_pass ? `Second pass of ${batch}` : batch, status.reference, status.pack.name].filter(Boolean).join(" · "));
   showTotal(status);
@@ -54,11 +55,21 @@ function showTotal(status) {
     status.unfit.counted > 0 && h("span", {}, `${status.unfit.counted} unfit, worth ${amounts(status.unfit.totals)}`),
     status.manual > 0 && h("span", {}, `${status.manual} keyed in`),
     Object.keys(status.adjustments).length > 0 && h("span", {}, `adjusted by ${signed(status.adjustments)}`),
-    status.waiting.length > 0 && h("span", { class: "flag" }, `Unsettled ${differing(status.unsettled) || `batch ${status.waiting.at(-1).batch}`}`),
+    unsettled(status),
     status.counted > 0 && !status.authenticated && h("span", { class: "flag" }, "Not authenticated"),
     difference.length > 0 && (difference.every((amount) => amount === "0")
       ? h("b", {}, "✓ As expected")
       : h("span", { class: "flag" }, `Difference ${signed(status.difference)}`)));
+}
+
+// Each batch's difference is its own: they are never added up.
+function unsettled({ waiting, batch }) {
+  const own = waiting.find((each) => each.batch === batch), earlier = waiting.filter((each) => each !== own);
+  const describe = (each) => differing(each.unsettled) || "for a supervisor";
+  return [
+    own && h("span", { class: "flag" }, `Unsettled ${describe(own)}`),
+    earlier.length > 0 && h("span", { class: "flag" }, `Batch ${earlier.at(-1).batch} unsettled ${describe(earlier.at(-1))}${earlier.length > 1 ? `, and ${earlier.length - 1} more` : ""}`),
+  ];
 }
 
 const pocketLevel = ({ name, pieces, capacity }) =>
@@ -85,5 +96,5 @@ const rejectItem = (note) =>
   h("li", { "data-seq": note.seq, class: note.suspicious && "suspicious" },
     note.evidence?.planes && h("img", { src: `api/records/${note.seq}/thumbnail`, alt: "", loading: "lazy" }),
     h("p", {}, h("b", {}, `${note.suspicious ? "⚠ " : ""}${words(note.reason)}`), note.serial && ` ${note.serial}`,
-      h("br"), note.advice,
+      h("br"), note.second_pass && !note.suspicious ? "It is already counted. Feed it again only within this second pass." : note.advice,
       h("br"), h("span", { class: "muted" }, words(note.where))));

@@ -48,7 +48,7 @@ function setUpSimulator() {
   for (const key of document.querySelectorAll("[data-do]")) {
     key.onclick = reporting(async () => {
       await simulate(key.dataset.do);
-      if (key.dataset.do !== "empty" && machine.status?.state === "idle") toast("In the hopper. Press Start.");
+      if (!["empty", "aside"].includes(key.dataset.do) && machine.status?.state === "idle") toast("In the hopper. Press Start.");
     });
   }
   $("own-pictures").onclick = () => $("picture-files").click();
