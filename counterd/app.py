@@ -48,6 +48,8 @@ SHUTDOWN_S = 20
 
 @dataclass(frozen=True)
 class App:
+    """A daemon, and the ways to give it commands."""
+
     config: Config
     state: Path
     daemon: Daemon

@@ -37,6 +37,8 @@ async def _at_most(seconds: float, event: asyncio.Event) -> None:
 
 
 class AuditLog:
+    """The daemon's Journal, on a Store."""
+
     def __init__(self, store: Store, retention: Retention) -> None:
         self.store, self._retention = store, retention
         # On Linux a thread has its own priority. Packing a suspect's pictures must not take the next note's core.

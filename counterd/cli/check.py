@@ -92,7 +92,9 @@ async def _listen_to(driver: Any, linger_s: float = 0) -> list[Event]:
     )
     await asyncio.sleep(linger_s)
     running.result() if running.done() else running.cancel()
-    if lost := [event.cause for event in events if isinstance(event, Disconnected)] or ["no answer"] * (not events):
+    if not events:
+        raise InputError("no answer")
+    if lost := [event.cause for event in events if isinstance(event, Disconnected)]:
         raise InputError(lost[0])
     return events
 

@@ -36,6 +36,8 @@ class Notes(BaseModel, extra="forbid"):
 
 
 class ControlPort:
+    """A device that answers command lines."""
+
     def __init__(self, settings: ControlSettings, dispatcher: Dispatcher, archive: Archive) -> None:
         self._settings, self._dispatcher, self._archive = settings, dispatcher, archive
         self._port = Port(settings.port, partial(open_serial, settings))

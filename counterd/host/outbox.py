@@ -15,6 +15,8 @@ from counterd.ledger.denomination import Denomination
 
 
 class Outbox:
+    """A host's view of the ledger's credits."""
+
     def __init__(self, machine: Machine, port: records.Port) -> None:
         self._machine, self._port = machine, port
         self._moved_on = True  # from the last turn that it ended

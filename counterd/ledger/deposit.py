@@ -78,6 +78,8 @@ def _difference_mark(amounts: Amounts, pieces: int) -> Mark | None:
 
 @dataclass
 class Deposit:
+    """A batch is its number; a deposit is the money in it."""
+
     batch: int = 0
     opened: str | None = None  # times
     closed: str | None = None

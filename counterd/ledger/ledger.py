@@ -46,6 +46,8 @@ class StandingFault:
 
 @dataclass
 class Ledger:
+    """The books of one machine."""
+
     size: int = 0  # records folded
     deposit: Deposit = field(default_factory=Deposit)  # the latest
     next_batch: int = 1

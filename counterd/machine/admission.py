@@ -23,7 +23,7 @@ def sensor_objection(manifest: Manifest, stream: StreamInfo) -> str | None:
     if stream.channels < 3:
         return f"the sensor has no infrared. {OPT_OUT}"
     if (own.sensor, own.simulated) != (stream.sensor, stream.simulated):
-        taught, seen = (f"{'simulated ' * x.simulated}sensor {x.sensor!r}" for x in (own, stream))
+        taught, seen = (f"{'simulated ' if x.simulated else ''}sensor {x.sensor!r}" for x in (own, stream))
         return f"the pack {manifest.name} was taught on the {taught}, and this is the {seen}. {OPT_OUT}"
     return None
 

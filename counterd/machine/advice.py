@@ -179,9 +179,7 @@ def _in_a_second_pass(now: Situation) -> Advice:
     if now.hopper_loaded:
         return Advice("start", title, f"{counted} Press Start.", actions=[START])
     if rejects := now.holding(now.transport.rejects):
-        text = (
-            f"The notes in {listed(rejects)} are counted too. Feed them again now, or put them with the rest."
-        )
+        text = f"The notes in {listed(rejects)} are counted too. Feed them again now, or put them with the rest."
         return Advice("take_out", title, text, places=rejects, actions=_emptying(rejects))
     finish = Action("Finish second pass", "again", {"on": False})
     return Advice("finish_pass", title, f"{counted} Finish before you feed new ones.", actions=[finish])

@@ -28,6 +28,8 @@ class Answer:
 
 
 class Dispatcher:
+    """The one way from a port to a command."""
+
     def __init__(self, daemon: Daemon, services: Services) -> None:
         self._daemon, self._services = daemon, services
         self._turn = asyncio.Lock()

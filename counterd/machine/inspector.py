@@ -33,6 +33,8 @@ class AnyStream:
 
 
 class Inspector:
+    """Turns the sensor's lines into verdicts."""
+
     def __init__(
         self,
         clerk: Clerk,

@@ -33,6 +33,8 @@ def refuse_shadowing(name: str, state: Path) -> None:
 
 
 class Workshop:
+    """What a real machine gives its commands as Services."""
+
     def __init__(
         self,
         daemon: Daemon,

@@ -17,7 +17,9 @@ ROWS = {
 
 def print_result(result: dict[str, Any]) -> None:
     checks = " and ".join(name for name in ("serials", "fitness") if result[name])
-    setup = f"Pack {result['pack']} at {result['dpi']} dpi" + f", with {checks}" * bool(checks)
+    setup = f"Pack {result['pack']} at {result['dpi']} dpi"
+    if checks:
+        setup += f", with {checks}"
     say(f"{setup}: {result['notes']:,} notes ({result['data']}), {result['counted']:.1%} counted", "bold")
     paced = result["paced"]
     for title, part in (("Back to back", result["back_to_back"]), (f"At {paced['rate']:,} a minute", paced)):

@@ -68,6 +68,8 @@ FIRST_VERSION = {Event.PATH_OPEN: 6, Event.ALL_INHIBITED: 7}
 
 
 class Validator:
+    """The device's end of SSP."""
+
     def __init__(self, outbox: Outbox, *, fixed_key: int, serial_number: int, events_per_reply: int | None) -> None:
         """With no `events_per_reply`, a reply holds one note and nothing else, as a validator's does."""
         self._outbox = outbox

@@ -60,10 +60,8 @@ class HostEnd:
 
     def keep_time(self, now_s: float) -> None:
         if now_s - self._heard_s > (self._watchdog_ms / 1000 if self._session else HELLO_PATIENCE_S):
-            noise = f"; {self.parser.discarded} bytes made no sense, so check the baud rate" * bool(
-                self.parser.discarded
-            )
-            self.lose(f"no answer{noise}", now_s)
+            noise = f"; {self.parser.discarded} bytes made no sense, so check the baud rate"
+            self.lose(f"no answer{noise}" if self.parser.discarded else "no answer", now_s)
         if self._session:
             self.outgoing += self._session.resend(now_s)
             if len(self._session.unacknowledged) > protocol.MOST_QUEUED:

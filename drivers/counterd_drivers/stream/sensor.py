@@ -52,10 +52,11 @@ class StreamSensor:
             while True:
                 await asyncio.sleep(0.5)
                 if time.monotonic() - self._heard_s > SILENCE_S:
-                    noise = f"{self._decoder.discarded} bytes that are not the line format" * bool(
-                        self._decoder.discarded
+                    discarded = self._decoder.discarded
+                    cause = (
+                        f"{discarded} bytes that are not the line format" if discarded else f"silent for {SILENCE_S} s"
                     )
-                    on_lost(f"{self._path}: {self._decoder.complaint or noise or f'silent for {SILENCE_S} s'}")
+                    on_lost(f"{self._path}: {self._decoder.complaint or cause}")
                     on_open()
 
     def _open(self, resources: ExitStack) -> int:
