@@ -5,13 +5,15 @@ A buffer that failed still counts, and so shows as a gap in the ticks.
 """
 
 import asyncio
+import re
 import threading
+import time
 from collections.abc import Callable
 from importlib.util import find_spec
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from counterd.errors import InputError
 from counterd.imaging.lines import LineBlock, StreamInfo
@@ -21,6 +23,12 @@ from counterd.settings import DriverSettings
 
 RETRY_S = 1
 MOST_UNREAD = 64
+COMMAND_PATIENCE_S = 5
+Value = bool | int | float | str
+
+
+class CameraError(Exception):
+    """The camera cannot be used as configured. The message says why."""
 
 
 class GenicamSensor:
@@ -35,7 +43,19 @@ class GenicamSensor:
         width: int = Field(792, ge=64, le=4096)
         block_lines: int = Field(64, ge=2, le=1024)
         ticks_per_mm: float = Field(ge=4, le=10_000)
-        features: dict[str, bool | int | float | str] = Field({})  # set on the camera, in this order
+        features: dict[str, Value] = Field({})  # set on the camera, in this order; true executes a command
+
+        @property
+        def frame(self) -> dict[str, Value]:
+            """The only format and size that the driver decodes."""
+            return {"PixelFormat": "Mono8", "Width": self.width, "Height": self.block_lines * self.channels}
+
+        @model_validator(mode="after")
+        def _features_keep_the_frame(self) -> Self:
+            for name, needed in self.frame.items():
+                if self.features.get(name, needed) != needed:
+                    raise ValueError(f"features.{name} is {self.features[name]}, but {_frame_rule(self)}")
+            return self
 
     def __init__(self, settings: Settings, transport: Transport) -> None:
         if not find_spec("pypylon"):
@@ -71,8 +91,8 @@ class GenicamSensor:
         while not self._stopping.is_set():
             try:
                 self._grab(post)
-            except (genicam.GenericException, ValueError, TypeError) as error:
-                post(Disconnected("sensor", str(error).split(" : ")[0]))
+            except (genicam.GenericException, CameraError, ValueError) as error:
+                post(Disconnected("sensor", _reason(error)))
                 self._stopping.wait(RETRY_S)
             finally:
                 if self.camera:
@@ -89,10 +109,8 @@ class GenicamSensor:
             wanted.SetDeviceClass(settings.interface)
         self.camera = camera = pylon.InstantCamera(pylon.TlFactory.GetInstance().CreateFirstDevice(wanted))
         camera.Open()
+        _configure(camera, settings)
         rows, lights = settings.block_lines, settings.channels
-        frame = {"PixelFormat": "Mono8", "Width": settings.width, "Height": rows * lights}
-        for name, value in (frame | settings.features).items():
-            camera.GetNodeMap().GetNode(name).SetValue(value)
         stream = StreamInfo(
             sensor=settings.model,
             simulated=camera.GetDeviceInfo().GetDeviceClass() == "BaslerCamEmu",
@@ -109,7 +127,7 @@ class GenicamSensor:
             result = camera.RetrieveResult(100, pylon.TimeoutHandling_Return)
             if not result.IsValid():
                 if camera.IsCameraDeviceRemoved():
-                    raise ValueError("the camera was unplugged")
+                    raise CameraError("the camera was unplugged")
                 # The belt is at rest. Lines will go on from the board's position, less those of a block begun.
                 passed = (self.belt_tick() - first_tick) / line_ticks - blocks * rows
                 if not blocks or not -1 <= passed <= rows + 1:
@@ -126,3 +144,92 @@ class GenicamSensor:
                 elif last_id is not None:
                     last_id += 1
                 blocks += 1
+
+
+def _configure(camera: Any, settings: GenicamSensor.Settings) -> None:
+    from pypylon import genicam
+
+    def set_frame() -> None:
+        for name, value in settings.frame.items():
+            _apply(camera, name, value)
+
+    # First, as the range of an offset depends on the size.
+    set_frame()
+    for name, value in settings.features.items():
+        _apply(camera, name, value)
+        if _kind(camera, name) == genicam.intfICommand:
+            set_frame()  # a user set brings its own format and size
+    for name, needed in settings.frame.items():
+        if (found := camera.GetNodeMap().GetNode(name).GetValue()) != needed:
+            raise CameraError(f"the features leave the camera's {name} at {found}, but {_frame_rule(settings)}")
+
+
+def _frame_rule(settings: GenicamSensor.Settings) -> str:
+    return (
+        "the driver decodes only {PixelFormat} with a Width of {Width} (width) "
+        "and a Height of {Height} (block_lines times channels)"
+    ).format_map(settings.frame)
+
+
+def _kind(camera: Any, name: str) -> int:
+    from pypylon import genicam
+
+    try:
+        return camera.GetNodeMap().GetNode(name).GetNode().GetPrincipalInterfaceType()
+    except genicam.GenericException:
+        raise CameraError(f"the camera has no feature {name}") from None
+
+
+def _apply(camera: Any, name: str, value: Value) -> None:
+    from pypylon import genicam
+
+    kind = _kind(camera, name)
+    feature = camera.GetNodeMap().GetNode(name)
+    refusal = f"the camera refuses {name}: {value!r}"
+    try:
+        if wanted := _wanted_instead(feature, kind, value):
+            raise CameraError(f"{refusal}. It takes {wanted}")
+        if kind == genicam.intfICommand:
+            _execute(feature, name)
+        else:
+            feature.SetValue(value)
+    except genicam.GenericException as error:
+        raise CameraError(f"{refusal}. {_reason(error)}") from None
+    except (TypeError, OverflowError):  # the value has the right type, and so does not fit in pylon's
+        raise CameraError(f"{refusal}. It is out of range") from None
+
+
+def _wanted_instead(feature: Any, kind: int, value: Value) -> str | None:
+    """For a value of the wrong type, pylon would only list its C++ prototypes, or take true for 1."""
+    from pypylon import genicam
+
+    match kind:
+        case genicam.intfICommand:
+            fits, wanted = value is True, "true, which executes it"
+        case genicam.intfIBoolean:
+            fits, wanted = type(value) is bool, "true or false"
+        case genicam.intfIInteger:
+            fits, wanted = type(value) is int, "a whole number"
+        case genicam.intfIFloat:
+            fits, wanted = type(value) in (int, float), "a number"
+        case genicam.intfIString:
+            fits, wanted = type(value) is str, "text, in quotes"
+        case genicam.intfIEnumeration:
+            fits, wanted = type(value) is str, f"a name, in quotes: {', '.join(feature.GetSymbolics())}"
+        case _:
+            fits, wanted = False, "no value"
+    return None if fits else wanted
+
+
+def _execute(command: Any, name: str) -> None:
+    command.Execute()
+    deadline_s = time.monotonic() + COMMAND_PATIENCE_S
+    while not command.IsDone():
+        if time.monotonic() > deadline_s:
+            raise CameraError(f"the camera did not finish {name} in {COMMAND_PATIENCE_S} s")
+        time.sleep(0.01)
+
+
+def _reason(error: Exception) -> str:
+    """All of pylon's words, without the place in its source that it adds."""
+    return re.sub(r" : \w+Exception thrown .*", "", str(error))
