@@ -41,7 +41,7 @@ def main(notes: int = 2400, rate: int = 1200, watched: int = 100_000, socket: bo
         "serials": {"watch_list": "watch.csv", "reject_duplicates": False},
     }
     with tempfile.TemporaryDirectory() as name:
-        (Path(name) / "watch.csv").write_text("\n".join(f"QQ{number:07}" for number in range(watched)))
+        (Path(name) / "watch.csv").write_text("\n".join(f"ZZ{number:07}" for number in range(watched)))
         (with_own_processes if socket else in_one_process)(Path(name), settings, notes)
         with read_log(Path(name) / "state") as log:
             records = [entry.flat() for entry in log.entries(Filter(kind="note"))]

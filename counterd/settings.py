@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Strict, ValidationEr
 from pydantic_core import ErrorDetails
 
 from counterd.errors import InputError
+from counterd.reading import read_bounded
 
 MAX_BYTES = 100_000
 MAX_DEPTH = 10
@@ -33,14 +34,7 @@ Model = TypeVar("Model", bound=Settings)
 
 
 def read_file(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: too large for a configuration (the limit is {MAX_BYTES // 1000} kB)")
-    return content
+    return read_bounded(path, MAX_BYTES, "a configuration")
 
 
 def parse_settings(content: bytes, model: type[Model], name: str) -> Model:

@@ -38,8 +38,10 @@ def open_picture(path: Path) -> Iterator[Image.Image]:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
             if image.width * image.height > (MAX_JPEG_PIXELS if image.format in ("JPEG", "MPO") else MAX_PIXELS):
                 raise InputError(too_large)
-            if image.format == "TIFF" and getattr(image, "is_animated", False):
-                raise InputError(f"{path}: the file has several pages; save each note as a picture of its own")
+            # A phone's JPEG (MPO) holds previews and depth maps of the one photo as further frames.
+            if image.format != "MPO" and getattr(image, "is_animated", False):
+                parts = "pages" if image.format == "TIFF" else "frames"
+                raise InputError(f"{path}: the file has several {parts}; save each as a picture of its own")
             yield image
     except Image.DecompressionBombError:
         raise InputError(too_large) from None

@@ -81,7 +81,7 @@ class Workshop:
     async def read_watch_list(self) -> WatchList:
         if self._watch_list_file is None:
             raise RefusedError("the configuration names no serials.watch_list")
-        return await asyncio.to_thread(read_watch_list, self._watch_list_file)
+        return await asyncio.to_thread(read_watch_list, self._watch_list_file, self._daemon.inspector.manifest.serials)
 
     def use_watch_list(self, watch_list: WatchList) -> None:
         self._daemon.inspector.watch_list = watch_list

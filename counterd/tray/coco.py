@@ -11,6 +11,7 @@ from pydantic import BaseModel, FiniteFloat, PositiveInt, ValidationError
 from counterd.arrays import Array
 from counterd.errors import InputError, first_problem
 from counterd.imaging.pictures import read_picture
+from counterd.reading import read_bounded
 from counterd.tray.pieces import Piece
 
 MAX_BYTES = 200_000_000
@@ -63,13 +64,14 @@ class BoxedPhoto:
 
 def read_coco(path: Path) -> list[BoxedPhoto]:
     """Pictures lie beside the file, or in `images` beside it."""
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: too large (the limit is {MAX_BYTES // 10**6} MB)")
+    content = read_bounded(path, MAX_BYTES, "a COCO file")
     try:
-        listed = _File.model_validate_json(path.read_text("utf-8-sig"))
+        listed = _File.model_validate_json(content.decode("utf-8-sig"))
         photos = _photos(listed, path.parent)
     except ValidationError as error:
         raise InputError(f"{path}: not a COCO file ({first_problem(error)})") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
     if not any(photo.pieces for photo in photos):

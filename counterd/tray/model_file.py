@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from counterd.arrays import Array
 from counterd.errors import InputError, first_problem
+from counterd.reading import read_bounded
 from counterd.tray.pieces import Piece
 
 SHIPPED = Path(__file__).parent.parent / "packs" / "tray"
@@ -56,9 +57,7 @@ def model_content(name: str) -> bytes:
     path = SHIPPED / f"{name.lower()}.onnx" if name.lower() in (*DETECTORS, SECOND_LOOK) else Path(name)
     if not path.is_file():
         raise InputError(f"{name}: no such file, and not a shipped model ({', '.join(DETECTORS)})")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{name}: too large for a tray model (the limit is {MAX_BYTES // 10**6} MB)")
-    return path.read_bytes()
+    return read_bounded(path, MAX_BYTES, "a tray model")
 
 
 def load_model(name: str, role: Role) -> Model:

@@ -10,6 +10,7 @@ from pathlib import Path
 from counterd.errors import InputError
 from counterd.imaging.note_files import capture_part, find_notes, sibling
 from counterd.money import amount_text
+from counterd.reading import read_bounded
 from counterd.verdict.manifest import FACES, Face
 from counterd.verdict.serials.layout import tidy
 
@@ -100,14 +101,11 @@ def _from_table(table: Path) -> list[Label]:
 
 
 def read_table(table: Path) -> str:
+    content = read_bounded(table, MAX_BYTES, "a table")
     try:
-        if table.stat().st_size > MAX_BYTES:
-            raise InputError(f"{table}: too large (the limit is {MAX_BYTES // 10**6} MB)")
-        return table.read_text("utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise InputError(f'{table}: not UTF-8 text; in a spreadsheet, save it as "CSV UTF-8"') from None
-    except OSError as error:
-        raise InputError(f"{table}: {error.strerror}") from None
 
 
 def parse_table(text: str, table: Path) -> list[Label]:
@@ -120,6 +118,8 @@ def parse_table(text: str, table: Path) -> list[Label]:
             cells = dict.fromkeys(header, "") | dict(zip(header, map(str.strip, row), strict=False))
             if not any(cells.values()) or [cell.strip().lower() for cell in row] == header:
                 continue
+            if any(cell.partition("\n")[2].count(delimiter) >= len(REQUIRED) - 1 for cell in row):
+                raise ValueError('a quotation mark (") on or above this line is left open, and hides rows')
             if any(cell.strip() for cell in row[len(header) :]):
                 raise ValueError("the row has more cells than the header")
             if not cells["file"] or "\0" in cells["file"]:

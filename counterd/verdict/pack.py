@@ -13,12 +13,14 @@ from pydantic import ValidationError
 
 from counterd.arrays import Array
 from counterd.errors import InputError, first_problem
+from counterd.reading import read_bounded
 from counterd.verdict import infrared, network, regions
 from counterd.verdict.manifest import FORMAT_VERSIONS, Manifest
 from counterd.verdict.network_shapes import HIDDEN, MAPS_SHAPE, logit_count
 
 SHIPPED = Path(__file__).parent.parent / "packs"
 MAX_BYTES = 200_000_000
+MAX_MANIFEST_BYTES = 10_000_000  # parsed JSON takes many times its size
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Pack:
     @property
     def onnx(self) -> bytes:
         with zipfile.ZipFile(io.BytesIO(self.content)) as archive:
-            return archive.read("network.onnx")
+            return _read_member(archive, "network.onnx")
 
 
 def shipped_names() -> list[str]:
@@ -46,9 +48,7 @@ def load_pack(name: str | Path) -> Pack:
     try:
         if not path.is_file():
             raise InputError(f"{name}: no such pack file, and not a shipped pack ({', '.join(shipped_names())})")
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{name}: too large for a pack (the limit is {MAX_BYTES // 10**6} MB)")
-        return unpack(path.read_bytes(), str(name))
+        return unpack(read_bounded(path, MAX_BYTES, "a pack"), str(name))
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}") from None
 
@@ -58,12 +58,12 @@ def unpack(content: bytes, name: str) -> Pack:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_BYTES // 10**6} MB")
-            declared = json.loads(archive.read("manifest.json"))
+            declared = json.loads(_read_member(archive, "manifest.json", MAX_MANIFEST_BYTES))
             if declared["version"] not in FORMAT_VERSIONS:
                 raise InputError(f"{name}: pack format {declared['version']!r} is not known; upgrade counterd")
             manifest = Manifest.model_validate(declared)
             arrays = {key: _read_array(archive, key, shape) for key, shape in _shapes(manifest).items()}
-            model = network.Network(archive.read("network.onnx"), manifest)
+            model = network.Network(_read_member(archive, "network.onnx"), manifest)
     except ValidationError as error:
         raise InputError(f"{name}: the pack is damaged (manifest: {first_problem(error)})") from None
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, RuntimeError, OSError) as error:
@@ -104,8 +104,20 @@ def _shapes(manifest: Manifest) -> dict[str, tuple[int, ...]]:
     return shapes
 
 
+def _read_member(archive: zipfile.ZipFile, name: str, most_bytes: int = MAX_BYTES) -> bytes:
+    """No more is unpacked than the member declares, so one that understates its size fails its checksum."""
+    member = archive.getinfo(name)
+    if member.file_size > most_bytes:
+        raise ValueError(f"{name} unpacks to more than {most_bytes // 10**6} MB")
+    # zipfile unpacks the other methods without a bound.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} is compressed by another method than deflate")
+    with archive.open(member) as file:
+        return file.read(member.file_size)
+
+
 def _read_array(archive: zipfile.ZipFile, key: str, shape: tuple[int, ...]) -> Array:
-    stored = io.BytesIO(archive.read(f"{key}.npy"))
+    stored = io.BytesIO(_read_member(archive, f"{key}.npy"))
     # The header is checked first, or it could ask for any amount of memory.
     np.lib.format.read_magic(stored)
     found, _, dtype = np.lib.format.read_array_header_1_0(stored)

@@ -1,3 +1,5 @@
+import os
+import subprocess
 from decimal import Decimal
 from pathlib import Path
 
@@ -5,9 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from counterd import reading
 from counterd.errors import InputError
-from counterd.verdict.labels import parse_table, read_labels
+from counterd.settings import read_file
+from counterd.tray.coco import read_coco
+from counterd.tray.model_file import model_content
+from counterd.verdict.labels import parse_table, read_labels, read_table
 from counterd.verdict.scorecard import bounds
+from counterd.verdict.serials.watch_list import read_watch_list
 from counterd_models.examples import split_by_group
 
 pytestmark = pytest.mark.offline
@@ -37,6 +44,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
         (HEADER + "\na.jpg,KRW,-5,front", "line 3: value '-5'"),
         (HEADER + "a.jpg,KRW,5,top", "face 'top'"),
         (HEADER + "a.jpg,USD,5,front\na.jpg,USD,10,front", "listed twice"),
+        ('file,currency,value,face,remark\na.jpg,USD,5,front,"torn\nb.jpg,USD,5,back,', "line 3: a quotation mark"),
         ("file,currency,face\n", "lacks value"),
         ("file,currency,value,face,counterfeit\na.jpg,USD,5,front,maybe", "counterfeit 'maybe'"),
     ],
@@ -77,3 +85,32 @@ def test_a_split_never_divides_a_group_or_empties_a_class():
 def test_confidence_bounds_are_clopper_pearson():
     assert bounds(0, 100) == pytest.approx((0, 0.03622), abs=1e-4)
     assert bounds(8, 10) == pytest.approx((0.44390, 0.97479), abs=1e-4)
+
+
+READERS = {
+    "labels": lambda path: read_labels(path.parent),
+    "watch list": lambda path: read_watch_list(path, []),
+    "coco": read_coco,
+    "configuration": read_file,
+    "tray model": lambda path: model_content(str(path)),
+}
+
+
+@pytest.mark.parametrize("kind", READERS)
+def test_a_file_that_never_ends_is_refused(kind, tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "PIPE_SILENCE_S", 0.01)
+    (path := tmp_path / "labels.csv").symlink_to("/dev/zero")
+    with pytest.raises(InputError, match=r"a device|no such file"):
+        READERS[kind](path)
+    path.unlink()
+    os.mkfifo(path)
+    with pytest.raises(InputError, match=r"nothing came through|no such file"):
+        READERS[kind](path)
+
+
+def test_a_pipe_is_read_to_its_end_or_to_the_limit():
+    with subprocess.Popen(["echo", "AB1234567"], stdout=subprocess.PIPE) as writer:
+        writer.wait()
+        assert read_table(Path(f"/dev/fd/{writer.stdout.fileno()}")) == "AB1234567\n"
+    with subprocess.Popen(["yes"], stdout=subprocess.PIPE) as writer, pytest.raises(InputError, match="too large"):
+        read_table(Path(f"/dev/fd/{writer.stdout.fileno()}"))

@@ -1,6 +1,8 @@
 import io
 import json
+import tracemalloc
 import zipfile
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -75,3 +77,29 @@ def test_real_packs_carry_real_sizes_and_no_picture(name, design, size):
     assert {each.name: each.size_mm for each in pack.manifest.designs}[design] == size
     assert pack.manifest.infrared is None
     assert "reference_planes" not in pack.arrays
+
+
+@pytest.mark.parametrize(("method", "message"), [(zipfile.ZIP_DEFLATED, "CRC"), (zipfile.ZIP_BZIP2, "deflate")])
+def test_a_pack_that_understates_its_size_is_refused_in_little_memory(method, message):
+    with zipfile.ZipFile(lying := io.BytesIO(), "w", method) as archive:
+        archive.writestr("manifest.json", bytes(20_000_000))
+        archive.getinfo("manifest.json").file_size = 100
+    with peak_memory() as peak, pytest.raises(InputError, match=message):
+        unpack(lying.getvalue(), "my.pack")
+    assert peak[0] < 2_000_000
+
+
+def test_a_huge_manifest_is_not_parsed():
+    with pytest.raises(InputError, match=r"manifest\.json unpacks to more than 10 MB"):
+        unpack(with_member("manifest.json", " " * 10_000_001), "my.pack")
+
+
+@contextmanager
+def peak_memory():
+    peak = []
+    tracemalloc.start()
+    try:
+        yield peak
+    finally:
+        peak.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()

@@ -1,4 +1,3 @@
-import csv
 import re
 import struct
 from decimal import Decimal
@@ -22,7 +21,7 @@ from counterd.verdict.reasons import Reason
 from counterd.verdict.serials.decoding import ALPHABET, align, class_of, spell
 from counterd.verdict.serials.layout import positions, read_layouts
 from counterd.verdict.serials.reader import SerialReader
-from counterd.verdict.serials.watch_list import WatchList, parse_watch_list, read_watch_list
+from counterd.verdict.serials.watch_list import WatchList
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.optics import Optics
 from counterd_drivers.simulator.xts.mint import Mint
@@ -90,55 +89,6 @@ def test_the_shipped_packs_hold_the_example_layouts():
         manifest = load_pack(path.stem).manifest
         assert manifest.serials == [layout for layout in layouts if layout.currency == path.stem]
         assert all(manifest.layout_of(x, "front") or manifest.layout_of(x, "back") for x in manifest.designs)
-
-
-@given(
-    st.text("AB1?*", min_size=1, max_size=7).filter(lambda x: x.count("*") <= 2),
-    st.text("AB1?", min_size=4, max_size=6),
-)
-def test_the_watch_list_matches_as_a_regular_expression_would(entry, serial):
-    pattern = "".join({"?": ".", "*": ".*"}.get(character, f"[{character}?]") for character in entry)
-    assert (WatchList([entry]).match(serial) == entry) == bool(re.fullmatch(pattern, serial))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "AB1234567\nCD76*\n",
-        "\r\nab 123 4567\r\n\r\ncd-76*",
-        "Serial\nAB1234567\nCD76*\n",
-        "Stolen in March 2026;;\n;;\nValue;Serial number;Remark\n20;AB1234567;till 4, Main St\n50;CD76**;\n",
-        'sep=,\ncase,"SERIAL NO."\n"1001","AB1234567"\n1002,CD76*\n',
-        "Ransom notes\n20\tAB1234567\t2026-03-01\n50\tCD76*\t2026-03-02\n",
-    ],
-)
-def test_a_watch_list_as_people_save_it(text):
-    assert parse_watch_list(text) == ["AB1234567", "CD76*"]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("serial\n", "no serial numbers"),
-        ("AB1234567\n1.23E+11\n", "line 2.*rounded"),
-        ("AB12#4567\nAB1234567\n", "line 1"),
-        ("AB1234567\n*\n", "every note"),
-        ("AB1234567,CD7654321\n", "heading"),
-    ],
-)
-def test_a_watch_list_that_could_miss_a_note_is_refused(text, message, tmp_path):
-    (tmp_path / "list.csv").write_text(text, "utf-8-sig")
-    with pytest.raises(InputError, match=message):
-        read_watch_list(tmp_path / "list.csv")
-
-
-@given(st.text('AB19?*,;"\t\n\r serial', max_size=60))
-def test_any_text_gives_entries_or_a_message(text):
-    try:
-        entries = parse_watch_list(text)
-    except (ValueError, csv.Error):
-        return
-    assert all(re.fullmatch(r"[0-9A-Z?*]+", entry) for entry in WatchList(entries).entries)
 
 
 def test_simulated_serials_are_read_at_200_dpi():

@@ -1,135 +1,139 @@
-"""Serial numbers to look out for, from a CSV file. `?` stands for one character, and `*` for any number of them."""
+"""Serial numbers to look out for. `?` stands for one character, `*` for any number of them, and A-B for a range."""
 
-import csv
-import io
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 
 from counterd.arrays import Array
 from counterd.errors import InputError
-from counterd.verdict.labels import HEADER_WITHIN, read_table
-from counterd.verdict.serials.layout import LONGEST, SHORTEST, UNSURE, tidy
+from counterd.verdict.labels import read_table
+from counterd.verdict.serials.layout import UNSURE, Layout
+from counterd.verdict.serials.watch_formats import Formats, as_seen, without_stars
+from counterd.verdict.serials.watch_ranges import THROUGH, digits_of, may_lie_between, parts_of
+from counterd.verdict.serials.watch_tables import entries_by_line
 
-MOST_ENTRIES, MOST_WITH_STARS, MOST_STARS = 200_000, 2000, 2
-_HEADING = re.compile(r"serial|seriennummer|s[eé]rie\b|^s/?n$|^(note )?(number|no\.?)s?$", re.IGNORECASE)
-_WORDS = re.compile(r"[^\W\d_]{4}|^sep=")
-_NUMBER_AS_ROUNDED = re.compile(r"\d[.,]\d+E\+?\d+", re.IGNORECASE)
+MOST_ENTRIES, MOST_WITH_STARS = 200_000, 2000
+
+
+class _Patterns:
+    """Of one length."""
+
+    def __init__(self, patterns: list[str]) -> None:
+        letters = np.frombuffer(as_seen("".join(patterns)).encode(), np.uint8).reshape(len(patterns), -1)
+        self._letters, self._wild = letters.T.copy(), (letters == ord(UNSURE)).T.copy()
+        # First where the patterns differ most, so that few are left after one step.
+        crowds = [np.bincount(column).max() for column in self._letters]
+        self._order = sorted(range(len(crowds)), key=crowds.__getitem__)
+
+    def fitting(self, serial: str) -> Array:
+        left: Array | None = None
+        for position in self._order:
+            if serial[position] != UNSURE:
+                rows = slice(None) if left is None else left
+                same = self._letters[position][rows] == ord(serial[position])
+                fits = np.flatnonzero(same | self._wild[position][rows])
+                left = fits if left is None else left[fits]
+        return np.arange(self._letters.shape[1]) if left is None else left
+
+
+class _Singles:
+    def __init__(self, rows: list[tuple[str, str]]) -> None:
+        self._patterns, self._entries = _Patterns([pattern for pattern, _ in rows]), [entry for _, entry in rows]
+
+    def match(self, serial: str) -> str | None:
+        rows = self._patterns.fitting(serial)
+        return self._entries[rows[0]] if len(rows) else None
+
+
+class _Ranges:
+    """Of one length, with their numbers in one place."""
+
+    def __init__(self, entries: list[str], start: int, stop: int) -> None:
+        self._entries, self._number = entries, slice(start, stop)
+        ends = [as_seen(entry).replace("*", UNSURE).split(THROUGH) for entry in entries]
+        self._patterns = _Patterns([_shared(first, last, stop) for first, last in ends])
+        self._lows = digits_of([first[start:stop] for first, _ in ends])
+        self._highs = digits_of([last[start:stop] for _, last in ends])
+
+    def match(self, serial: str) -> str | None:
+        number, rows = serial[self._number], self._patterns.fitting(serial)
+        if not len(rows) or not number.replace(UNSURE, "0").isdecimal():
+            return None
+        rows = rows[may_lie_between(number, self._lows.take(rows, 1), self._highs.take(rows, 1))]
+        return self._entries[rows[0]] if len(rows) else None
+
+
+def _shared(first: str, last: str, stop: int) -> str:
+    """The pattern of a range whose number ends at `stop`."""
+    parting = 0
+    while parting < stop and first[parting] == last[parting]:
+        parting += 1
+    return first[:parting].ljust(stop, UNSURE) + first[stop:]
 
 
 class WatchList:
-    def __init__(self, entries: Iterable[str], content: bytes = b"") -> None:
-        """`content` is the file, for the log."""
-        self.entries, self.content = list(dict.fromkeys(entries)), content
-        by_length: dict[int, list[tuple[str, str]]] = defaultdict(list)
+    def __init__(self, entries: Iterable[str], content: bytes = b"", lines: Mapping[str, int] | None = None) -> None:
+        """`content` is the file, for the log. `lines` says where each entry stands in it."""
+        self.entries, self.content, self._lines = list(dict.fromkeys(entries)), content, lines or {}
+        singles: dict[int, list[tuple[str, str]]] = defaultdict(list)
+        ranges: dict[tuple[int, int, int], list[str]] = defaultdict(list)
         for entry in self.entries:
-            for pattern in _without_stars(entry):
-                by_length[len(pattern)].append((pattern, entry))
-        self._tables: dict[int, tuple[Array, Array, list[str]]] = {}
-        for length, rows in by_length.items():
-            letters = np.frombuffer("".join(pattern for pattern, _ in rows).encode(), np.uint8).reshape(-1, length)
-            self._tables[length] = letters.T.copy(), (letters == ord(UNSURE)).T.copy(), [entry for _, entry in rows]
+            if THROUGH in entry:
+                head, number, suffix = parts_of(entry.partition(THROUGH)[0])
+                ranges[len(head + number + suffix), len(head), len(head + number)].append(entry)
+            else:
+                for pattern in without_stars(entry):
+                    singles[len(pattern)].append((pattern, entry))
+        self._tables: dict[int, list[_Singles | _Ranges]] = {size: [_Singles(rows)] for size, rows in singles.items()}
+        for (length, start, stop), alike in ranges.items():
+            self._tables.setdefault(length, []).append(_Ranges(alike, start, stop))
 
     def match(self, serial: str) -> str | None:
-        """The first entry that the serial is, or with its unsure characters may be."""
-        if len(serial) not in self._tables:
-            return None
-        letters, wild, entries = self._tables[len(serial)]
-        left: Array | None = None
-        # From the end, where the entries of a run of notes differ, so that few are left after the first step.
-        for position in reversed([n for n, character in enumerate(serial) if character != UNSURE]):
-            rows = slice(None) if left is None else left
-            fits = np.flatnonzero((letters[position, rows] == ord(serial[position])) | wild[position, rows])
-            left = fits if left is None else left[fits]
-        return entries[0] if left is None else entries[left[0]] if len(left) else None
+        """An entry that the serial is or lies in, or with its unsure characters may."""
+        for table in self._tables.get(len(serial), ()):
+            if entry := table.match(as_seen(serial)):
+                return entry
+        return None
+
+    def objection_to(self, layouts: Iterable[Layout]) -> str | None:
+        """Why a pack with these layouts would let a listed note through."""
+        formats = Formats(layouts)
+        for entry in self.entries:
+            if not all(map(formats.can_match, entry.split(THROUGH))):
+                place = f"line {self._lines[entry]} of the watch list" if entry in self._lines else "the watch list"
+                return f"{place} has {entry}, which {formats.misfit}"
+        return None
 
 
-def _without_stars(entry: str) -> Iterator[str]:
-    """Each way to write it with `?` alone. The star of a star note is thus matched too."""
-    head, star, rest = entry.partition("*")
-    if not star:
-        yield entry
-        return
-    for tail in _without_stars(rest):
-        yield from (head + UNSURE * run + tail for run in range(LONGEST - len(head + tail) + 1) if head or run or tail)
-
-
-def read_watch_list(path: Path) -> WatchList:
+def read_watch_list(path: Path, layouts: Iterable[Layout]) -> WatchList:
     text = read_table(path)
     try:
-        return WatchList(parse_watch_list(text), text.encode())
-    except (ValueError, csv.Error) as error:
+        return parse_watch_list(text, layouts)
+    except ValueError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def parse_watch_list(text: str) -> list[str]:
-    sample = text[:20_000]
-    delimiter = max(";\t|,", key=lambda each: sum(each in line for line in sample.splitlines()))
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    rows = [(reader.line_num, cells) for row in reader if any(cells := [cell.strip().lstrip("'") for cell in row])]
-    first, columns = _find_columns([cells for _, cells in rows])
-    entries = []
-    for line, cells in rows[first:]:
-        for cell in (cells[column] for column in columns if column < len(cells)):
-            if cell and not _is_heading(cell) and cell.lower() != "total":
-                if problem := _problem(cell):
-                    raise ValueError(f"line {line}: {cell[:40]!r} {problem}")
-                entries.append(re.sub(r"\*+", "*", tidy(cell)))
-    if not entries:
+def parse_watch_list(text: str, layouts: Iterable[Layout]) -> WatchList:
+    """Raises ValueError, naming the line."""
+    formats = Formats(layouts)
+    if not formats.names:
+        raise ValueError("the pack does not say where its serials are, so no entry could be found")
+    lines: dict[str, int] = {}
+    with_stars = 0
+    for line, entry in entries_by_line(text, formats):
+        if entry not in lines and _has_many_spellings(entry):
+            with_stars += 1
+        lines.setdefault(entry, line)
+        if len(lines) > MOST_ENTRIES or with_stars > MOST_WITH_STARS:
+            limit = f"{MOST_ENTRIES:,} entries, {MOST_WITH_STARS:,} of them with *"
+            raise ValueError(f"line {line}: too long (the limit is {limit})")
+    if not lines:
         raise ValueError("it lists no serial numbers")
-    if (
-        len(entries) > MOST_ENTRIES
-        or sum("*" in entry[:-1] or (len(entry) < 10 and "*" in entry) for entry in entries) > MOST_WITH_STARS
-    ):
-        raise ValueError(f"too long (the limit is {MOST_ENTRIES:,} entries, {MOST_WITH_STARS:,} of them with *)")
-    return entries
+    return WatchList(lines, text.encode(), lines)
 
 
-def _is_heading(cell: str) -> bool:
-    return bool(_HEADING.search(cell))
-
-
-def _find_columns(rows: list[list[str]]) -> tuple[int, list[int]]:
-    """The first row of entries, and the columns that hold them."""
-    top = list(takewhile(lambda cells: not any(map(_is_entry, cells)), rows[:HEADER_WITHIN]))
-    for number, cells in reversed(list(enumerate(top))):
-        headed = [column for column, cell in enumerate(cells) if _is_heading(cell)]
-        # A title may speak of serials too, but it is narrower than the table under it.
-        if headed and sum(map(bool, cells)) >= min(2, max(sum(map(bool, row)) for row in rows[number:])):
-            return number + 1, [column for column in headed if "serial" in cells[column].lower()] or headed
-    start = len(list(takewhile(lambda cells: any(map(_is_prose, cells)), top)))
-    filled = sorted({column for cells in rows[start:] for column, cell in enumerate(cells) if cell})
-    fitting = [c for c in filled if all(_is_entry(cells[c]) for cells in rows[start:] if c < len(cells) and cells[c])]
-    if len(filled) > 1 and len(fitting) != 1:
-        raise ValueError('it has several columns; put the heading "serial" over the serial numbers')
-    return start, fitting or filled
-
-
-def _is_prose(cell: str) -> bool:
-    return bool(_WORDS.search(cell)) or _is_heading(cell)
-
-
-def _is_entry(cell: str) -> bool:
-    """Plainly a serial: no date, amount or word."""
-    return (
-        not (_problem(cell) or _is_prose(cell))
-        and bool(re.search(r"[A-Z?*]|\d{7}", cell.upper()))
-        and bool(re.search(r"[\d?*]", cell))
-    )
-
-
-def _problem(cell: str) -> str | None:
-    entry = re.sub(r"\*+", "*", tidy(cell))
-    if _NUMBER_AS_ROUNDED.fullmatch(cell):
-        return "is a number that a spreadsheet has rounded; format the column as text, and type it again"
-    if not re.fullmatch(r"[0-9A-Z?*]+", entry):
-        return "is not a serial number: only letters, digits, ? and * may stand in one"
-    if len(entry.replace("*", "")) > LONGEST or ("*" not in entry and len(entry) < SHORTEST):
-        return f"is not a serial number: one has {SHORTEST} to {LONGEST} characters"
-    if not entry.strip("?*"):
-        return "would match every note"
-    return f"has more than {MOST_STARS} stars" if entry.count("*") > MOST_STARS else None
+def _has_many_spellings(entry: str) -> bool:
+    """A star note's has few, and a range has one."""
+    return "*" in entry and THROUGH not in entry and ("*" in entry[:-1] or len(entry) < 10)
