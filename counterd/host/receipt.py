@@ -1,48 +1,32 @@
 """A batch's receipt, for an ESC/POS printer."""
 
-import textwrap
-
-from escpos.printer import Dummy
-
 from counterd.audit.reader import Reader
 from counterd.audit.reports import local_time
 from counterd.audit.summaries import summarise_batch
+from counterd.host.slip import Slip
 from counterd.money import totals_text
 
 
 def receipt(log: Reader, batch: int, columns: int = 42) -> bytes:
     deposit, listing = summarise_batch(log, batch)
-    printer, tally = Dummy(), deposit.tally
-
-    def row(left: str, right: str = "") -> None:
-        # Control characters in a reference or a name would be commands to the printer.
-        left, right = ("".join(char if char.isprintable() else " " for char in text) for text in (left, right))
-        fits = len(left) + len(right) < columns
-        for line in [left + right.rjust(columns - len(left))] if fits else textwrap.wrap(f"{left} {right}", columns):
-            printer.textln(line.rstrip())
-
-    printer.hw("INIT")
-    printer.set(align="center", bold=True)
-    printer.textln(f"Batch {batch}")
-    printer.set(align="left", bold=False)
+    slip, tally = Slip(f"Batch {batch}", columns), deposit.tally
+    row = slip.row
     row("Machine", log.identity.machine)
     row("Source", log.identity.source)
     row("Closed" if deposit.closed else "STILL OPEN", local_time(deposit.closed or listing.last_activity))
     for name, text in (("Deposit", deposit.reference), ("Operator", ", ".join(sorted(deposit.operators)))):
         if text:
             row(name, text)
-    row("-" * (columns - 1))
+    slip.rule()
     for (currency, value), count in tally.by_denomination().items():
         row(f"{count:>5} x {totals_text({currency: value})}", totals_text({currency: value * count}))
     if tally.adjustments:
         row("Adjustments", totals_text(tally.adjustments))
-    row("-" * (columns - 1))
-    printer.set(bold=True)
+    slip.rule()
     if tally.pieces and not tally.totals:
-        row("Total, not valued", f"{tally.pieces} pieces")
+        row("Total, not valued", f"{tally.pieces} pieces", bold=True)
     else:
-        row(f"Total, {tally.counted} {'pieces' if tally.manual else 'notes'}", totals_text(tally.totals))
-    printer.set(bold=False)
+        row(f"Total, {tally.counted} {'pieces' if tally.manual else 'notes'}", totals_text(tally.totals), bold=True)
     if deposit.expected:
         row("Expected", totals_text(deposit.expected))
         row("Difference", totals_text(deposit.difference))
@@ -60,5 +44,4 @@ def receipt(log: Reader, batch: int, columns: int = 42) -> bytes:
         row(mark.text)
     if deposit.in_recount:
         row("IN DOUBT: a recount is due" if deposit.in_doubt else "IN DOUBT: a recount is under way")
-    printer.cut("PART")
-    return printer.output
+    return slip.cut()
