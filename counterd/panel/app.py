@@ -1,5 +1,6 @@
 """The web application."""
 
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,18 +10,22 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.requests import ClientDisconnect
 
 from counterd.audit.reader import read_log
 from counterd.errors import InputError, word_problem
-from counterd.panel import demo_routes, machine_routes, review_routes, teaching_routes, tray_routes
-from counterd.panel.context import COOKIE, Anyone, Context, PanelContext, Token, client_of
+from counterd.ledger.records import digest
+from counterd.panel import demo_routes, machine_routes, printer_routes, review_routes, teaching_routes, tray_routes
+from counterd.panel.context import COOKIE, Anyone, Client, Context, PanelContext, Token
 from counterd.panel.guard import Guard
 from counterd.panel.link import RefusedByMachineError
 from counterd.panel.metrics import metrics
+from counterd.panel.passwords import browser_mark
 from counterd.panel.users import Users
 
 router = APIRouter()
 Field = Annotated[str, Body(max_length=200)]
+BROWSER_KNOWN_S = 365 * 24 * 3600
 
 
 @router.get("/api/session")
@@ -36,10 +41,17 @@ def session(panel: PanelContext, token: Token) -> dict[str, Any]:
 
 
 @router.post("/api/login")
-async def login(name: Field, password: Field, panel: PanelContext, request: Request, response: Response) -> None:
+async def login(
+    name: Field, password: Field, panel: PanelContext, client: Client, request: Request, response: Response
+) -> None:
     """Sets a session cookie. A program may use HTTP Basic authentication instead."""
-    token = await panel.sessions.log_in(name.strip().lower(), password, client_of(request))
-    response.set_cookie(COOKIE, token, httponly=True, samesite="strict", secure=panel.settings.scheme == "https")
+    name, secure = name.strip().lower(), panel.settings.scheme == "https"
+    mark = f"counterd_known_{digest(name.encode(errors='replace'))[:12]}"
+    user = await panel.passwords.check(name, password, client, request.cookies.get(mark, ""))
+    token = await panel.sessions.log_in(name, user, client.address)
+    set_cookie = partial(response.set_cookie, httponly=True, samesite="strict", secure=secure)
+    set_cookie(COOKIE, token)
+    set_cookie(mark, browser_mark(user), max_age=BROWSER_KNOWN_S, path="/api/login")
 
 
 @router.post("/api/logout")
@@ -65,6 +77,10 @@ async def _refused(_: Request, error: Exception) -> JSONResponse:
     return JSONResponse(error.refusal.model_dump(exclude_defaults=True), 409)
 
 
+async def _gone(_: Request, error: Exception) -> JSONResponse:
+    return JSONResponse({"detail": "the body was cut short"}, 400)
+
+
 def create_app(context: Context) -> Guard:
     # The interactive documentation pages would load their scripts from the network.
     app = FastAPI(title="counterd", version=version("counterd"), docs_url=None, redoc_url=None)
@@ -72,7 +88,9 @@ def create_app(context: Context) -> Guard:
     for kind in (InputError, RequestValidationError, OverflowError):
         app.add_exception_handler(kind, _bad_input)
     app.add_exception_handler(RefusedByMachineError, _refused)
-    routers = [router, machine_routes.router, review_routes.router, teaching_routes.router, tray_routes.router]
+    app.add_exception_handler(ClientDisconnect, _gone)
+    parts = machine_routes, printer_routes, review_routes, teaching_routes, tray_routes
+    routers = [router, *(part.router for part in parts)]
     if context.demo:
         routers.append(demo_routes.router)
     for routes in routers:

@@ -10,7 +10,9 @@ from fastapi.security import APIKeyCookie, HTTPBasic, HTTPBasicCredentials
 
 from counterd.audit.reader import Reader, read_log
 from counterd.machine.commands import Role
+from counterd.panel.connections import Connection
 from counterd.panel.link import Link
+from counterd.panel.passwords import Passwords
 from counterd.panel.sessions import Person, Sessions
 from counterd.panel.settings import PanelSettings
 
@@ -25,6 +27,7 @@ class Context:
     demo: bool
     link: Link
     sessions: Sessions
+    passwords: Passwords
 
     def live_status(self) -> dict[str, Any]:
         if self.link.status is None:
@@ -39,22 +42,28 @@ async def _context(request: Request) -> Context:
 PanelContext = Annotated[Context, Depends(_context)]
 
 
-def client_of(request: Request) -> str:
-    return request.client.host if request.client else ""
+async def _connection(request: Request) -> Connection:
+    return request.state.connection
+
+
+Client = Annotated[Connection, Depends(_connection)]
 
 
 async def _person(
     panel: PanelContext,
-    request: Request,
+    connection: Client,
     token: Token,
     basic: Annotated[HTTPBasicCredentials | None, Depends(HTTPBasic(auto_error=False))],
 ) -> Person:
     if panel.demo:
+        connection.join("demo")
         return Person("demo", "supervisor")
     if basic:
         name = basic.username.lower()
-        return Person(name, (await panel.sessions.check(name, basic.password, client_of(request))).role)
+        user = await panel.passwords.check(name, basic.password, connection)
+        return Person(name, user.role, user)
     if person := panel.sessions.find(token or ""):
+        connection.join(person.name)
         return person
     raise HTTPException(401, "log in first")
 

@@ -2,22 +2,19 @@
 
 import asyncio
 import json
-import os
 import time
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
-import serial
 from fastapi import APIRouter, Body, Header, HTTPException, Query, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
 from counterd.audit.note_pictures import defects_png
 from counterd.audit.rejudging import rejected_note, stored_planes
 from counterd.audit.reports import batch_report
-from counterd.host.receipt import receipt
 from counterd.ledger.pockets import place_text
 from counterd.machine.commands import COMMANDS, Command
-from counterd.panel.context import Anyone, Log, PanelContext, Token, needs
+from counterd.panel.context import Anyone, Log, PanelContext, needs
 from counterd.panel.messages import ListPacks, RunCommand
 from counterd.verdict.drawing import to_png
 from counterd.verdict.reasons import TO_REVIEW, Reason
@@ -43,14 +40,14 @@ async def status(panel: PanelContext) -> dict[str, Any]:
 
 
 @router.get("/events", response_class=StreamingResponse)
-async def events(panel: PanelContext, token: Token) -> StreamingResponse:
+async def events(panel: PanelContext, person: Anyone) -> StreamingResponse:
     """Server-sent events: the whole status on each change, and at least once a second while the machine answers."""
 
     async def stream() -> AsyncIterator[str]:
         # Each client is sent only the newest status, so one that stalls holds nothing up and queues nothing.
-        last, sent_s, in_session = None, 0.0, bool(token and panel.sessions.find(token))
+        last, sent_s = None, 0.0
         yield "retry: 1000\n\n"
-        while not in_session or panel.sessions.find(token or ""):
+        while panel.sessions.still_admits(person):
             now = panel.link.status
             if now and (now != last or time.monotonic() - sent_s > HEARTBEAT_S):
                 last, sent_s = now, time.monotonic()
@@ -140,23 +137,3 @@ def _png(content: bytes | None) -> Response:
 @router.get("/reports/batch/{batch}", response_class=HTMLResponse)
 def report_batch(batch: int, log: Log) -> HTMLResponse:
     return HTMLResponse(batch_report(log, batch), headers=REPORT_POLICY)
-
-
-@router.post("/receipts/{batch}")
-def print_receipt(batch: int, panel: PanelContext, log: Log) -> dict[str, bool]:
-    """Print a batch on the receipt printer."""
-    printer = panel.settings.printer
-    if printer is None:
-        raise HTTPException(409, "no receipt printer is configured")
-    content = receipt(log, batch, printer.columns)
-    try:
-        if printer.baud:
-            with serial.Serial(str(printer.device), printer.baud, write_timeout=10) as line:
-                line.write(content)
-                line.flush()
-        else:
-            with os.fdopen(os.open(printer.device, os.O_WRONLY | os.O_APPEND | os.O_NOCTTY), "wb") as device:
-                device.write(content)
-    except OSError as error:
-        raise HTTPException(409, f"the printer does not answer ({error.strerror or error})") from None
-    return {"printed": True}

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import os
 import signal
 import socket
@@ -28,11 +29,17 @@ from counterd.panel.users import FILE_NAME, Users
 
 log = structlog.get_logger()
 STATUS_EVERY_S = 0.1
+RETRY_S = 2
 MOST_UNSENT = 1 << 18
 Demo = Callable[[messages.Simulate], Awaitable[None]]
 
 
 def listen(settings: PanelSettings) -> socket.socket:
+    _check_certificate(settings)
+    return _bind(settings)
+
+
+def _check_certificate(settings: PanelSettings) -> None:
     try:
         if settings.tls_certificate:
             ssl.create_default_context(ssl.Purpose.CLIENT_AUTH).load_cert_chain(
@@ -42,11 +49,17 @@ def listen(settings: PanelSettings) -> socket.socket:
         raise InputError(
             f"{settings.tls_certificate}: the panel's certificate and key cannot be used ({error})"
         ) from None
+
+
+def _bind(settings: PanelSettings) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in settings.address else socket.AF_INET
         return socket.create_server((settings.address, settings.port), family=family)
     except OSError as error:
-        raise InputError(f"the panel cannot use port {settings.port}: {describe(error)}") from None
+        cause = describe(error)
+        if error.errno == errno.EADDRNOTAVAIL:
+            cause = f"this computer does not have the address {settings.address}"
+        raise InputError(f"the panel cannot use port {settings.port}: {cause}") from None
 
 
 class Panel:
@@ -59,24 +72,52 @@ class Panel:
         pack_names: Callable[[], list[str]],
         demo: Demo | None = None,
     ) -> None:
-        """With `demo`, nobody logs in, and the page has the simulator's controls."""
+        """With `demo`, nobody logs in, and the page has the simulator's controls, and a taken port is an error."""
         self._settings, self._state, self._daemon, self._dispatcher = settings, state, daemon, dispatcher
         self._pack_names, self._demo = pack_names, demo
-        self._listener = listen(settings)
-        host = f"[{settings.address}]" if ":" in settings.address else settings.address
-        self.url = f"{settings.scheme}://{next(iter(settings.names), host)}:{self._listener.getsockname()[1]}/"
         self._users_changed_ns, self._users = -1, set[str]()
+        self._listener: socket.socket | None = None
+        _check_certificate(settings)
+        try:
+            self._listener = _bind(settings)
+        except InputError:
+            if demo:
+                raise
+
+    @property
+    def url(self) -> str:
+        settings = self._settings
+        host = f"[{settings.address}]" if ":" in settings.address else settings.address
+        port = self._listener.getsockname()[1] if self._listener else settings.port
+        return f"{settings.scheme}://{next(iter(settings.names), host)}:{port}/"
 
     async def run(self, deliver: Deliver) -> None:
-        with self._listener:
+        with await self._listening() as listener:
             while True:
-                await self._serve()
-                log.error("the panel stopped, and is started again")
-                await asyncio.sleep(2)
+                try:
+                    await self._serve(listener)
+                    log.error("the panel stopped, and is started again")
+                except OSError as error:
+                    log.error("the panel could not start, and is tried again", cause=describe(error))
+                await asyncio.sleep(RETRY_S)
 
-    async def _serve(self) -> None:
+    async def _listening(self) -> socket.socket:
+        """Counting goes on while the address is not up, or the port is taken."""
+        logged = None
+        while self._listener is None:
+            try:
+                self._listener = _bind(self._settings)
+                log.info("the panel is now served", url=self.url)
+            except InputError as error:
+                if str(error) != logged:
+                    logged = str(error)
+                    log.warning("counting goes on without the panel, which keeps trying", cause=logged)
+                await asyncio.sleep(RETRY_S)
+        return self._listener
+
+    async def _serve(self, listener: socket.socket) -> None:
         ours, theirs = socket.socketpair()
-        descriptors = self._listener.fileno(), theirs.fileno()
+        descriptors = listener.fileno(), theirs.fileno()
         with theirs:
             # In its own process group, Ctrl-C does not reach it; it ends when this link does.
             child = await asyncio.create_subprocess_exec(

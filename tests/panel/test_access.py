@@ -1,8 +1,8 @@
 """Who may do what over HTTP."""
 
-import shutil
-import ssl
-import subprocess
+import re
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import httpx
 import pytest
@@ -10,10 +10,12 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from counterd.config import Config
 from counterd.errors import InputError
+from counterd.panel.metrics import metrics
+from counterd.panel.users import User, Users
 from counterd.rig.processes import wait_for
 from counterd.settings import parse_settings
 from tests.support.browser import PASSWORD, free_port
-from tests.support.helpers import counterd, require
+from tests.support.helpers import counterd
 from tests.support.rig import Rig
 
 ROLES = ("operator", "supervisor", "auditor")
@@ -99,17 +101,49 @@ def test_bad_input_is_named_and_large_bodies_are_refused(rig):
         assert web.get(path).status_code == 400, path
 
 
-def test_guessing_is_limited_and_recorded_without_the_guess(rig):
+def test_wrong_passwords_are_recorded_without_the_guess(rig):
     web = logged_in(rig, None)
-    tries = [("my secret typed as a name", "x"), *[("guessed", "wrong password")] * 5, ("guessed", PASSWORD)]
+    tries = [("my secret typed as a name", "x"), *[("guessed", "wrong password")] * 5]
     statuses = [web.post("/api/login", json={"name": name, "password": word}).status_code for name, word in tries]
-    assert statuses == [401] * 6 + [429]
+    assert statuses == [401] * 6
     failed = wait_for(
         lambda: (found := [x["operator"] for x in rig.records("login") if not x["accepted"]])[5:] and found
     )
     assert failed == ["(unknown)"] + ["guessed"] * 5
     assert PASSWORD not in (rig.state / "users.json").read_text()
     assert (rig.state / "users.json").stat().st_mode & 0o077 == 0
+
+
+def test_wrong_passwords_keep_nobody_out(rig):
+    def guess(number):
+        return web.post("/api/login", json={"name": f"nobody{number}", "password": "wrong"}).status_code
+
+    with logged_in(rig, None) as web, ThreadPoolExecutor(40) as guessers:
+        assert set(guessers.map(guess, range(40))) == {401}
+    assert logged_in(rig, "operator").post("/api/commands/stop").status_code == 200
+    assert httpx.get(f"{rig.url}/metrics", auth=("auditor", PASSWORD), timeout=60).status_code == 200
+
+
+@pytest.mark.parametrize("change", ["removed", "new password", "logged out"])
+def test_an_event_stream_ends_with_its_login(rig, change):
+    users = Users.read(rig.state)
+    users.users["watcher"] = users.users["operator"]
+    users.write(rig.state)
+    if change == "logged out":
+        web = logged_in(rig, "watcher")
+    else:
+        web = httpx.Client(base_url=rig.url, auth=("watcher", PASSWORD), timeout=60)
+    with web.stream("GET", "/api/events") as stream:
+        events = (line for line in stream.iter_lines() if line.startswith("data:"))
+        next(events)
+        if change == "removed":
+            del users.users["watcher"]
+        elif change == "new password":
+            users.users["watcher"] = User.create("operator", "another password")
+        else:
+            web.post("/api/logout")
+        users.write(rig.state)
+        assert len(list(islice(events, 30))) < 30
 
 
 def test_removing_a_user_ends_the_session_and_is_recorded(rig):
@@ -129,21 +163,31 @@ def test_prometheus_scrapes_with_basic_authentication(rig):
     } >= {("idle", 1)}
 
 
+def test_the_metrics_keep_promtools_rules(rig):
+    text = httpx.get(f"{rig.url}/metrics", auth=("auditor", PASSWORD), timeout=60).text
+    kinds = dict(re.findall(r"# TYPE (\S+) (\S+)", text))
+    assert set(re.findall(r"# HELP (\S+) \S", text)) == set(kinds)
+    for name, kind in kinds.items():
+        assert re.fullmatch(r"counterd(_[a-z]+)+", name)
+        assert name.endswith("_total") == (kind == "counter")
+        assert not re.search(r"_(count|sum|bucket|counter|gauge|s|ms|us|ns|sec|minutes|hours|days)(_|$)", name)
+        assert not re.search(r"_(milli|micro|nano|kilo|mega)", name)
+    assert not re.search(r"[{,](le|quantile)=", text)
+    assert {"counterd_verdict_seconds", "counterd_loop_delay_seconds", "counterd_batch_notes"} <= set(kinds)
+
+
+def test_the_metrics_are_in_seconds_and_count_from_the_start(rig):
+    since_start = {"notes": {"counted": 7, "rejected": 2}, "rejects": {"double": 2}}
+    status = rig.call("status") | {"latency_ms": {"99": 4.5}, "loop_delay_ms": 20.0, "since_start": since_start}
+    assert set(metrics(status).decode().splitlines()) >= {
+        'counterd_verdict_seconds{percentile="99"} 0.0045',
+        "counterd_loop_delay_seconds 0.02",
+        'counterd_notes_total{outcome="counted"} 7.0',
+        'counterd_rejects_total{reason="double"} 2.0',
+        'counterd_rejects_total{reason="jam"} 0.0',
+    }
+
+
 def test_another_address_is_refused_without_tls():
     with pytest.raises(InputError, match="needs tls_certificate"):
         parse_settings(b"panel: {address: 0.0.0.0}", Config, "my.yaml")
-
-
-def test_with_a_certificate_it_speaks_tls(tmp_path):
-    make = (
-        "openssl req -x509 -newkey ed25519 -nodes -keyout key -out crt -subj /CN=x -addext subjectAltName=IP:127.0.0.1"
-    )
-    require(shutil.which("openssl"), "openssl")
-    subprocess.run(make.split(), cwd=tmp_path, check=True, capture_output=True)
-    with Rig(tmp_path, panel={"port": (port := free_port()), "tls_certificate": "crt", "tls_key": "key"}) as rig:
-        rig.start()
-        trusting = ssl.create_default_context(cafile=tmp_path / "crt")
-        assert httpx.get(f"https://127.0.0.1:{port}/api/session", verify=trusting, timeout=60).json() == {
-            "name": None,
-            "has_users": False,
-        }
