@@ -119,7 +119,6 @@ def open_app(
     # A note is too small to share out: OpenCV's threads would only add the time it takes to wake them.
     cv2.setNumThreads(1)
     serials = config.serials
-    watch_list = read_watch_list(serials.watch_list, pack.manifest.serials) if serials and serials.watch_list else None
     with ExitStack() as stack:
         folder = state or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="counterd-")))
         log = stack.enter_context(closing(AuditLog(Store(folder, config.machine, source), config.audit)))
@@ -129,6 +128,9 @@ def open_app(
             pack = _last_chosen(pack, ledger, log.store)
         if serials and (objection := serials_objection(pack.manifest)):
             raise InputError(objection)
+        watch_list = None
+        if serials and serials.watch_list:
+            watch_list = read_watch_list(serials.watch_list, pack.manifest.serials)
         grades = config.fitness.always or ledger.setup.mode == "fitness"
         if (
             grades

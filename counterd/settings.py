@@ -48,6 +48,7 @@ def parse_settings(content: bytes, model: type[Model], name: str) -> Model:
         raise InputError(f"{name}, line {line}: {error.problem}") from None
     except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:  # the last three from tags such as !!int
         raise InputError(f"{name}: not valid YAML ({' '.join(str(error).split())})") from None
+    _fill_bare_sections(tree, values, model)
     try:
         return model.model_validate({} if values is None else values, context={"folder": Path(name).parent})
     except ValidationError as error:
@@ -75,6 +76,21 @@ def _refuse_repeated_keys(node: yaml.Node | None) -> None:
                 raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
             _refuse_repeated_keys(value)
+
+
+def _fill_bare_sections(node: yaml.Node | None, values: Any, model: type[BaseModel]) -> None:
+    """A heading with nothing under it asks for the section with its defaults. Only a written null turns one off."""
+    if not isinstance(node, yaml.MappingNode) or not isinstance(values, dict):
+        return
+    for key, value in node.value:
+        field = model.model_fields.get(str(key.value))
+        if field is None or key.value not in values:
+            continue
+        for kind in (field.annotation, *get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, BaseModel):
+                if values[key.value] is None and value.value == "":
+                    values[key.value] = {}
+                _fill_bare_sections(value, values[key.value], kind)
 
 
 def _line(node: yaml.Node | None, place: Sequence[int | str]) -> int:

@@ -14,6 +14,14 @@ def test_the_simulation_example_shows_the_defaults():
     assert read_config(ROOT / "config" / "simulation.yaml").model_dump() == Config().model_dump()
 
 
+def test_a_bare_heading_turns_its_section_on_and_only_null_turns_it_off():
+    bare = parse_settings(b"serials:\n  # watch_list: a.csv\nfitness:\n  limits:\n", Config, "a")
+    assert (bare.serials.reject_duplicates, bare.fitness) == (True, Config().fitness)
+    assert parse_settings(b"serials: null\n", Config, "a").serials is None
+    with pytest.raises(InputError, match=r"line 1: ssp\.port: Field required"):
+        parse_settings(b"ssp:\n", Config, "a")
+
+
 def test_the_machine_example_is_valid_with_every_default_spelled_out():
     text = (ROOT / "config" / "machine.yaml").read_text()
     defaults, examples = text.split("  # For example:")

@@ -171,6 +171,7 @@ def report(
 ) -> None:
     """Make a printable report of a batch, a day or a note. By default, of the latest batch."""
     from counterd.audit import reports
+    from counterd.host.printer import send_to_printer
     from counterd.host.receipt import receipt
 
     if sum(subject is not None for subject in (batch, deposit, day, note)) > 1:
@@ -185,7 +186,10 @@ def report(
             content = receipt(log, batch or _find_batch(log, deposit), columns)
         else:
             content = reports.batch_report(log, batch or _find_batch(log, deposit))
-    _emit([content], output, state)
+    if isinstance(content, bytes) and output and output.is_char_device():
+        say(send_to_printer(output, content).message)
+    else:
+        _emit([content], output, state)
 
 
 def _find_batch(log: Reader, deposit: str | None) -> int:

@@ -70,6 +70,9 @@ class Workshop:
         for objection_to in self._pack_objections:
             if objection := objection_to(judge.pack.manifest):
                 raise RefusedError(objection)
+        watch_list = self._daemon.inspector.watch_list
+        if watch_list and (objection := await asyncio.to_thread(watch_list.objection_to, judge.pack.manifest.serials)):
+            raise RefusedError(objection)
         return judge
 
     def use_pack(self, judge: Judge) -> None:

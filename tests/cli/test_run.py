@@ -20,6 +20,7 @@ from counterd.audit.verify import verify
 from counterd.host.client import MachineError
 from counterd.host.ssp.frames import Frame, FrameParser
 from counterd.rig.processes import wait_for
+from counterd.verdict.pack import amended, load_pack
 from tests.support.helpers import ROOT, counterd, json_lines, require
 from tests.support.rig import PlainHost, Rig, wake_ups
 
@@ -320,6 +321,14 @@ def test_a_reloaded_watch_list_applies_at_once_and_a_bad_one_changes_nothing(tmp
             rig.call("watch")
         rig.do("refeed stackers")
         assert rig.run_hopper()["rejects"] == {"watched": 1}
+        rig.call("close", force=True)
+        xts, packs = load_pack("XTS"), rig.state / "packs"
+        packs.mkdir(exist_ok=True)
+        digits_only = [layout.model_copy(update={"format": "999999"}) for layout in xts.manifest.serials]
+        for layouts, cause in (([], "where its serial numbers are"), (digits_only, "line 1 of the watch list")):
+            (packs / "other.pack").write_bytes(amended(xts, serials=layouts))
+            with pytest.raises(MachineError, match=cause):
+                rig.call("pack", name="other")
 
 
 def test_without_authentication_the_sensor_is_checked_before_any_pack_exists(tmp_path):

@@ -11,7 +11,6 @@ from stdnum.eu import banknote
 from benchmarks import serials as benchmark
 from counterd.audit.reader import Filter, read_log
 from counterd.audit.verify import verify
-from counterd.errors import InputError
 from counterd.imaging.note_files import write_capture
 from counterd.verdict.examiner import Examiner
 from counterd.verdict.fitness.limits import Limits

@@ -29,7 +29,7 @@ class Joiner:
         letters = [column for column in self._letters if cells[column] and not words.YEAR.match(cells[column])]
         if not letters:
             return
-        used = set()
+        used: set[int] = set()
         for number in self._numbers:
             if not cells[number]:
                 continue
@@ -38,7 +38,7 @@ class Joiner:
             prefixes = [column for column in letters if column not in self._suffixes]
             suffixes = [column for column in letters if column in self._suffixes]
             # All of them, or the nearest, where tables stand side by side or a column repeats the serial's letters.
-            ways = (before, after), (before[-1:], after[:1]), (prefixes, suffixes), (before[-1:], []), ([], after[:1])
+            ways = [(before, after), (before[-1:], after[:1]), (prefixes, suffixes), (before[-1:], []), ([], after[:1])]
             for left, right in ways:
                 joined = " ".join(cells[column] for column in (*left, number, *right))
                 if self._reader.whole(joined) or self._reader.whole(re.sub(r" ?- ?\d+", "", joined)):
