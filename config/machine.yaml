@@ -4,7 +4,7 @@
 machine: counter-1             # the audit log belongs to this name
 state: /var/lib/counterd       # the log, its key, the calibration, logins, and packs taught from the panel
 pack: /var/lib/counterd/packs/my-notes.pack   # or USD, EUR, KRW, which need authenticate: false
-# fsn_machine: BOC26/ACME/0042 # for example: how FSN files name this machine
+# fsn_machine: null            # how FSN files name this machine, such as BOC26/ACME/0042; by default, as above
 # authenticate: true           # stack only notes found genuine; needs a pack taught on this model of sensor
 # paper_transmission: 0.45     # share of infrared that one note lets through; finds doubles if the pack does not know it
 

@@ -210,7 +210,7 @@ def backup(
     ] = None,
     with_key: Annotated[bool, Option("--with-key", help="Add the private key. Never give this copy away.")] = False,
 ) -> None:
-    """Copy the log, the calibration, the packs and the sealed logins. The copy holds no secret."""
+    """Copy all that a machine needs to come back. The copy holds no secret."""
     from counterd.audit import backup as backing_up
 
     if output and (output.is_dir() or not (output.suffix or output.exists())):

@@ -308,15 +308,15 @@ def test_a_host_cable_pulled_mid_batch_is_a_fault_that_ends_on_replugging(tmp_pa
 
 
 def test_a_reloaded_watch_list_applies_at_once_and_a_bad_one_changes_nothing(tmp_path):
-    (watch := tmp_path / "watch.csv").write_text("QQ0000001\n")
+    (watch := tmp_path / "watch.csv").write_text("ZZ0000001\n")
     serials = {"watch_list": "watch.csv", "reject_duplicates": False}
     with Rig(tmp_path, rate=200, serials=serials, simulation={"dpi": 200, "distinct_notes": 1}) as rig:
         rig.start()
         rig.do("bundle 20 front 1")
         assert total(rig.run_hopper()) == 20
-        watch.write_text(f"{rig.records('note')[0]['serial']}\nQQ0000001\n")
+        watch.write_text(f"{rig.records('note')[0]['serial']}\nZZ0000001\n")
         assert rig.call("watch") == {"entries": 2}
-        watch.write_text("QQ0000001\n#!\n")
+        watch.write_text("ZZ0000001\n#!\n")
         with pytest.raises(MachineError, match=r"watch\.csv"):
             rig.call("watch")
         rig.do("refeed stackers")
