@@ -25,7 +25,7 @@ def test_a_bare_heading_turns_its_section_on_and_only_null_turns_it_off():
 def test_the_machine_example_is_valid_with_every_default_spelled_out():
     text = (ROOT / "config" / "machine.yaml").read_text()
     defaults, examples = text.split("  # For example:")
-    spelled_out = re.sub(r"(?m)^( *)# ([a-z_]+: )", r"\1\2", defaults) + examples
+    spelled_out = re.sub(r"(?m)^( *)# ([a-z_]+: )(?!.*for example)", r"\1\2", defaults) + examples
     assert (
         parse_settings(spelled_out.encode(), Config, "a").model_dump()
         == parse_settings(text.encode(), Config, "a").model_dump()
