@@ -9,8 +9,9 @@ import numpy as np
 import typer
 
 from counterd.app import open_app
+from counterd.cli.attending import feed_all
 from counterd.cli.output import json_line
-from counterd.cli.simulating import feed_all, make_simulator
+from counterd.cli.simulating import make_simulator
 from counterd.config import Config
 from counterd.verdict.pack import load_pack
 from counterd_drivers.simulator.feeder import Feeder

@@ -20,6 +20,8 @@ from counterd.verdict.pack import shipped_names
 
 DRIVERS = "counterd.drivers"
 SERIALS_DPI = 200
+EXAMPLES = Path(__file__).parent / "examples"  # links to the repository's config and systemd; copies in a wheel
+MACHINES = ("basic", "single-pocket", "acceptor", "sorter")
 
 
 class Serials(Settings):
@@ -100,8 +102,19 @@ class Config(Settings):
         return self.model_dump_json(indent=1, exclude={"ssp": {"fixed_key"}}).encode()
 
 
-def read_config(path: Path | None) -> Config:
-    return parse_settings(read_file(path), Config, str(path.absolute())) if path else Config()
+def machine_file(name: str) -> Path:
+    if name.lower() not in MACHINES:
+        raise InputError(f"{name}: the simulated machines are {', '.join(MACHINES)}")
+    return EXAMPLES / "config" / f"{name.lower()}.yaml"
+
+
+def read_config(path: Path | None, machine: str | None = None) -> Config:
+    """With both, the file's sections replace those of the example machine."""
+    config = parse_settings(read_file(path), Config, str(path.absolute())) if path else Config()
+    if machine is None:
+        return config
+    own = {section: getattr(config, section) for section in config.model_fields_set}
+    return read_config(machine_file(machine)).model_copy(update=own)
 
 
 def state_of(config: Config, given: Path | None) -> Path:

@@ -13,12 +13,13 @@ from counterd.cli.benching.laps import Laps, Track
 from counterd.cli.benching.start_up import measure_start_up
 from counterd.cli.benching.table import print_result
 from counterd.cli.benching.yardsticks import yardsticks
-from counterd.cli.feeding import read_sheets, unattended
+from counterd.cli.feeding import unattended
 from counterd.cli.output import complain, err, json_line
+from counterd.cli.sheet_files import read_sheets
 from counterd.config import Config, read_config
 from counterd.errors import InputError
 from counterd.imaging.note_files import find_notes
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.verdict.pack import Pack, load_pack
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.looped_recording import record
@@ -108,7 +109,7 @@ def _recording(paths: list[Path] | None, config: Config, pack: Pack, new: Path, 
 
 
 def _measure(track: Track, notes: int) -> dict[str, Any]:
-    scans: list[Scan] = []
+    scans: list[Observation] = []
     track.run(Laps(), min(notes, RECORDED_NOTES), scans=scans)
     others, rounds = yardsticks(track.pack, scans), min(max(notes // ROUND_NOTES, 1), MOST_ROUNDS)
     flat_out, paced = Laps(), Laps()

@@ -5,8 +5,9 @@ from rich.table import Table
 from typer import Argument, Exit, Option
 
 from counterd.cli import options
-from counterd.cli.feeding import feed_sheets, read_sheets, replay
+from counterd.cli.feeding import feed_sheets, replay
 from counterd.cli.output import complain, json_line, out, say
+from counterd.cli.sheet_files import read_sheets
 from counterd.config import read_config
 from counterd.errors import InputError
 from counterd.imaging.note_files import find_notes
@@ -30,6 +31,7 @@ def count(
     json: options.Json = False,
     state: options.ScratchState = None,
     config: options.OptionalConfig = None,
+    machine: options.Machine = None,
     serials: options.Serials = False,
     watch_list: options.WatchList = None,
     fitness: Annotated[bool, Option("--fitness", help="Measure defects, and sort fit notes from the rest.")] = False,
@@ -52,7 +54,8 @@ def count(
         else:
             say(f"{truth.source}  {describe_note(note)}", None if note.counted else "yellow")
 
-    found, settings = list(find_notes(paths, also=[SUFFIX])), read_config(config).with_serials(serials, watch_list)
+    found = list(find_notes(paths, also=[SUFFIX]))
+    settings = read_config(config, machine).with_serials(serials, watch_list)
     mode: Mode = "fitness" if fitness else "mixed"
     if fitness:
         settings = settings.model_copy(update={"transport": settings.transport.with_unfit_stacker()})

@@ -11,11 +11,12 @@ from typer import Option
 
 from counterd.app import App, open_app
 from counterd.cli import options
+from counterd.cli.attending import attend, feed_all, truth_file
 from counterd.cli.count import print_tally
 from counterd.cli.live_view import LiveView
 from counterd.cli.output import err, json_line
 from counterd.cli.signals import on_interrupt
-from counterd.cli.simulating import attend, draw_xts, feed_all, make_simulator, truth_file
+from counterd.cli.simulating import draw_xts, make_simulator
 from counterd.config import Config, read_config
 from counterd.errors import InputError
 from counterd.host.ssp.service import SspSettings
@@ -49,6 +50,7 @@ def demo(
         Path | None, Option(help="Make PATH an SSP port, and feed once a host enables it.", metavar="PATH")
     ] = None,
     config: options.OptionalConfig = None,
+    machine: options.Machine = None,
     serials: options.Serials = False,
     watch_list: options.WatchList = None,
     json: options.Json = False,
@@ -57,7 +59,8 @@ def demo(
 
     Without --notes it opens the operator's panel in the browser, and runs until Ctrl-C.
     """
-    settings = _settings(config, ssp_link, attended=notes is None).at_rate(rate).with_serials(serials, watch_list)
+    settings = _settings(config, machine, ssp_link, attended=notes is None)
+    settings = settings.at_rate(rate).with_serials(serials, watch_list)
     if settings.serials and not (notes and notes <= settings.simulation.distinct_notes):
         # The simulator feeds the same notes over and over.
         settings = settings.model_copy(
@@ -85,9 +88,9 @@ def demo(
     json_line(type="total", **view.tally.summary()) if json else print_tally(view.tally)
 
 
-def _settings(path: Path | None, ssp_link: Path | None, *, attended: bool) -> Config:
-    config = read_config(path)
-    if attended and path is None and ssp_link is None:
+def _settings(path: Path | None, machine: str | None, ssp_link: Path | None, *, attended: bool) -> Config:
+    config = read_config(path, machine)
+    if attended and config.transport == Transport() and path is None and ssp_link is None:
         pockets = [pocket.model_copy(update={"capacity": CAPACITY[pocket.name]}) for pocket in config.transport.pockets]
         config = config.model_copy(
             update={"transport": Transport(pockets=pockets).with_unfit_stacker(CAPACITY["reject"])}

@@ -7,8 +7,9 @@ from rich.table import Table
 from typer import Argument, Exit, Option
 
 from counterd.cli import options
-from counterd.cli.feeding import feed_sheets, read_sheets
+from counterd.cli.feeding import feed_sheets
 from counterd.cli.output import complain, json_line, out, progress_bars, say
+from counterd.cli.sheet_files import read_sheets
 from counterd.errors import InputError
 from counterd.ledger.records import Note
 from counterd.verdict.labels import Label, read_labels

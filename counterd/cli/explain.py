@@ -10,7 +10,7 @@ from counterd.cli.output import say
 from counterd.errors import InputError
 from counterd.files import check_writable, write_whole
 from counterd.imaging.note_files import read_note
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.verdict.drawing import draw
 from counterd.verdict.explanation import Explanation, average, explain_note
 from counterd.verdict.judge import Judge
@@ -91,7 +91,7 @@ def describe_verdict(verdict: Verdict) -> list[str]:
     return [outcome, "   ".join(f"{name} {score:.2f}" for name, score in verdict.scores.items())]
 
 
-def _scan(path: Path, feeder: Feeder) -> Scan:
+def _scan(path: Path, feeder: Feeder) -> Observation:
     scan = feeder.scan(sheet_from_file(read_note(path), Truth()))
     if scan is None:
         raise InputError(f"{path}: no note can be seen in it")

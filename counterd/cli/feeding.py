@@ -1,58 +1,26 @@
 """Feeds sheets through the simulated transport, unpaced, and says which record belongs to which."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from counterd.app import App, open_app
-from counterd.cli.simulating import attend, feed_all, make_simulator
+from counterd.cli.attending import attend, feed_all
+from counterd.cli.simulating import make_simulator
 from counterd.config import Config
 from counterd.errors import InputError
-from counterd.imaging.lines import MM_PER_INCH
-from counterd.imaging.note_files import NoteFile, read_note
 from counterd.ledger.records import Entry, Fault, Mode, Note, Record
 from counterd.machine.interfaces import PocketEmptied
 from counterd.machine.transport import Transport
-from counterd.verdict.feed_faults import SIZE_TOLERANCE_MM
 from counterd.verdict.pack import Pack
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.paper_path import Landing
-from counterd_drivers.simulator.sheets import Sheet, Truth, sheet_from_file
+from counterd_drivers.simulator.sheets import Sheet, Truth
 from counterd_drivers.simulator.virtual_board import VirtualBoard
 from counterd_drivers.stream.recording import Recording
-
-
-def read_sheets(
-    paths: Iterable[Path | InputError], pack: Pack, on_error: Callable[[InputError], None]
-) -> Iterator[Sheet]:
-    own_sensor = pack.manifest.provenance.sensor
-    for path in paths:
-        try:
-            if isinstance(path, InputError):
-                raise path
-            note = read_note(path)
-            sensor = note.origin.sensor
-            if pack.manifest.infrared and own_sensor and sensor and sensor != own_sensor:
-                raise InputError(f"{path}: captured by the sensor {sensor!r}, but the pack knows only {own_sensor!r}")
-            yield sheet_from_file(_to_scale(note, pack), Truth(source=str(path)))
-        except InputError as error:
-            on_error(error)
-
-
-def _to_scale(note: NoteFile, pack: Pack) -> NoteFile:
-    """A capture with no origin is taken to be from the pack's own sensor, if a note has its size at that resolution."""
-    dpi = pack.manifest.provenance.dpi
-    if note.infrared is None or note.origin.dpi or dpi is None:
-        return note
-    size_mm = np.array(note.visible.shape[1::-1]) * MM_PER_INCH / dpi
-    sizes = [design.size_mm for design in pack.manifest.designs if design.size_mm]
-    if any(np.abs(size_mm - size).max() <= SIZE_TOLERANCE_MM for size in sizes):
-        return replace(note, origin=note.origin.model_copy(update={"dpi": dpi}))
-    return note
 
 
 def feed_sheets(

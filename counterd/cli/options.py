@@ -11,6 +11,10 @@ ScratchState = Annotated[Path | None, Option("--state", help="Keep the audit log
 OptionalConfig = Annotated[
     Path | None, Option("--config", help="A configuration; see counterd example.", metavar="FILE")
 ]
+Machine = Annotated[
+    str | None,
+    Option("--machine", help="A simulated machine: basic, single-pocket, acceptor or sorter.", metavar="NAME"),
+]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same simulated notes.", metavar="N")]
 Rate = Annotated[float | None, Option(min=1, max=100_000, help="Notes a minute.", metavar="NPM")]
 Config = Annotated[Path, Option("--config", help="The machine's configuration file.", metavar="FILE")]

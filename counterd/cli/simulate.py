@@ -10,31 +10,23 @@ import numpy as np
 from typer import Option
 
 from counterd.cli import options
+from counterd.cli.attending import truth_file
 from counterd.cli.output import complain, err, say
 from counterd.cli.signals import on_interrupt
-from counterd.cli.simulating import draw_xts, make_simulator, truth_file
-from counterd.config import read_config
+from counterd.cli.simulating import draw_xts, make_simulator
+from counterd.config import machine_file, read_config
 from counterd.errors import InputError
 from counterd_drivers.board.driver import SerialBoard
 from counterd_drivers.simulator.hands import HELP, Hands
 from counterd_drivers.simulator.server import Server
 from counterd_drivers.stream.sensor import StreamSensor
 
-READY_MADE = """\
-machine: simulator
-simulated: true
-state: state
-sensor: {driver: stream, path: sensor}
-board: {driver: serial, port: board}
-control: {port: control, pty: true, role: supervisor}
-panel: {}
-"""
-
 
 def simulate(
     config: Annotated[
         Path | None, Option(help="Appear where this configuration expects its sensor and board.", metavar="FILE")
     ] = None,
+    machine: options.Machine = None,
     notes: Annotated[int, Option(min=0, help="Notes in the hopper at first.", metavar="N")] = 500,
     rate: options.Rate = None,
     seed: options.Seed = 0,
@@ -47,8 +39,8 @@ def simulate(
     with ExitStack() as stack:
         if config is None:
             config = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="counterd-"))) / "machine.yaml"
-            config.write_text(READY_MADE)
-        settings = read_config(config).at_rate(rate)
+            config.write_bytes(machine_file(machine or "basic").read_bytes())
+        settings = read_config(config, machine).at_rate(rate)
         sensor, board = settings.sensor, settings.board
         if not (
             settings.simulated and isinstance(sensor, StreamSensor.Settings) and isinstance(board, SerialBoard.Settings)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -11,6 +12,8 @@ from counterd.arrays import Array
 from counterd.imaging.lines import BACKGROUND
 
 SPECK_MM2 = 40
+WIDEST_WINDOW_MM = 25  # of clear polymer, from edge to edge
+LeadingEdge = Literal["long", "short"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """Turns blocks of lines into notes. Each block is corrected and shrunk as it arrives, to leave little for the end."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from counterd.arrays import Array
 from counterd.imaging.geometry import find_outline, straighten
 from counterd.imaging.lines import Calibration, LineBlock, StreamInfo
 from counterd.imaging.normalise import HEIGHT, WIDTH
-from counterd.imaging.scan import TRIM_MM, Scan, binning_of, smoothed
+from counterd.imaging.observation import TRIM_MM, Observation, binning_of, smoothed
 from counterd.imaging.shading import Shading, VisibleShading
 
 LONGEST_MM = 260  # more than two of the widest notes, end to end and skewed
@@ -25,8 +26,9 @@ class NoteEntered:
 
 
 @dataclass(frozen=True, slots=True)
-class SensorBlocked:
-    """Something far longer than a note shades the sensor, or the transmission lamp is dead."""
+class SensorTrouble:
+    fault: Literal["sensor_blocked", "sensor_silent", "lamp"]
+    detail: str = ""
 
 
 @dataclass(slots=True)
@@ -39,7 +41,7 @@ class _Passing:
     raw: list[Array] = field(default_factory=list)
 
 
-Sighting = NoteEntered | Scan | SensorBlocked
+Sighting = NoteEntered | Observation | SensorTrouble
 
 
 class Scanner:
@@ -87,7 +89,7 @@ class Scanner:
             note = self._note
             if note and note.rows + end - row > len(self._lines):
                 self._note, self._blocked = None, True
-                sightings.append(SensorBlocked())
+                sightings.append(SensorTrouble("sensor_blocked"))
             elif note:
                 first, last = row * self._binning, end * self._binning
                 note.dropped |= 1 in jumps[first : last + self._binning + 1]
@@ -121,7 +123,7 @@ class Scanner:
         before, self._last_tick = ticks.item(0) if self._last_tick is None else self._last_tick, ticks.item(-1, 0)
         return _kernels.find_jumps(np.ascontiguousarray(ticks, np.int64), ticks.shape[1], before, self._most_ticks)
 
-    def _finish(self, note: _Passing) -> Scan | None:
+    def _finish(self, note: _Passing) -> Observation | None:
         first_ticks, ticks_per_mm = note.first_ticks.tolist(), self._stream.ticks_per_mm
         # Lines come by the clock, so their spacing follows the belt's speed; the encoder knows the true distance.
         line_mm = (note.last_tick - first_ticks[0]) / ticks_per_mm / max(note.rows * self._binning - 1, 1)
@@ -133,7 +135,7 @@ class Scanner:
             return None
         lags_mm = [(tick - first_ticks[0]) / ticks_per_mm for tick in first_ticks]
         smooth = self._smooth[: note.rows]
-        return Scan(
+        return Observation(
             planes=straighten(smooth, outline, (self._pixel_mm, row_mm), lags_mm, (WIDTH, HEIGHT), TRIM_MM),
             outline=outline,
             measured=outline,

@@ -114,6 +114,7 @@ class Note(Record, kind="note"):
     credit: int | None = None
     evidence: dict[str, str] = {}
     channels: int = 0
+    channel_names: list[str] = []  # of the pictures in its evidence
 
     @property
     def denomination(self) -> Denomination | None:

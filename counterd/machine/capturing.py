@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.machine.clerk import Signature
 from counterd.machine.daemon import Daemon
 from counterd.verdict.collecting import Collector
@@ -22,7 +22,7 @@ def begin_capture(
     outcomes: Counter[Reason] = Counter()
     saver, saving = ThreadPoolExecutor(1), list[asyncio.Future[object]]()
 
-    def on_scan(scan: Scan, verdict: Verdict) -> None:
+    def on_scan(scan: Observation, verdict: Verdict) -> None:
         outcomes[verdict.reason or Reason.ERROR] += 1
         if verdict.reason is Reason.CAPTURED:
             saving.append(asyncio.wrap_future(saver.submit(collector.add, scan)))

@@ -184,7 +184,7 @@ class Controller:
             self._outbox.append(steer)
         self._regulated_at = None
         if passage.verdict.reason is Reason.LAMP:
-            self.raise_fault("lamp")
+            self.raise_fault("lamp", detail=passage.verdict.detail or "")
         elif self.transport.stop_on_suspect and passage.verdict.reason in TO_REVIEW:
             self.raise_fault("suspect")
 

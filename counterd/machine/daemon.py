@@ -10,8 +10,8 @@ from typing import Any
 import structlog
 
 from counterd.imaging.lines import LineBlock
-from counterd.imaging.scan import Scan
-from counterd.imaging.scanner import NoteEntered, SensorBlocked
+from counterd.imaging.observation import Observation
+from counterd.imaging.scanner import NoteEntered, SensorTrouble
 from counterd.ledger import records
 from counterd.ledger.ledger import Ledger
 from counterd.ledger.records import Entry, Port, Record
@@ -51,7 +51,7 @@ class Daemon:
         self.devices = [board, *devices]
         self.on_entry: list[Callable[[Entry[Record]], None]] = []
         self.on_event: list[Callable[[Event], None]] = []
-        self.on_scan: list[Callable[[Scan, Verdict], None]] = []
+        self.on_scan: list[Callable[[Observation, Verdict], None]] = []
         self.on_tick: list[Callable[[], None]] = []
         self.capture: dict[str, object] | None = None  # how the latest capture is going
         self._clerk, self._journal = clerk, journal
@@ -195,15 +195,15 @@ class Daemon:
             return
         for sighting in self.inspector.sightings(block):
             match sighting:
-                case Scan():
+                case Observation():
                     self._on_scan(sighting)
                 case NoteEntered(lead_tick):
                     self.controller.on_leading_edge(lead_tick, self.board.tick_now())
-                case SensorBlocked():
-                    self.controller.raise_fault("sensor_blocked")
-        self.controller.on_lines(block.ticks.item(-1, 0))
+                case SensorTrouble(fault, detail):
+                    self.controller.raise_fault(fault, detail=detail)
+        self.controller.on_lines(self.inspector.seen_up_to)
 
-    def _on_scan(self, scan: Scan) -> None:
+    def _on_scan(self, scan: Observation) -> None:
         try:
             scan, verdict = self.inspector.examine(scan)
         except Exception as error:  # whatever went wrong, the note must still be followed into the reject pocket

@@ -5,7 +5,7 @@ from typing import Any
 
 from counterd.imaging.calibration import StoredCalibration
 from counterd.imaging.lines import Calibration, LineBlock, StreamInfo
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.imaging.scanner import Scanner, Sighting
 from counterd.ledger.records import SensorAdmitted, digest
 from counterd.machine.admission import sensor_objection, stream_objection
@@ -54,6 +54,7 @@ class Inspector:
         self._started: StreamStarted | None = None
         self._scanner: Scanner | None = None
         self._infrared_fits = True
+        self.seen_up_to = 0
         self._describe_judge()
 
     @property
@@ -77,13 +78,14 @@ class Inspector:
         }
 
     def sightings(self, block: LineBlock) -> list[Sighting]:
+        self.seen_up_to = block.ticks.item(-1, 0)
         return self._scanner.push(block) if self._scanner else []
 
     def forget_note(self) -> None:
         if self._scanner:
             self._scanner.reset()
 
-    def examine(self, scan: Scan) -> tuple[Scan, Verdict]:
+    def examine(self, scan: Observation) -> tuple[Observation, Verdict]:
         if self.photographer:
             return scan, self.photographer.judge(scan)
         fitness = self._always_fitness or self._clerk.ledger.setup.mode == "fitness"
@@ -93,7 +95,7 @@ class Inspector:
         # A machine told not to authenticate claims nothing, though it still turns away what it finds suspect.
         if verdict.authenticity == "genuine" and isinstance(self._source, OwnSensor) and not self._source.authenticate:
             verdict = replace(verdict, authenticity="unchecked")
-        return scan, verdict
+        return scan, replace(verdict, limits=self._limits)
 
     def on_stream(self, started: StreamStarted) -> None:
         self._started = started
@@ -143,8 +145,5 @@ class Inspector:
         limits = manifest.print_limits.model_dump()
         if manifest.infrared and self._infrared_fits:
             limits |= {"departure": 1, "counterfeit": manifest.infrared.counterfeit_above}
-        controller.judged_with = replace(
-            controller.judged_with,
-            pack=self.examiner.judge.pack.sha256,
-            limits={name: round(limit, 4) for name, limit in limits.items()},
-        )
+        self._limits = limits
+        controller.judged_with = replace(controller.judged_with, pack=self.examiner.judge.pack.sha256)

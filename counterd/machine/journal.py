@@ -8,7 +8,7 @@ from counterd.ledger.records import Entry, Record
 
 if TYPE_CHECKING:  # reading a log needs no OpenCV
     from counterd.arrays import Array
-    from counterd.imaging.scan import Scan
+    from counterd.imaging.observation import Observation
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +17,7 @@ class Posting:
 
     entry: Entry[Record]
     files: Sequence[bytes] = ()  # packs, calibrations and configurations that the record names
-    scan: "Scan | None" = None  # a rejected note's evidence
+    scan: "Observation | None" = None  # a rejected note's evidence
     pictures: "dict[str, Array]" = field(default_factory=dict)  # more evidence: grey [part, y, x], by name
 
 

@@ -1,7 +1,7 @@
 """What a note's record says."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from counterd.arrays import Array
@@ -27,12 +27,11 @@ def category(verdict: Verdict) -> str | None:
 
 @dataclass(frozen=True)
 class JudgedWith:
-    """Hashes of the files in force, and the limits of the checks. A rejected note's record has them all."""
+    """Hashes of the files in force. A rejected note's record has them all."""
 
     pack: str | None = None
     config: str | None = None
     calibration: str | None = None
-    limits: dict[str, float] = field(default_factory=dict)
 
 
 def note_record(passage: Passage, ledger: Ledger, judged_with: JudgedWith, *, crediting: bool) -> Note:
@@ -63,7 +62,7 @@ def note_record(passage: Passage, ledger: Ledger, judged_with: JudgedWith, *, cr
         "pack": judged_with.pack,
     }
     if verdict.reason:
-        fields |= vars(judged_with)
+        fields |= vars(judged_with) | {"limits": {name: round(limit, 4) for name, limit in verdict.limits.items()}}
     if verdict.fitness:
         fields |= {"defects": verdict.fitness.defects, "unchecked": verdict.fitness.unchecked}
     if verdict.watched:

@@ -6,7 +6,7 @@ the sensor's lines have caught up with it before it is called a stray.
 
 from dataclasses import dataclass, replace
 
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.machine.interfaces import PocketSeen, Steer
 from counterd.machine.transport import Transport
 from counterd.verdict.reasons import Reason
@@ -23,7 +23,7 @@ class Passage:
     lead_tick: int
     trail_tick: int
     verdict: Verdict
-    scan: Scan | None = None
+    scan: Observation | None = None
     latency_ms: float | None = None
     number: int = 0
     sent_to: str = ""

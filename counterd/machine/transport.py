@@ -5,11 +5,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, Strict, model_validator
 
+from counterd.imaging.geometry import WIDEST_WINDOW_MM, LeadingEdge
 from counterd.ledger.denomination import Denomination
 from counterd.settings import Settings
 from counterd.verdict.reasons import TO_REVIEW, Reason
 
-WIDEST_NOTE_MM = 105  # 160 x 82 mm, skewed by 8 degrees
+# What a note of 160 x 82 mm, skewed by 8 degrees, takes up along the path.
+LONGEST_ALONG_MM = {"long": 105, "short": 170}
 
 
 class Pocket(Settings):
@@ -31,6 +33,7 @@ class Pocket(Settings):
 
 class Transport(Settings):
     notes_per_minute: float = Field(1000, ge=1, le=100_000)
+    leading_edge: LeadingEdge = "long"
     pitch_mm: float = Field(120, ge=80, le=1000)
     min_gap_mm: float = Field(10, ge=4, le=100)
     lead_time_ms: float = Field(2, ge=0, le=1000)
@@ -110,6 +113,15 @@ class Transport(Settings):
         return self.notes_per_minute * self.pitch_mm / 60
 
     @property
+    def waited_mm(self) -> float:
+        """Short edge first, paper that ends may only have come to a clear window, so the scanner waits this long."""
+        return WIDEST_WINDOW_MM if self.leading_edge == "short" else 0
+
+    @property
+    def least_gap_mm(self) -> float:
+        return max(self.min_gap_mm, self.waited_mm)
+
+    @property
     def clearance_mm(self) -> float:
         """A gate opens this far before its note, and closes this far behind it."""
         return 0.4 * self.min_gap_mm
@@ -122,4 +134,5 @@ class Transport(Settings):
     def verdict_budget_ms(self) -> float:
         """From the widest note's last line to its deadline at the first gate."""
         first_gate = min(pocket.gate_mm for pocket in self.pockets if pocket.gate_mm)
-        return (self.deadline_mm(first_gate) - WIDEST_NOTE_MM) / self.mm_per_second * 1000
+        scanned_mm = LONGEST_ALONG_MM[self.leading_edge] + self.waited_mm
+        return (self.deadline_mm(first_gate) - scanned_mm) / self.mm_per_second * 1000

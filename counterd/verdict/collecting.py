@@ -8,7 +8,7 @@ from pathlib import Path
 from counterd.arrays import Array
 from counterd.errors import InputError
 from counterd.imaging.note_files import Origin, find_notes, write_capture
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.verdict.labels import COLUMNS, FILE_NAME, find_header, find_table, parse_label, read_table
 
 
@@ -36,7 +36,7 @@ class Collector:
             raise InputError(f"{self._table}: add a column named {lacking[0]} first")
         self._line_open = not text.endswith("\n")
 
-    def add(self, scan: Scan) -> Path:
+    def add(self, scan: Observation) -> Path:
         return self.add_planes(scan.full_size(), scan.origin)
 
     def add_planes(self, planes: Array, origin: Origin) -> Path:

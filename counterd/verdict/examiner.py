@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.verdict.fitness.grading import Grader
 from counterd.verdict.fitness.limits import Limits
 from counterd.verdict.fitness.regrading import graded
@@ -25,8 +25,8 @@ class Examiner:
         return Examiner(judge, self._limits, self.reader)
 
     def examine(
-        self, scan: Scan, *, infrared: bool = True, fitness: bool = False, watch_list: WatchList | None = None
-    ) -> tuple[Scan, Verdict]:
+        self, scan: Observation, *, infrared: bool = True, fitness: bool = False, watch_list: WatchList | None = None
+    ) -> tuple[Observation, Verdict]:
         """The scan is returned as it was judged, which for a shortened note is at its full size."""
         verdict = self.judge.judge(scan, infrared=infrared)
         if fitness and verdict.seen_as:
@@ -35,7 +35,9 @@ class Examiner:
             verdict = self._numbered(self.reader, scan, verdict, *verdict.seen_as)
         return scan, verdict if watch_list is None else _watched(verdict, watch_list)
 
-    def _numbered(self, reader: SerialReader, scan: Scan, verdict: Verdict, design: Design, direction: str) -> Verdict:
+    def _numbered(
+        self, reader: SerialReader, scan: Observation, verdict: Verdict, design: Design, direction: str
+    ) -> Verdict:
         face, turned = divmod(DIRECTIONS.index(direction), 2)
         layout = self.judge.pack.manifest.layout_of(design, FACES[face])
         if layout is None:

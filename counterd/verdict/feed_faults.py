@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from counterd.arrays import Array
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.verdict.manifest import Design
 from counterd.verdict.reasons import Reason
 
@@ -30,7 +30,7 @@ class FeedCheck:
         # Two sheets pass the square of one sheet's share; the limit lies halfway, in density.
         self._double_below = single_sheet**1.5
 
-    def fault(self, scan: Scan) -> Reason | None:
+    def fault(self, scan: Observation) -> Reason | None:
         outline, planes = scan.outline, scan.planes
         if scan.lines_dropped:
             return Reason.DROPPED_LINES
@@ -49,7 +49,7 @@ class FeedCheck:
         return None
 
 
-def fits_size(scan: Scan, design: Design) -> bool:
+def fits_size(scan: Observation, design: Design) -> bool:
     if not scan.stream.to_scale or design.size_mm is None:
         return True
     length, width = design.size_mm

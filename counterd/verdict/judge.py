@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from counterd.arrays import Array
 from counterd.imaging.normalise import turn
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.verdict.feed_faults import FeedCheck, fits_size
 from counterd.verdict.holes import filled, find_holes, much_is_gone, unseen_windows
 from counterd.verdict.infrared import Departure, InfraredCheck
@@ -33,7 +33,7 @@ class Judge:
             for side, planes, statistics in zip(infrared.sides, *references, strict=True):
                 self._infrared[side.design, FACES.index(side.face)] = InfraredCheck(planes, statistics, infrared.limits)
 
-    def judge(self, scan: Scan, *, infrared: bool = True, taped: Array | None = None) -> Verdict:
+    def judge(self, scan: Observation, *, infrared: bool = True, taped: Array | None = None) -> Verdict:
         """Without `infrared`, as for a sensor that the pack does not know, only visible light is judged.
 
         `taped` is where tape was found on the upright note.
@@ -135,5 +135,5 @@ class Photographer:
     def __init__(self, paper_transmission: float) -> None:
         self._feed = FeedCheck([], paper_transmission)
 
-    def judge(self, scan: Scan) -> Verdict:
+    def judge(self, scan: Observation) -> Verdict:
         return Verdict(self._feed.fault(scan) or Reason.CAPTURED)

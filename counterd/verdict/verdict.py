@@ -21,6 +21,7 @@ class Verdict:
     authenticity: Authenticity = "unchecked"
     detail: str | None = None
     scores: dict[str, float] = field(default_factory=dict)
+    limits: dict[str, float] = field(default_factory=dict)  # of those scores, in the pack that judged
     likeliest: tuple[Design, str] | None = None  # the network's design and direction, where the checks refused them
     serial: Serial | None = None
     watched: str | None = None  # the watch list's entry that the serial matches

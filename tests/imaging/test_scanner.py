@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from counterd.imaging.lines import Calibration, LineBlock
-from counterd.imaging.scan import Scan
-from counterd.imaging.scanner import Scanner, SensorBlocked
+from counterd.imaging.observation import Observation
+from counterd.imaging.scanner import Scanner, SensorTrouble
 from counterd.imaging.shading import Shading
 from counterd_drivers.simulator.optics import Optics, Placed, line_ticks
 from counterd_drivers.simulator.xts.mint import Mint
@@ -24,7 +24,7 @@ def sightings(optics, lines, ticks, cuts=()):
 
 
 def scans(*arguments):
-    return [found for found in sightings(*arguments) if isinstance(found, Scan)]
+    return [found for found in sightings(*arguments) if isinstance(found, Observation)]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_a_dead_transmission_lamp_is_one_fault_and_no_note():
     lines = np.concatenate(OPTICS.bare_lines(3000, 3))
     lines[:, 2] = 10
     found = sightings(OPTICS, lines, line_ticks(0, 3000, 3, OPTICS.pixel_mm), range(64, 3000, 64))
-    assert [type(each) for each in found[1:]] == [SensorBlocked]
+    assert [type(each) for each in found[1:]] == [SensorTrouble]
 
 
 @pytest.mark.parametrize("binning", [1, 2])

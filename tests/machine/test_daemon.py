@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from benchmarks.conservation import count_mixed
-from counterd.cli.simulating import feed_all
+from counterd.cli.attending import feed_all
 from counterd.machine.feed import diagram
 from counterd.machine.situation import RefusedError
 from counterd.verdict.judge import Judge

@@ -3,7 +3,8 @@
 import asyncio
 
 from counterd.app import open_app
-from counterd.cli.simulating import feed_all, make_simulator
+from counterd.cli.attending import feed_all
+from counterd.cli.simulating import make_simulator
 from counterd.config import Config
 
 

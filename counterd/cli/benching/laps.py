@@ -9,7 +9,7 @@ from pathlib import Path
 from counterd.app import open_app
 from counterd.cli.feeding import play
 from counterd.config import Config
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.ledger.records import Entry, Note, Record
 from counterd.verdict.pack import Pack
 from counterd_drivers.simulator.looped_recording import LoopedRecording
@@ -44,7 +44,7 @@ class Track:
     pack: Pack
     recording: Path
 
-    def run(self, laps: Laps, notes: int, rate: float | None = None, scans: list[Scan] | None = None) -> Laps:
+    def run(self, laps: Laps, notes: int, rate: float | None = None, scans: list[Observation] | None = None) -> Laps:
         """Without a `rate` there is no belt to wait for. The clock stops when the last record is on disk."""
         config = self.config.at_rate(rate)
         board = LoopedRecording(self.recording, config.transport, notes, paced=rate is not None)

@@ -9,7 +9,7 @@ from itertools import cycle, islice
 
 from counterd.arrays import Array
 from counterd.imaging.normalise import network_input
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.verdict.network import single_threaded_session
 from counterd.verdict.pack import Pack
 
@@ -31,7 +31,7 @@ class Yardstick:
         return times
 
 
-def yardsticks(pack: Pack, scans: Sequence[Scan]) -> dict[str, Yardstick]:
+def yardsticks(pack: Pack, scans: Sequence[Observation]) -> dict[str, Yardstick]:
     """Those whose libraries are installed."""
     inputs = [network_input(scan.planes, pack.manifest.channels)[None] for scan in scans]
     session = single_threaded_session(pack.onnx)

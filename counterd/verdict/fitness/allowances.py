@@ -8,7 +8,7 @@ import numpy as np
 
 from counterd.arrays import Array
 from counterd.imaging.normalise import HEIGHT, WIDTH
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.verdict.fitness.limits import Defect
 
 LEAST_LOST_MM, MOST_LOST_MM = 2, 10
@@ -17,7 +17,7 @@ MOST_MENDED = 0.17
 MOST_OF_A_COLUMN, END_COLUMNS = 0.45, 12  # a thread runs down the note, and most of it must be seen
 
 
-def at_full_size(scan: Scan, size_mm: tuple[float, float]) -> list[Scan]:
+def at_full_size(scan: Observation, size_mm: tuple[float, float]) -> list[Observation]:
     """A note that has lost a strip, cut out as if it were whole: once for each end that the strip may be from.
 
     A note that is small both ways is a reduced copy, and gets no such allowance.

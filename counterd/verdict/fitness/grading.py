@@ -10,7 +10,7 @@ import numpy as np
 from counterd.arrays import Array
 from counterd.imaging.geometry import Outline
 from counterd.imaging.normalise import turn
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.verdict.fitness.allowances import drawn
 from counterd.verdict.fitness.limits import KINDS, UNITS, Defect, Limits, Polygon
 from counterd.verdict.fitness.marks import MeanNote, marks_on
@@ -54,7 +54,7 @@ class Grader:
     def mean_note(self, design: Design, face: int) -> MeanNote | None:
         return self._means.get((design, face))
 
-    def survey(self, scan: Scan, design: Design, mean: MeanNote | None, *, turned: bool) -> Survey:
+    def survey(self, scan: Observation, design: Design, mean: MeanNote | None, *, turned: bool) -> Survey:
         if not scan.stream.to_scale:
             return Survey([], set(), None, None)
         own = scan.measured
@@ -100,7 +100,7 @@ class Grader:
         return Fitness(grade, listed[:MOST_LISTED], unchecked, survey.picture)
 
 
-def _lost_before(scan: Scan, *, turned: bool) -> tuple[float, float]:
+def _lost_before(scan: Observation, *, turned: bool) -> tuple[float, float]:
     whole, own = scan.outline, scan.measured
     apart = np.subtract(own.centre, whole.centre) * (-1 if turned else 1)
     return (whole.length_mm - own.length_mm) * (apart[0] > 0), (whole.width_mm - own.width_mm) * (apart[1] > 0)

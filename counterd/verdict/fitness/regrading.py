@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from counterd.imaging.normalise import turn
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.verdict.fitness import allowances
 from counterd.verdict.fitness.grading import Grader, Survey
 from counterd.verdict.fitness.marks import MeanNote
@@ -16,7 +16,9 @@ from counterd.verdict.reasons import Reason
 from counterd.verdict.verdict import Verdict
 
 
-def graded(judge: Judge, grader: Grader, scan: Scan, verdict: Verdict, *, infrared: bool) -> tuple[Scan, Verdict]:
+def graded(
+    judge: Judge, grader: Grader, scan: Observation, verdict: Verdict, *, infrared: bool
+) -> tuple[Observation, Verdict]:
     assert verdict.seen_as
     design, direction = verdict.seen_as
     face, turned = DIRECTIONS.index(direction) // 2, bool(DIRECTIONS.index(direction) % 2)
@@ -35,8 +37,8 @@ def graded(judge: Judge, grader: Grader, scan: Scan, verdict: Verdict, *, infrar
 
 
 def _best_recut(
-    judge: Judge, recuts: list[Scan], mean: MeanNote | None, *, turned: bool, infrared: bool
-) -> tuple[Scan, Verdict]:
+    judge: Judge, recuts: list[Observation], mean: MeanNote | None, *, turned: bool, infrared: bool
+) -> tuple[Observation, Verdict]:
     """Chosen by how well the print fits, and never by which verdict is the kindest."""
     if mean:
         recuts = [max(recuts, key=lambda each: mean.likeness(turn(each.planes) if turned else each.planes))]
@@ -44,7 +46,9 @@ def _best_recut(
     return max(tries, key=lambda each: each[1].scores.get("likeness", 0))
 
 
-def _passed_once_mended(judge: Judge, scan: Scan, mean: MeanNote, survey: Survey, *, turned: bool) -> Verdict | None:
+def _passed_once_mended(
+    judge: Judge, scan: Observation, mean: MeanNote, survey: Survey, *, turned: bool
+) -> Verdict | None:
     if survey.usable is None:
         return None
     whole = allowances.mended(turn(scan.planes) if turned else scan.planes, mean.planes, survey.usable, survey.defects)

@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 
 from counterd.arrays import Array
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.verdict.network import single_threaded_session
 from counterd.verdict.serials.decoding import COLUMN, PITCH, align, spell
 from counterd.verdict.serials.layout import Layout, Place, positions
@@ -51,7 +51,7 @@ class SerialReader:
         copies = [align(probabilities, allowed) for probabilities in self.columns(windows)[0]]
         return Serial(spell(copies, allowed, euro_check=layout.check == "euro"), np.stack(windows))
 
-    def read(self, scan: Scan, layout: Layout, *, turned: bool, close: bool) -> Serial:
+    def read(self, scan: Observation, layout: Layout, *, turned: bool, close: bool) -> Serial:
         """`close` is for a pack from this very sensor, whose serials lie within about 2 mm of their place."""
         trim = np.array(CLOSER if close else (0, 0))
         length, aspect = len(positions(layout.format)), scan.outline.length_mm / scan.outline.width_mm

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from counterd.arrays import Array
 from counterd.imaging.lines import BACKGROUND, LineBlock, StreamInfo
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.imaging.scanner import Scanner
 from counterd_drivers.simulator.optics import Optics, Placed, line_ticks
 from counterd_drivers.simulator.sheets import Sheet
@@ -94,13 +94,13 @@ class Feeder:
             second = next(remaining, None) if mishap in PAIRED else None
             yield self.pick(sheet, None if mishap in PAIRED and second is None else mishap, second)
 
-    def scan(self, sheet: Sheet) -> Scan | None:
+    def scan(self, sheet: Sheet) -> Observation | None:
         """One sheet through the sensor and the daemon's own scanner, with no transport around them."""
         strip = self.pick(sheet)
         lines = np.concatenate([strip.lines, *self.optics.bare_lines(16, strip.stream.channels)])
         scanner = Scanner(strip.stream, self.optics.calibration(strip.stream.channels))
         sightings = scanner.push(LineBlock(lines, line_ticks(0, len(lines), lines.shape[1], strip.line_mm)))
-        return next((sighting for sighting in sightings if isinstance(sighting, Scan)), None)
+        return next((sighting for sighting in sightings if isinstance(sighting, Observation)), None)
 
     def _torn(self, sheet: Sheet) -> Sheet:
         lights, rows, columns = sheet.planes.shape

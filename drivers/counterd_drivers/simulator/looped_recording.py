@@ -8,7 +8,7 @@ from pathlib import Path
 
 from counterd.errors import InputError
 from counterd.imaging.lines import LineBlock
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.machine.interfaces import Deliver, Feed, StreamStarted
 from counterd.machine.transport import Transport
 from counterd_drivers.simulator.mechanism import Mechanism
@@ -39,7 +39,7 @@ class LoopedRecording(VirtualBoard):
         self._ticks_per_second = 0.0
         self._zero_s: float | None = None  # when the belt was at tick 0
 
-    def carry(self, scan: Scan, *_: object) -> None:
+    def carry(self, scan: Observation, *_: object) -> None:
         super().carry(scan)
         self._carried += 1
 

@@ -4,17 +4,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-import numpy as np
-
-from counterd.arrays import Array
-from counterd.imaging.lines import LineBlock, StreamInfo
+from counterd.imaging.lines import StreamInfo
 from counterd.machine.interfaces import BeltAt, BeltStopped, Command, Event, Feed, Halted, Steer, StreamStarted
 from counterd.machine.transport import Transport
 from counterd_drivers.simulator.feeder import Strip
-from counterd_drivers.simulator.optics import TICKS_PER_MM, Optics, line_ticks
+from counterd_drivers.simulator.line_supply import LineSupply
+from counterd_drivers.simulator.optics import TICKS_PER_MM, Optics
 from counterd_drivers.simulator.paper_path import Flight, PaperPath
-
-BLOCK_LINES = 64
 
 
 class Mechanism:
@@ -23,12 +19,10 @@ class Mechanism:
         self.path = PaperPath(transport, TICKS_PER_MM)
         self.running = False
         self.tick = 0
-        self.stream: StreamInfo | None = None
         self._hopper: deque[Iterator[Strip]] = deque()
         self._next: Strip | None = None
         self._feeding = False
-        self._laid_mm = 0.0  # where the lines not yet delivered end
-        self._lines: deque[tuple[Array, Array]] = deque()
+        self._supply = LineSupply(optics)
 
     def load(self, strips: Iterable[Strip]) -> None:
         self._hopper.append(iter(strips))
@@ -61,36 +55,34 @@ class Mechanism:
             return []
         if self.running:
             return []
-        lines = self.optics.reference_lines(command.kind, min(command.lines, 1024))
-        return [self.switch_stream(self.optics.stream()), LineBlock(lines, np.full(lines.shape[:2], self.tick))]
+        return self._supply.references(command.kind, command.lines, self.tick)
 
     def halt(self) -> None:
         """Stop dead. Whatever is in the path is taken out by hand."""
         self.path.clear_by_hand()
-        self._lines.clear()
-        self._laid_mm = self.tick / TICKS_PER_MM + self.optics.pixel_mm
+        self._supply.clear(self.tick)
         self.running = self._feeding = False
 
     def scan(self) -> list[Event]:
         """The first half of a step: the next block of lines."""
         events: list[Event] = []
-        while sum(len(ticks) for _, ticks in self._lines) < BLOCK_LINES:
+        while not self._supply.has_block:
             if self._feeding and not self.hopper_empty and self._next:
-                if self._next.stream != self.stream:
-                    if self._lines:
+                if self._next.stream != self._supply.stream:
+                    if not self._supply.empty:
                         break
                     events.append(self.switch_stream(self._next.stream))
                 strip, self._next = self._next, None
                 self._lay(strip)
             elif self.path.flights:
                 self._feeding = False
-                self._lay_bare(BLOCK_LINES, self.optics.pixel_mm)
+                self._supply.lay_empty_path()
             else:
                 self._feeding = False
                 break
-        if self._lines:
-            events.append(block := self._take_block())
-            self.tick = int(block.ticks[-1, -1])
+        if not self._supply.empty:
+            blocks, self.tick = self._supply.take()
+            events += blocks
         return events
 
     def move(self) -> list[Event]:
@@ -102,45 +94,16 @@ class Mechanism:
             self.halt()
             return events
         events.append(BeltAt(self.tick))
-        if not (self._feeding or self.path.flights or self._lines):
+        if self._supply.empty and not (self._feeding or self.path.flights):
             self.running = False
             events.append(BeltStopped(self.tick, self.hopper_empty))
         return events
 
     def switch_stream(self, stream: StreamInfo) -> StreamStarted:
-        self.stream = stream
-        return StreamStarted(stream, self.optics.calibration(stream.channels))
+        return self._supply.switch_stream(stream)
 
     def _lay(self, strip: Strip) -> None:
         for clump in strip.clumps:
-            lead, trail = (round((self._laid_mm + mm) * TICKS_PER_MM) for mm in (clump.lead_mm, clump.trail_mm))
+            lead, trail = (round((self._supply.laid_mm + mm) * TICKS_PER_MM) for mm in (clump.lead_mm, clump.trail_mm))
             self.path.flights.append(Flight(lead, trail, clump.sheets, strip.mishap == "jam"))
-        rows = len(strip.lines)
-        ticks = self._advance(rows, strip.line_mm)
-        for part in (slice(strip.lost.start), slice(strip.lost.stop, None)) if strip.lost else (slice(None),):
-            self._lines.append((strip.lines[part], ticks[part]))
-        pitch_rows = round(self.transport.pitch_mm / self.optics.pixel_mm)
-        self._lay_bare(max(pitch_rows - rows, round((self.transport.min_gap_mm + 2) / strip.line_mm)), strip.line_mm)
-
-    def _lay_bare(self, rows: int, line_mm: float) -> None:
-        assert self.stream is not None
-        for lines in self.optics.bare_lines(rows, self.stream.channels):
-            self._lines.append((lines, self._advance(len(lines), line_mm)))
-
-    def _advance(self, rows: int, line_mm: float) -> Array:
-        assert self.stream is not None
-        ticks = line_ticks(self._laid_mm, rows, self.stream.channels, line_mm)
-        self._laid_mm += rows * line_mm
-        return ticks
-
-    def _take_block(self) -> LineBlock:
-        parts, room = [], BLOCK_LINES
-        while room and self._lines:
-            lines, ticks = self._lines.popleft()
-            if len(ticks) > room:
-                self._lines.appendleft((lines[room:], ticks[room:]))
-            parts.append((lines[:room], ticks[:room]))
-            room -= len(parts[-1][1])
-        if len(parts) == 1:
-            return LineBlock(*parts[0])
-        return LineBlock(np.concatenate([lines for lines, _ in parts]), np.concatenate([ticks for _, ticks in parts]))
+        self._supply.lay(strip, self.transport.pitch_mm, self.transport.least_gap_mm + 2)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from counterd.imaging.lines import LineBlock
-from counterd.imaging.scan import Scan
+from counterd.imaging.observation import Observation
 from counterd.machine.interfaces import BeltAt, BeltStopped, Command, Deliver, Event, Feed, Steer, StreamStarted
 from counterd.machine.transport import Transport
 from counterd_drivers.simulator.paper_path import Flight, PaperPath
@@ -22,7 +22,7 @@ class VirtualBoard:
         self._tick = self._reported_tick = 0
         self._replies: list[Event] = []
 
-    def carry(self, scan: Scan, *_: object) -> None:
+    def carry(self, scan: Observation, *_: object) -> None:
         """With no paper to sense, the board is told where the scanner found some."""
         self._path.flights.append(Flight(scan.lead_tick, scan.trail_tick))
 

@@ -17,7 +17,7 @@ TRIM_MM = 0.4  # keeps the background from bleeding into the outermost pixels
 
 
 @dataclass(frozen=True, slots=True)
-class Scan:
+class Observation:
     planes: Array  # uint8 [light, 60, 120]
     outline: Outline  # of the planes
     measured: Outline  # of the paper itself, which is smaller if the note has lost a strip
