@@ -89,6 +89,10 @@ def test_a_watch_list_as_people_save_it(text):
         f'value,serial\n20,"{A}\n{B}\n{C}"',
         f"{A},{B},{C}",
         f"serial,case\n{A},{B}\n{C},7",
+        f"Value,Serial\n$20,{A}\n$20,{B}\n$50,N/A\n$50,unknown\n$100,{C}\nTotal,$240.00",
+        f"serial\n$100 bills:\n{A}\n$20\n{B}\n{C}",
+        f"Value   Serial        Series\n$20     {A}   2013\n$50     {B}   2017A\n$50     {C}   2004A",
+        f"From,To,Notes\n{A},,1\n{B},-,damaged\n{C},n/a,",
         "KC4O712233D\nLF908I7264H\nJA555oo32lE",
         "\uff2b\uff23\uff14\uff10712233D\nLF90817264\u041d\nJ\u0391555\u200b00321\u0415",
     ],
@@ -109,6 +113,11 @@ def test_every_serial_that_a_person_reads_is_taken(text):
         f"Serial from,Serial to\n{A},{LAST}",
         f"Value;First serial;Last serial;Quantity\n20;{A};{LAST};67",
         f"serial_start,serial_end\n{A},299",
+        f"First bill,Last bill,No. of pieces\n{A},{LAST},67",
+        f"Opening serial,Closing serial\n{A},{LAST}",
+        f"First serial in strap,Last serial in strap\n{A},{LAST}",
+        f"Notennummer von;Notennummer bis\n{A};{LAST}",
+        "Prefix,Number,Suffix\nKC,40712233 to 40712299,D",
         f"Von;Bis\n{A};{LAST}",
         f"Serial,To\n{A},{LAST}",
         f"{A},to,{LAST}",
@@ -178,6 +187,18 @@ def test_what_an_entry_catches(text, layouts, listed, other):
         (f"{A} (100 notes)", "line 1.*more notes"),
         (f"serial,remark\n{A},100 consecutive notes", "line 2.*more notes"),
         (f"serial,quantity\n{A},100", "line 2.*more notes"),
+        *(
+            (f"serial,{x}\n{A},100", "line 2.*more notes")
+            for x in ("No. of pieces", "# of bills", "Bill count", "Notes")
+        ),
+        *((f"serial;qty\n{A};{x}", "line 2.*more notes") for x in ("1,000", "1.000", "100.0", "x100")),
+        *((f"serial,remark\n{A},{x}", "line 2.*more notes") for x in ("+99", "strap of 100", "first")),
+        (f"from,to,quantity\n{A},{LAST},68", "line 2.*more notes"),
+        (f"{A}-299, 600-650", "line 1.*more notes"),
+        (f"from,to\n{A},end of strap", "line 2.*lacks its end"),
+        (f"{A}\n- {LAST}", "line 2.*may end a range"),
+        (f"Low serial: {A}\nHigh serial: {LAST}", "line 1.*one end"),
+        (f"KC 407122(33-99) D\n{B}", "line 1"),
         (f"Starting serial,Value\n{A},20", "line 2"),
         (f"{A} -\n{LAST}", "line 1.*one end"),
         (f"{A}\nto\n{LAST}", "line 2"),
@@ -199,6 +220,10 @@ def test_a_watch_list_that_could_miss_a_note_is_refused(text, message, tmp_path)
     (tmp_path / "list.csv").write_text(text, "utf-8-sig")
     with pytest.raises(InputError, match=rf"list\.csv: .*{message}"):
         read_watch_list(tmp_path / "list.csv", USD)
+
+
+def test_dashes_for_bullets_make_no_range():
+    assert entries(f"Stolen:\n- {A}\n- {LAST}") == [A, LAST]
 
 
 def test_a_column_of_letters_does_not_hide_a_serial_that_is_whole_without_it():

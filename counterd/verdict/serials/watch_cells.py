@@ -22,7 +22,9 @@ _ENDING = re.compile(r"(\d+(?: \d+)*?)(?: ?([A-Za-z*]))?(?![\w?*]| \d)|(\d+)([A-
 _SHARED_SUFFIX = re.compile(r"(?<=\d)(?=(?: ?- ?| to )\d+ ?([A-Za-z])$)")
 _MORE_AFTER_A_STAR = re.compile(rf"\*[ -]+{words.NOTE_VALUE.pattern}$|\* *-.*\d\*$")  # a value, or a range's end
 _LETTERS_AND_GROUPS = re.compile(r"\b(?:[A-Z]{1,2}[-./ ]{0,3}(\d[\d?#_./ -]*)|(\d[\d. -]{0,30})[A-Z]\b)")
-_HALF_HIDDEN = re.compile(r"\b[A-Za-z]{1,2}\d{4,}[A-Za-z]\b|\b[A-Za-z]{1,2}\d{3,}(?:[#_%•?]|\.\.|[xX]{2})")
+_HALF_HIDDEN = re.compile(
+    r"\b[A-Za-z]{1,2}\d{4,}[A-Za-z]\b|\b[A-Za-z]{1,2}\d{3,}(?:[#_%•?]|\.\.|[xX]{2})|\b[A-Z]{1,2} ?\d{3,}[(\[]\d+-\d+."
+)
 _SERIAL_THEN_NUMBER = re.compile(r"\b(?:serials?|s/n)\b\W*(?:(?:no|numbers?)\b\W*)?[A-Z]{0,2} ?\d{5}", re.IGNORECASE)
 _TAKEN, _EXPLAINED = "\0", "\1"  # blot out what needs no second look
 _NEARBY = 60  # characters in which a label or a sign is looked for
@@ -164,6 +166,8 @@ class CellReader:
             return None
         found = [*_HALF_HIDDEN.finditer(rest), *_SERIAL_THEN_NUMBER.finditer(rest)]
         for groups in _LETTERS_AND_GROUPS.finditer(rest):
+            if _is_year(groups[0]):
+                continue
             if _digits_in(groups[0]) >= (min(3, self._many_digits) if expected else self._many_digits):
                 found.append(groups)
         for group in _GROUP.finditer(rest):
@@ -200,7 +204,7 @@ def _is_telling(typed: str, *, expected: bool) -> bool:
 
 def _is_out_of_place(group: str) -> bool:
     """In a cell for serials."""
-    if words.NOTE_VALUE.fullmatch(group) or words.YEAR.fullmatch(group) or words.FED_MARK.fullmatch(group):
+    if words.NOTE_VALUE.fullmatch(group) or _is_year(group) or words.FED_MARK.fullmatch(group):
         return False
     return len(group) > 3 if group.isdigit() else _digits_in(group) > 1
 
@@ -260,4 +264,4 @@ def _check_number_after(entry: str, after: str) -> None:
 
 
 def _is_year(number: str) -> bool:
-    return bool(words.YEAR.fullmatch(number))
+    return bool(words.SERIES_YEAR.fullmatch(number))

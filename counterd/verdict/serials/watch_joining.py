@@ -16,6 +16,7 @@ class Joiner:
         self._numbers = columns.having(Role.SERIAL, Role.NUMBER, Role.FROM, Role.TO)
         self._starts = {*columns.having(Role.FROM), *columns.of_serials}
         starts = columns.having(Role.FROM)
+        self._headed_from = set(starts)
         self._only_start = starts[0] if len(starts) == 1 else None
 
     def join(self, cells: list[str]) -> None:
@@ -41,7 +42,7 @@ class Joiner:
             ways = [(before, after), (before[-1:], after[:1]), (prefixes, suffixes), (before[-1:], []), ([], after[:1])]
             for left, right in ways:
                 joined = " ".join(cells[column] for column in (*left, number, *right))
-                if self._reader.whole(joined) or self._reader.whole(re.sub(r" ?- ?\d+", "", joined)):
+                if self._reader.whole(joined) or self._reader.whole(re.sub(r" ?(?:-|to) ?\d+", "", joined)):
                     # The column may hold another letter, such as a dollar's district, so both readings count.
                     alone = self._reader.whole(cells[number])
                     cells[number] = f"{self._reader.whole(joined)}; {alone}" if alone else joined
@@ -54,13 +55,15 @@ class Joiner:
         """From and to, each in a column. They may as well hold dates or places."""
         for end in self._ends:
             start = max((column for column in self._starts if column < end), default=self._only_start)
-            if start is None or not re.search(r"\d", cells[end]):
+            if start is None or words.NO_LAST_SERIAL.fullmatch(cells[end]):
                 continue
             first, last = self._reader.whole(cells[start]), self._reader.whole(cells[end])
             if first and (last or words.SHORT_END.fullmatch(cells[end])):
                 cells[start], cells[end] = f"{first} to {last or cells[end]}", ""
             elif last or self._reader.mentioned(cells[end]):
                 raise CellError(cells[end], f"ends a range whose start is not one serial; {WRITE_A_RANGE}")
+            elif first and start in self._headed_from:
+                raise CellError(cells[end], "is no serial, so the range lacks its end; for one note, leave it empty")
 
     def _join_at_signs(self, cells: list[str]) -> None:
         """A dash or "to" in a cell of its own."""

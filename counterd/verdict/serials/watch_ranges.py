@@ -43,6 +43,12 @@ def range_entry(first: str, last: str) -> str:
     return first + THROUGH + last if steps else first
 
 
+def notes_in(entry: str) -> int:
+    """Of a range, or of one whole serial."""
+    first, _, last = entry.partition(THROUGH)
+    return (distance(first, last) or 0) + 1 if last else 1
+
+
 def digits_of(numbers: list[str]) -> Array:
     """[position, number]"""
     characters = np.frombuffer("".join(numbers).encode(), np.int8).reshape(len(numbers), -1)

@@ -11,7 +11,7 @@ from counterd.verdict.serials.watch_cells import WRITE_A_RANGE, CellError, CellR
 from counterd.verdict.serials.watch_columns import Columns, tables_of
 from counterd.verdict.serials.watch_formats import Formats
 from counterd.verdict.serials.watch_joining import Joiner
-from counterd.verdict.serials.watch_ranges import THROUGH, distance, parts_of, with_ending
+from counterd.verdict.serials.watch_ranges import THROUGH, distance, notes_in, parts_of, with_ending
 from counterd.verdict.serials.watch_rows import rows_of
 from counterd.verdict.serials.watch_words import Role
 
@@ -21,6 +21,7 @@ _LETTERS_DIGITS = re.compile(r"\b[A-Za-z]{1,2}[ .-]?\d(?:[ .-]?[\d?#]){4,10}(?![
 _LETTERS_DIGITS_LETTER = re.compile(r"\b[A-Z]{1,2}\d{7,9}[A-Z]\b")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _NEAR = 1000  # notes
+_MORE_NOTES = f"may mean more notes than the line lists; {WRITE_A_RANGE}"
 
 
 def entries_by_line(text: str, formats: Formats) -> Iterator[tuple[int, str]]:
@@ -41,6 +42,7 @@ class _RowReader:
     def __init__(self, reader: CellReader, formats: Formats) -> None:
         self._reader, self._formats = reader, formats
         self._past_the_titles = self._ranges_announced = False
+        self._last_entry = ""  # of the row above, unless that began with a dash
         # Dates, values and remarks repeat.
         self._read_aside = lru_cache(maxsize=4096)(self._aside)
         self._speaks_of_a_run = lru_cache(maxsize=4096)(words.RUN_WITHOUT_END.search)
@@ -50,10 +52,23 @@ class _RowReader:
     def begin(self, columns: Columns) -> None:
         self._columns = columns
         self._ends, self._joiner = columns.having(Role.TO), Joiner(self._reader, columns)
+        # "Notes" heads remarks, but a bare number there counts notes.
+        self._quantities = columns.having(Role.COUNT) + [
+            column for column, heading in enumerate(columns.headings) if heading.lower() in ("notes", "bills")
+        ]
         if any(map(words.SPEAKS_OF_RANGES.search, columns.headings)):
             self._ranges_announced = True
 
     def read(self, cells: list[str]) -> list[str]:
+        dashed = cells[0].startswith("-")
+        entries = self._read(cells)
+        # In a list with dashes for bullets, the row above has one too.
+        if dashed and entries and (distance(self._last_entry, entries[0]) or 0) > 1:
+            raise CellError(cells[0], f"may end a range that the line above begins; {WRITE_A_RANGE}, on one line")
+        self._last_entry = entries[-1] if entries and not dashed else ""
+        return entries
+
+    def _read(self, cells: list[str]) -> list[str]:
         if len(cells) == 1 and not self._ends and self._formats.is_whole(cells[0]) and cells[0].strip("?*"):
             self._past_the_titles = True
             return cells
@@ -85,7 +100,9 @@ class _RowReader:
             self._check_pairs(cells, singles)
         listed = [entry for entries in found.values() for entry in entries]
         if len(singles) == len(listed):
-            self._check_for_a_run(cells, found, len(listed))
+            self._check_for_a_run(cells, found)
+        self._check_for_a_short_range(cells, max(found) + 1)
+        self._check_quantity(cells, listed)
         return listed
 
     def _entries(self, cell: str, column: int) -> list[str]:
@@ -116,6 +133,8 @@ class _RowReader:
         if role is Role.LETTERS and not found and not (words.YEAR.match(cell) or words.NO_ENTRY.fullmatch(cell)):
             raise CellError(cell, "is only a part of a serial; write it with * for the rest")
         if column not in self._columns.of_serials or words.NO_ENTRY.fullmatch(cell):
+            return
+        if words.AMOUNT_AS_A_TITLE.fullmatch(cell):
             return
         if words.NO_ENTRY.fullmatch(next(filter(None, cells))) and len(cell) < 4:  # the count in a row of totals
             return
@@ -165,7 +184,7 @@ class _RowReader:
             return not words.ENDS_A_RUN.search(cells[right])
         return re.sub(r"[\W\d]", "", headings[left]) == re.sub(r"[\W\d]", "", headings[right])
 
-    def _check_for_a_run(self, cells: list[str], found: dict[int, list[str]], count: int) -> None:
+    def _check_for_a_run(self, cells: list[str], found: dict[int, list[str]]) -> None:
         """The row lists single notes, and must not speak of more."""
         last_column = max(found)
         last = found[last_column][-1]
@@ -175,16 +194,30 @@ class _RowReader:
                 continue
             if column in found:
                 more = role is Role.FROM and not self._ends and not self._counts_one(cells)
-            elif role is Role.COUNT:
-                more = (
-                    cell.isdecimal() and int(cell[:9]) > count and UNSURE not in last and self._formats.is_whole(last)
-                )
+            elif role is Role.COUNT:  # which has a check of its own
+                more = False
             elif column < last_column:
                 more = not self._columns.headings and column + 1 in found and bool(self._is_half_a_range(cell))
             else:
                 more = self._may_end_a_range(cell, last, role, adjacent=column == last_column + 1)
             if more or (cell != last and not cell.isdecimal() and self._speaks_of_a_run(cell)):
-                raise CellError(cell, f"may mean more notes than the line lists; {WRITE_A_RANGE}")
+                raise CellError(cell, _MORE_NOTES)
+
+    def _check_for_a_short_range(self, cells: list[str], column: int) -> None:
+        """As in `AB1234500-99, 600-650`, which the comma has cut in two."""
+        may_go_on = column < len(cells) and self._columns.roles.get(column) in (Role.REMARK, None)
+        if may_go_on and words.SHORT_RANGE.fullmatch(cells[column]):
+            first, last = re.findall(r"\d+", cells[column])
+            if len(first) == len(last) and first < last:
+                raise CellError(cells[column], _MORE_NOTES)
+
+    def _check_quantity(self, cells: list[str], listed: list[str]) -> None:
+        for column in self._quantities:
+            if quantity := words.QUANTITY.fullmatch(cells[column]):
+                firsts = [entry.partition(THROUGH)[0] for entry in listed]
+                countable = all(UNSURE not in first and self._formats.is_whole(first) for first in firsts)
+                if countable and int(re.sub(r"\D", "", quantity[1])) > sum(map(notes_in, listed)):
+                    raise CellError(cells[column], _MORE_NOTES)
 
     def _counts_one(self, cells: list[str]) -> bool:
         return any(cells[column] == "1" for column in self._columns.having(Role.COUNT))

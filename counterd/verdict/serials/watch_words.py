@@ -29,13 +29,17 @@ BETWEEN = _pattern(r"\b(?:between|zwischen|entre)\b\D*$")
 LIST_GAP = _pattern(r"[\s,;&+|]*(?:(?:and|also|or|und|et|y)\s+)*|[^-~,;\n]*[,;\n][^-~]*")
 LIST_WORDS = _pattern(r"(?:\W|\b(?:and|also|or|und|et|y)\b)*")
 RANGE_WORD = _pattern(rf"\b(?:{_TO})\b|\.\.")
-HALF_A_RANGE = _pattern(rf"(?:\b(?:{_FROM}|up to)|^\W*(?:{_TO}|last|end))(?: (?:at|with|serial|no|number))*\W*$|^\.\.")
+HALF_A_RANGE = _pattern(
+    rf"(?:\b(?:{_FROM}|up to)|^\W*(?:{_TO}|last|end|(?:low|high)(?:est)?(?= serial)))"
+    r"(?: (?:at|with|serial|no|number))*\W*$|^\.\."
+)
 SPEAKS_OF_RANGES = _pattern(rf"\branges?\b|bereich|\b(?:{_FROM})\b.*\b(?:{_TO}|last|end|ending)\b")
 RUN_WITHOUT_END = _pattern(
     r"(?<!non-)(?<!not )\b(?:consecutive|sequential|in sequence|fortlaufend|onwards?\b|upwards?\b|et seq|ff\b)"
     r"|(?:\band|\bplus|\bund|&|\+)(?: all)?(?: the| die)?(?: \d+)? (?:following|next|subsequent|folgende|above\b|up\b)"
     r"|\bnext \d+ (?:notes|bills)|\b(?:first|start) of (?:\d|(?:a |the )?(?:run|strap|bundle|range))"
-    r"|^(?!1 )\d+ (?:notes|bills|pcs|pieces)$|\b(?:and|plus) \d+ more"
+    r"|^(?!1 )\d+ (?:notes|bills|pcs|pieces)$|\b(?:and|plus) \d+ more|^\+ ?\d{1,4}$"
+    r"|\b(?:strap|bundle|run) of \d|^(?:first|start)(?: serial| note| bill)?$"
 )
 ENDS_A_RUN = _pattern(rf"^-|\b(?:{_TO}|run|range|ends?|ending|last)\b")
 # In the column of serials, these stand for notes.
@@ -58,11 +62,16 @@ LABEL_OF_ANOTHER_NUMBER = _pattern(
 )
 NOTE_VALUE = _pattern(r"(?:1|2|5|25)0{0,5}")
 YEAR = _pattern(r"(?:19|20)\d\d")
+SERIES_YEAR = _pattern(rf"{YEAR.pattern}[A-H]?")
+AMOUNT_AS_A_TITLE = _pattern(rf"(?:(?:{_CURRENCY}) ?\d[\d.,]*|\d[\d.,]* ?(?:{_CURRENCY}))(?: bills| notes)?:?")
+QUANTITY = _pattern(r"x? ?(\d{1,3}(?:[,. ]\d{3}){1,2}|\d{1,9})(?:[.,]00?)?")
+SHORT_RANGE = _pattern(r"\d{2,}[A-Z]? ?- ?\d{2,}[A-Z]?")
+NO_LAST_SERIAL = _pattern(r"\W*|n/?a|none|same|single")
 COMPACT_DATE = _pattern(r"20[0-4]\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])")
 SHORT_END = _pattern(r"(\d{1,14}) ?([A-Z*]?)")
 FED_MARK = _pattern(r"[A-L]\d\d?")
 ROUNDED = _pattern(r"\d(?:[.,]\d+)?E\+\d+|\d[.,]\d+E\d+")
-NO_ENTRY = _pattern(r"(?:sub|grand )?totals?:?|sum|summe|sep=.?|[-=_:+ ]{3,}")
+NO_ENTRY = _pattern(r"(?:sub|grand )?totals?:?|sum|summe|n/a|unknown|sep=.?|[-=_:+ ]{3,}")
 
 
 class Role(Enum):
@@ -79,10 +88,15 @@ class Role(Enum):
     UNKNOWN = auto()
 
 
-_FILLER = _pattern(r"\b(?:serials?|seriennummer|s/?n|numbers?|nummer|no|nr|notes?|range|of|in)\b|[\W\d]")
+_FILLER = _pattern(
+    r"\b(?:serials?|seriennummer|s/?n|numbers?|nummer|no|nr|notennummer|(?:bank)?notes?|bills?|range|strap|of|in)\b|[\W\d]"
+)
 _ROLES = {
     Role.LETTERS: _pattern(r"pr[eéä]fix|suffix|\bletters?\b|^series$|^block$"),
-    Role.COUNT: _pattern(r"^(?:quantity|qty|count|pieces|pcs|anzahl|stück|(?:number|no\.?) of (?:notes|bills))\b"),
+    Role.COUNT: _pattern(
+        r"^(?:quantity|qty|count|pieces|pcs|anzahl|stück)\b|\b(?:pieces|pcs|qty|quantity|count)\W*$"
+        r"|^(?:(?:number|no\.?|#)(?: of)?|total) (?:(?:bank)?notes|bills)\b"
+    ),
     Role.SERIAL: _pattern(rf"^(?!.*\b(?:machine|device|counter|atm)\b).*(?:{_SERIAL})"),
     Role.NUMBER: _pattern(r"^(?:number|nummer|no|nr)s?\.?$"),
     Role.REMARK: _pattern(r"remark|comment|^notes?$|descri|detail|reason|bemerkung"),
@@ -94,8 +108,8 @@ _ROLES = {
 def role_of(heading: str) -> Role:
     words = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", heading)
     bare = _FILLER.sub("", words)
-    if re.fullmatch(rf"{_FROM}|low|min", bare, re.IGNORECASE):
+    if re.fullmatch(rf"{_FROM}|low|min|opening", bare, re.IGNORECASE):
         return Role.FROM
-    if re.fullmatch(rf"{_TO}|last|end|ending|ende|high|max", bare, re.IGNORECASE):
+    if re.fullmatch(rf"{_TO}|last|end|ending|ende|high|max|closing", bare, re.IGNORECASE):
         return Role.TO
     return next((role for role, pattern in _ROLES.items() if pattern.search(words)), Role.UNKNOWN)
