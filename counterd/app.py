@@ -18,6 +18,7 @@ from counterd.audit.store import Store
 from counterd.config import Config, find_driver, state_of
 from counterd.errors import InputError
 from counterd.host.control_port import ControlPort
+from counterd.host.front_desk import FrontDesk
 from counterd.host.ssp.service import SspService, ssp_objection
 from counterd.imaging.calibration import read_calibration
 from counterd.ledger import records
@@ -171,7 +172,9 @@ def open_app(
             watch_list_file=serials.watch_list if serials else None,
             pack_objections=pack_objections(config),
         )
-        yield App(config, folder, daemon, Dispatcher(daemon, workshop), workshop)
+        printer = config.panel.printer if config.panel else None
+        desk = FrontDesk(daemon, folder, config.machine, printer, simulated=source == "simulation")
+        yield App(config, folder, daemon, Dispatcher(daemon, workshop, desk), workshop)
 
 
 def _last_chosen(configured: Pack, ledger: Ledger, store: Store) -> Pack:

@@ -1,6 +1,7 @@
 """What a report lists of a batch or a day, beside the ledger's figures."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 from counterd.audit.reader import Filter, Reader
@@ -63,6 +64,13 @@ class Share:
     first: str
     tally: Tally = field(default_factory=Tally)
     operators: set[str] = field(default_factory=set)
+
+
+def calendar_day(typed: str) -> str:
+    try:
+        return date.fromisoformat(typed).isoformat()
+    except ValueError:
+        raise InputError(f"{typed!r} is not a date such as 2026-03-31") from None
 
 
 def summarise_day(log: Reader, day: str) -> dict[str, Any]:

@@ -6,6 +6,7 @@ with Client("/dev/ttyUSB1") as machine:
 """
 
 import json
+import math
 import secrets
 import shlex
 import time
@@ -16,6 +17,9 @@ from typing import Any, Self
 import serial
 
 from counterd.host.control_lines import LineSplitter, seal, unseal
+
+SLOW_COMMANDS = ("batch", "day", "print")
+SLOW_S = 120
 
 
 class MachineError(Exception):
@@ -46,7 +50,10 @@ class Client:
         words = [f"{key}={value}" for key, value in arguments.items() if value is not None]
         if not all(word.isprintable() for word in (command, *words)):
             raise MachineError("a value holds a line break or another control character")
-        for _ in range(self._tries):
+        tries = self._tries
+        if command in SLOW_COMMANDS:
+            tries = max(tries, math.ceil(SLOW_S / self._timeout_s))
+        for _ in range(tries):
             self._line.write(b"\n" + seal(identifier, shlex.join([command, *words])))
             if reply := self._await(identifier):
                 outcome, _, content = reply.partition(" ")

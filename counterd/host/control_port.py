@@ -11,6 +11,7 @@ from counterd.errors import InputError, first_problem
 from counterd.host.control_lines import LineSplitter, parse_request, seal, unseal
 from counterd.ledger.records import digest
 from counterd.machine.commands import COMMANDS, Caller
+from counterd.machine.commands.enquiries import Enquiry
 from counterd.machine.dispatcher import Dispatcher, UnconfirmedError
 from counterd.machine.interfaces import Connected, Deliver, Disconnected
 from counterd.machine.journal import Archive
@@ -21,6 +22,7 @@ NOTE_KEYS = {
     *("batch", "counted", "currency", "value", "direction", "authenticity", "pocket", "reason", "recount", "serial"),
     *("fitness", "second_pass"),
 }
+ENQUIRIES = {name for name, command in COMMANDS.items() if issubclass(command, Enquiry)}
 FIRST_FIELD = {"notes": "after"} | {name: next(iter(x.model_fields)) for name, x in COMMANDS.items() if x.model_fields}
 
 
@@ -44,6 +46,7 @@ class ControlPort:
         self._port.open_early(required=settings.pty)
         self._splitter = LineSplitter()
         self._lines: asyncio.Queue[bytes] = asyncio.Queue(MOST_WAITING)
+        self._enquiries: set[bytes] = set()  # the lines of those under way
 
     async def run(self, deliver: Deliver) -> None:
         def on_open() -> None:
@@ -58,7 +61,17 @@ class ControlPort:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._port.run(on_open, on_bytes, lambda cause: deliver(Disconnected("control", cause))))
             while True:
-                self._port.write(await self.answer(await self._lines.get()))
+                line = await self._lines.get()
+                if not _is_an_enquiry(line):
+                    self._port.write(await self.answer(line))
+                elif line not in self._enquiries and len(self._enquiries) < MOST_WAITING:
+                    # A stop must not wait for a slow printer. One answer serves a line and its repeats.
+                    self._enquiries.add(line)
+                    tasks.create_task(self._answer_enquiry(line))
+
+    async def _answer_enquiry(self, line: bytes) -> None:
+        self._port.write(await self.answer(line))
+        self._enquiries.discard(line)
 
     async def answer(self, line: bytes) -> bytes:
         try:
@@ -95,6 +108,13 @@ class ControlPort:
             note = {"seq": entry.seq} | entry.record.model_dump(mode="json", include=NOTE_KEYS, exclude_unset=True)
             notes.append(note | {"voided_by": voided_by} if voided_by else note)
         return {"notes": notes, "next": notes[-1]["seq"] if notes else wanted.after}
+
+
+def _is_an_enquiry(line: bytes) -> bool:
+    try:
+        return parse_request(unseal(line)[1], FIRST_FIELD)[0] in ENQUIRIES
+    except ValueError:
+        return False
 
 
 def _help() -> dict[str, Any]:

@@ -37,17 +37,21 @@ class Delivery:
 ONLY_SENT = Delivery(False, "Receipt sent. The printer does not report whether it printed.")
 
 
+class PartlyPrintedError(InputError):
+    """Some of the receipt, or all, may have come out."""
+
+
 class _TroubleError(Exception):
     pass
 
 
 def send_to_printer(device: Path, content: bytes, baud: int | None = None) -> Delivery:
     """Raises InputError, with the cause, if the receipt did not come out or may not have come out whole."""
-    consequence = "nothing was printed"
+    begun = False
     try:
         with _opened(device, baud) as descriptor:
             reports = device.is_char_device() and _paper_if_ready(descriptor) is not None
-            consequence = "the receipt may be incomplete"
+            begun = True
             _write(descriptor, content)
             return _confirm(descriptor) if reports else ONLY_SENT
     except _TroubleError as trouble:
@@ -59,7 +63,9 @@ def send_to_printer(device: Path, content: bytes, baud: int | None = None) -> De
             cause = f"the printer at {device} does not answer ({describe(error)})"
     except (termios.error, ValueError) as error:
         cause = f"the printer's line at {device} cannot be set up ({error.args[-1]})"
-    raise InputError(f"{cause}; {consequence}")
+    if begun:
+        raise PartlyPrintedError(f"{cause}; the receipt may be incomplete")
+    raise InputError(f"{cause}; nothing was printed")
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from counterd.ledger.ledger import REQUESTS_KEPT
 from counterd.ledger.records import Port
 from counterd.machine.clerk import Signature
 from counterd.machine.commands import Caller, Command, Reply, Role, parse
+from counterd.machine.commands.enquiries import Desk, Enquiry
 from counterd.machine.commands.services import Services
 from counterd.machine.daemon import Daemon
 from counterd.machine.situation import RefusedError
@@ -30,8 +31,8 @@ class Answer:
 class Dispatcher:
     """The one way from a port to a command."""
 
-    def __init__(self, daemon: Daemon, services: Services) -> None:
-        self._daemon, self._services = daemon, services
+    def __init__(self, daemon: Daemon, services: Services, desk: Desk | None = None) -> None:
+        self._daemon, self._services, self._desk = daemon, services, desk
         self._turn = asyncio.Lock()
         self._stops = 0
         self._serving: str | None = None  # whose turn it is, or was last
@@ -51,7 +52,7 @@ class Dispatcher:
         known = self._known.get(caller.port, OrderedDict())
         if caller.request and caller.request in known:
             work = known[caller.request]
-            return Answer(await self._outcome(work) if work else self._daemon.status(), repeated=True)
+            return Answer(await self._outcome(command, work) if work else self._daemon.status(), repeated=True)
         work = asyncio.create_task(self._carry_out(command, caller))
         self._under_way.add(work)
         work.add_done_callback(self._under_way.discard)
@@ -59,7 +60,7 @@ class Dispatcher:
             known[caller.request] = work
             if len(known) > REQUESTS_KEPT[caller.port]:
                 known.popitem(last=False)
-        return Answer(await self._outcome(work))
+        return Answer(await self._outcome(command, work))
 
     def log_in(self, operator: str, role: Role | None, client: str) -> None:
         """With no role, the password was wrong."""
@@ -77,14 +78,18 @@ class Dispatcher:
             daemon.write(records.Setting(changes=records.Changes(operator=None)), by)
         daemon.flush()
 
-    async def _outcome(self, work: asyncio.Task[Reply]) -> Reply:
+    async def _outcome(self, command: Command, work: asyncio.Task[Reply]) -> Reply:
         while not work.done():
             await asyncio.wait([work], timeout=PATIENCE_S)
-            if not work.done() and self._daemon.awaits_disk:
+            if not work.done() and self._daemon.awaits_disk and not isinstance(command, Enquiry):
                 raise UnconfirmedError("the disk has not confirmed it yet; send the same request again to find out")
         return work.result()
 
     async def _carry_out(self, command: Command, caller: Caller) -> Reply:
+        if isinstance(command, Enquiry):
+            if self._desk is None:
+                raise RefusedError("this machine answers no enquiries")
+            return await command.ask(self._desk, caller)
         if command.at_once:
             return await self._decide_and_act(command, caller)
         if self._turn.locked() and "disk_slow" in self._daemon.ledger.faults:

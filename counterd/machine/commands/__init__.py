@@ -2,9 +2,10 @@
 
 # Each command enters itself in COMMANDS, in the order in which help lists them.
 from counterd.machine.commands import feeding, setting_up, deposits, recounts, entries, findings, preparing  # noqa: I001
+from counterd.machine.commands import enquiries
 from counterd.machine.commands.base import COMMANDS, Caller, Command, Reply, Role, parse
 
 __all__ = [
     "COMMANDS", "Caller", "Command", "Reply", "Role",
-    "deposits", "entries", "feeding", "findings", "parse", "preparing", "recounts", "setting_up",
+    "deposits", "enquiries", "entries", "feeding", "findings", "parse", "preparing", "recounts", "setting_up",
 ]  # fmt: skip
