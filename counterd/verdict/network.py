@@ -1,7 +1,6 @@
-"""The joint network. ONNX Runtime says what a pack's graph computes; our kernel computes the same for each note."""
+"""The joint network: a pack's graph, run by ONNX Runtime."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +9,7 @@ import onnxruntime
 from counterd.arrays import Array
 from counterd.imaging.normalise import HEIGHT, WIDTH, network_input
 from counterd.verdict.manifest import Manifest
-from counterd.verdict.network_kernel import NetworkKernel
 from counterd.verdict.network_shapes import CELLS_SHAPE, HIDDEN, MAPS_SHAPE, heads, logit_count
-
-AGREES_WITHIN = 1e-3
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,29 +42,13 @@ class Network:
         wanted = [(logit_count(len(manifest.designs)),), CELLS_SHAPE, MAPS_SHAPE, (HIDDEN,)]
         if [output.shape for output in outputs] != wanted or not np.isfinite(outputs[0]).all():
             raise ValueError("its network does not fit the manifest")
-        self.kernel = self._kernel_that_agrees(onnx)
-
-    def _kernel_that_agrees(self, onnx: bytes) -> NetworkKernel | None:
-        """None for a graph of another build than ours, which ONNX Runtime then serves."""
-        noise = np.random.default_rng(0).integers(0, 256, (self._channels, HEIGHT, WIDTH), np.uint8)
-        with suppress(ValueError, IndexError):
-            kernel = NetworkKernel(onnx)
-            pairs = zip(
-                kernel.run(network_input(noise, self._channels)), self.run(noise, ["logits", "cells"]), strict=True
-            )
-            if all(np.allclose(ours, theirs, AGREES_WITHIN, AGREES_WITHIN) for ours, theirs in pairs):
-                return kernel
-        return None
 
     def run(self, planes: Array, outputs: list[str]) -> list[Array]:
         note = network_input(planes, self._channels)[None]
         return [output[0] for output in self._session.run(outputs, {"note": note})]
 
     def read(self, planes: Array) -> Reading:
-        if self.kernel:
-            logits, cells = self.kernel.run(network_input(planes, self._channels))
-        else:
-            logits, cells = self.run(planes, ["logits", "cells"])
+        logits, cells = self.run(planes, ["logits", "cells"])
         scores = logits.tolist()
         design, direction, authenticity = (_softmax(scores[head]) for head in self._heads.values())
         best, way = design.index(max(design)), direction.index(max(direction))

@@ -30,7 +30,7 @@ def test_bench_times_a_recording_beside_every_yardstick(track, capsys):
     (result,) = json_lines(counterd("bench", *arguments, cwd=track.recording.parent).stdout)
     for part in (result["back_to_back"], result["paced"]):
         assert part["ratio"] == pytest.approx(part["counterd_ms"]["p50"] / part["paper_ms"]["p50"], abs=0.001)
-    assert {"onnxruntime_ms", "openvino_ms", "kernel_ms"} < set(result["back_to_back"])
+    assert {"onnxruntime_ms", "openvino_ms"} < set(result["back_to_back"])
     assert result["counted"] == 1
     assert result["start_up"]["with_panel_mb"] > 0
     print_result(result | {"held_npm": 750})

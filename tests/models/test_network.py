@@ -50,20 +50,19 @@ def test_onnx_runtime_agrees_with_pytorch(model, pack, planes):
 
 
 @pytest.mark.parametrize("name", shipped_names())
-def test_the_kernel_serves_each_shipped_pack_and_agrees_with_onnx_runtime(name, planes):
-    pack = load_pack(name)
+def test_each_shipped_network_reads_any_picture_as_unit_vectors(name, planes):
+    network = load_pack(name).network
     for note in (planes, planes[:1], np.zeros_like(planes), np.full_like(planes, 255)):
-        ours = pack.network.kernel.run(network_input(note, pack.manifest.channels))
-        for output, expected in zip(ours, pack.network.run(note, ["logits", "cells"]), strict=True):
-            assert output == pytest.approx(expected, abs=2e-4, rel=1e-4)
+        reading = network.read(note)
+        assert 0 < reading.design_probability <= 1
+        assert np.linalg.norm(reading.cells, axis=-1) == pytest.approx(1, abs=1e-5)
 
 
-def test_a_graph_that_the_kernel_would_get_wrong_is_served_as_it_is(model, xts, planes):
+def test_a_pack_runs_the_graph_that_it_holds(model, pack, planes):
     graph = onnx.load_from_string(export(model)[0])
     next(node for node in graph.graph.node if node.op_type == "MaxPool").op_type = "AveragePool"
-    network = Network(graph.SerializeToString(), xts.manifest)
-    assert network.kernel is None
-    assert (network.read(planes).cells == network.run(planes, ["cells"])[0]).all()
+    network = Network(graph.SerializeToString(), pack.manifest)
+    assert not np.allclose(network.read(planes).cells, pack.network.read(planes).cells, atol=0.01)
 
 
 def test_the_loss_weighs_authenticity_twice(model):

@@ -11,7 +11,6 @@ ROWS = {
     "paper_ms": "the paper's pipeline",
     "onnxruntime_ms": "bare network, ONNX Runtime",
     "openvino_ms": "bare network, OpenVINO",
-    "kernel_ms": "bare network, our kernel",
 }
 
 

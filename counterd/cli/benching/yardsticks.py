@@ -36,8 +36,6 @@ def yardsticks(pack: Pack, scans: Sequence[Observation]) -> dict[str, Yardstick]
     inputs = [network_input(scan.planes, pack.manifest.channels)[None] for scan in scans]
     session = single_threaded_session(pack.onnx)
     found = {"onnxruntime": Yardstick(lambda note: session.run(["logits", "cells"], {"note": note}), inputs)}
-    if pack.network.kernel:
-        found["kernel"] = Yardstick(pack.network.kernel.run, inputs)
     if find_spec("openvino"):
         found["openvino"] = Yardstick(_in_openvino(pack.onnx), inputs)
     if find_spec("torch"):
