@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from counterd import _kernels
 from counterd.arrays import Array
 
 HEIGHT, WIDTH = 60, 120
+LIGHTING_OVER, CONTRAST_OVER = (13, 13), (21, 21)
 
 
 def turn(planes: Array) -> Array:
@@ -16,11 +16,22 @@ def turn(planes: Array) -> Array:
 
 def flatten_contrast(visible: Array) -> Array:
     """Keep the print and lose the lighting: subtract the local mean, divide by the local contrast."""
-    return network_input(visible[None], 1)[0]
+    detail = visible.astype(np.float32)
+    detail -= cv2.boxFilter(visible, cv2.CV_32F, LIGHTING_OVER)
+    contrast: Array = cv2.blur(np.abs(detail), CONTRAST_OVER)
+    # Stops blank paper's noise from being stretched into print.
+    contrast += 0.6 * cv2.mean(contrast)[0] + 0.5
+    detail /= contrast
+    return detail
 
 
 def network_input(planes: Array, channels: int) -> Array:
     """Visible light is flattened. Infrared keeps its level, which is evidence, or is zero if not measured."""
-    _, rows, columns = planes.shape
-    scaled = _kernels.network_input(np.ascontiguousarray(planes), rows, columns, channels)
-    return np.ndarray((channels, rows, columns), np.float32, scaled)
+    scaled = np.zeros((channels, *planes.shape[1:]), np.float32)
+    scaled[0] = flatten_contrast(planes[0])
+    if channels > 1 and len(planes) > 1:
+        infrared = scaled[1:]
+        infrared[:] = planes[1:]
+        infrared *= 1 / 64
+        infrared -= 2
+    return scaled
