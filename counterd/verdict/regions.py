@@ -17,15 +17,17 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from counterd import _kernels
 from counterd.arrays import Array
+from counterd.imaging.normalise import HEIGHT, WIDTH
+from counterd.verdict import window_fits
+from counterd.verdict.bands import band_means, runs
 from counterd.verdict.manifest import FACES, Design, Side
 from counterd.verdict.network_shapes import CELLS_SHAPE
 
 CELL = 4
 ROWS, COLUMNS, DIMENSIONS = CELLS_SHAPE
-SHIFTS_Y, SHIFTS_X = 7, 9
-TEMPLATE_SHAPE = (32, 64, DIMENSIONS)
+SHIFTS_Y, SHIFTS_X = window_fits.SHIFTS_Y, window_fits.SHIFTS_X
+TEMPLATE_SHAPE = (window_fits.FINE_ROWS, window_fits.FINE_COLUMNS, DIMENSIONS)
 TEMPLATE_SCALE = 48  # of the stored int8
 DOUBTED_WINDOWS = 40
 LEAST_DOUBT = 0.2
@@ -33,16 +35,13 @@ ABOVE_EXPECTED = 0.05
 RIVAL_WINDOWS = 6
 AREA_WINDOWS = 5
 TWO_DESIGNS_ABOVE = 0.85
-UNIT = 4096  # of the kernel's int16
+BOLD_WITHIN = (7, 7)
+WINDOW_MIDDLE, MIDDLE_FROM = 10, 2  # in pixels, each way
 
-
-def _running_means(count: int) -> Array:
-    """As a matrix: on so few numbers, a filter takes longer to set up than to run."""
-    shifts = [np.eye(count - AREA_WINDOWS + 1, count, shift, np.float32) for shift in range(AREA_WINDOWS)]
-    return np.mean(shifts, axis=0)
-
-
-_MEANS_DOWN, _MEANS_ACROSS = _running_means(ROWS - 1), _running_means(COLUMNS - 1).T
+_AREA_ROWS = band_means(ROWS - 1, runs(ROWS - 1, AREA_WINDOWS, 1))
+_AREA_COLUMNS = band_means(COLUMNS - 1, runs(COLUMNS - 1, AREA_WINDOWS, 1)).T
+_MIDDLE_ROWS = band_means(HEIGHT, runs(HEIGHT, WINDOW_MIDDLE, CELL, MIDDLE_FROM)[: ROWS - 1])
+_MIDDLE_COLUMNS = band_means(WIDTH, runs(WIDTH, WINDOW_MIDDLE, CELL, MIDDLE_FROM)[: COLUMNS - 1]).T
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,14 +57,11 @@ class Templates:
     def __init__(self, templates: Array, looks: Sequence[Side], designs: Sequence[Design]) -> None:
         """`templates` is [look, upright or turned, *TEMPLATE_SHAPE]."""
         self._designs = [designs[look.design] for look in looks]
-        self._units = np.empty((2 * len(looks), 2, 2, 16, 32, DIMENSIONS), np.int16)
-        self._expected = np.empty((2 * len(looks), ROWS - 1, COLUMNS - 1), np.float32)
-        for index, template in enumerate(templates.reshape(-1, *TEMPLATE_SHAPE)):
-            length = np.linalg.norm(template.astype(np.float32), axis=-1, keepdims=True).clip(min=1)
-            self._units[index] = (template * (UNIT / length)).reshape(16, 2, 32, 2, -1).transpose(1, 3, 0, 2, 4)
-            # The mean of unit vectors is as long as their mean match with it: what genuine notes reach there.
-            centred = length[SHIFTS_Y // 2 + 1 :: 2, SHIFTS_X // 2 + 1 :: 2, 0]
-            self._expected[index] = centred[: ROWS - 1, : COLUMNS - 1] / TEMPLATE_SCALE
+        templates = templates.reshape(-1, *TEMPLATE_SHAPE)
+        self._fits = window_fits.WindowFits(templates)
+        # The mean of unit vectors is as long as their mean match with it: what genuine notes reach there.
+        centred = templates[:, SHIFTS_Y // 2 + 1 :: 2, SHIFTS_X // 2 + 1 :: 2]
+        self._expected = window_fits.lengths(centred[:, : ROWS - 1, : COLUMNS - 1]) / TEMPLATE_SCALE
         self._own: dict[tuple[int, int], Array] = {}
         self._rivals: dict[tuple[int, int], Array] = {}
         for side, turned in itertools.product(set(looks), (0, 1)):
@@ -82,16 +78,15 @@ class Templates:
         own = self._own.get((design, direction))
         if own is None:
             return None
-        fits = self._fits(cells, own)
+        fits = self._fits.everywhere(cells, own)
         look = 0 if len(own) == 1 else int(fits.sum(axis=1).argmax())
         fit = fits[look].reshape(ROWS - 1, COLUMNS - 1)
-        # Bold print says more than nearly blank paper: from 0 to 1.4 for each window.
-        weight = np.frombuffer(_kernels.print_weight(visible), "f4").reshape(fit.shape)
+        weight = _print_weight(visible)
         missed = self._expected[own[look]] - fit
         if unseen is not None:
             missed = np.where(unseen, missed[~unseen].mean(), missed)
-            fit, weight = self._expected[own[look]] - missed, weight * ~unseen
-        best, worst, _, _ = cv2.minMaxLoc(_MEANS_DOWN.dot(missed).dot(_MEANS_ACROSS))
+            fit, weight = self._expected[own[look]] - missed, np.where(unseen, 0, weight)
+        best, worst, _, _ = cv2.minMaxLoc(_AREA_ROWS.dot(missed).dot(_AREA_COLUMNS))
         # A poor scan misses everywhere, a pasted piece in one place, so the best area excuses some of the worst.
         doubt = (missed + ABOVE_EXPECTED) * weight
         return PrintMatch(cv2.mean(fit)[0], worst - best / 2, fit.ravel(), weight.ravel(), doubt.ravel())
@@ -103,7 +98,7 @@ class Templates:
             return 0, None
         if len(doubted) > DOUBTED_WINDOWS:
             doubted = match.doubt.argsort()[-DOUBTED_WINDOWS:]
-        gains = (self._fits(cells, rivals, doubted) - match.fit[doubted]) * match.weight[doubted]
+        gains = (self._fits.at(cells, rivals, doubted) - match.fit[doubted]) * match.weight[doubted]
         gains = np.minimum(np.maximum(gains, 0), match.doubt[doubted])
         gains.sort()
         strengths = gains[:, -RIVAL_WINDOWS:].sum(axis=1)
@@ -115,8 +110,12 @@ class Templates:
         rivals = self._rivals[design, direction]
         if not len(rivals):
             return None
-        together = np.maximum(self._fits(cells, rivals), match.fit).mean(axis=1)
+        together = np.maximum(self._fits.everywhere(cells, rivals), match.fit).mean(axis=1)
         return self._designs[rivals[together.argmax()] // 2] if together.max() > TWO_DESIGNS_ABOVE else None
 
-    def _fits(self, cells: Array, chosen: Array, windows: Array | None = None) -> Array:
-        return np.frombuffer(_kernels.window_fits(cells, self._units, chosen, windows), "f4").reshape(len(chosen), -1)
+
+def _print_weight(visible: Array) -> Array:
+    """Bold print says more than nearly blank paper: from 0 to 1.4 for each window."""
+    detail = cv2.absdiff(visible.astype(np.float32), cv2.boxFilter(visible, cv2.CV_32F, BOLD_WITHIN))
+    boldness = _MIDDLE_ROWS.dot(detail).dot(_MIDDLE_COLUMNS) + 0.1
+    return np.sqrt(2 * boldness / (boldness + cv2.mean(boldness)[0]))
