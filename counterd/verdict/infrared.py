@@ -9,7 +9,7 @@ or shows print that should vanish. So each statistic looks one way only, where w
 - patch: brightness that differs from the reference by more than visible light explains;
 - level: the brightness of the whole paper.
 
-All are taken on logarithms, where a coat of dirt or a weaker lamp is a constant. kernels/infrared.c measures them.
+All are taken on logarithms, where a coat of dirt or a weaker lamp is a constant. infrared_statistics.py measures them.
 """
 
 from dataclasses import dataclass
@@ -17,10 +17,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from counterd import _kernels
 from counterd.arrays import Array
 from counterd.imaging.lines import CHANNEL_NAMES, CHANNELS
 from counterd.imaging.normalise import HEIGHT, WIDTH
+from counterd.verdict.infrared_statistics import LINE_BANDS, LINE_REACHES, PATCH, TILE, Gauge
 
 PLANES_SHAPE = (3, HEIGHT, WIDTH)
 KINDS = ("missing", "print", "line", "patch", "level")
@@ -31,12 +31,9 @@ FINDINGS = {
     "patch": "an area is too dark or too light",
     "level": "the paper is too dark or too light",
 }
-TILE = 10
-PATCH = 5
-LINE_REACHES = (2, 5)
-LINE_BANDS = ((2, 30), (30, 58), (2, 58))
 HOLE_ABOVE = 190
 MAX_MISSING_PAPER = 0.05
+WINDOW_RIM = 2  # pixels by which a clear window may lie off its usual place
 MOST_UNDER_TAPE = 3
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 
@@ -81,37 +78,50 @@ def missing_paper(planes: Array) -> Array | None:
         return None
     hole = (planes[2] > HOLE_ABOVE) & (planes[1] < 110)
     hole &= planes[2] > cv2.mean(planes[2])[0] + 25
-    return cv2.dilate(hole.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool) if hole.any() else None
+    return _widened(hole, 1) if hole.any() else None
 
 
 class Reference:
     """The mean picture of genuine notes of one design and face, prepared for measuring against."""
 
     def __init__(self, mean_planes: Array) -> None:
-        self._prepared = _kernels.infrared_reference(np.ascontiguousarray(mean_planes, np.uint8))
+        mean_planes = np.asarray(mean_planes, np.uint8)
+        self._gauge = Gauge(mean_planes)
+        self.window: Array | None = None  # where a genuine note is itself clear, as many polymer notes are
+        if (clear := missing_paper(mean_planes)) is not None:
+            self.window = _widened(clear, WINDOW_RIM)
+
+    def holes(self, planes: Array) -> Array | None:
+        """Where an upright note lacks paper that a genuine one has."""
+        hole = missing_paper(planes)
+        if hole is None or self.window is None:
+            return hole
+        hole &= ~self.window
+        return hole if hole.any() else None
 
     def measure(self, planes: Array, hole: Array | None) -> Array:
         """Every statistic of LAYOUT for an upright note; larger is more suspect."""
-        return np.frombuffer(_kernels.infrared_statistics(planes, b"" if hole is None else hole, self._prepared), "f4")
+        return self._gauge.measure(planes, hole)
 
 
 class InfraredCheck:
     def __init__(self, mean_planes: Array, statistics: Array, limits: dict[str, float]) -> None:
         """`statistics` holds the mean and the spread of each statistic over genuine notes."""
-        self._reference = Reference(mean_planes)
+        self.reference = Reference(mean_planes)
         self._mean = statistics[0].astype(np.float32)
         self._allowed = (statistics[1].clip(min=1e-6) * np.array([limits[kind] for kind in KINDS])[KIND_OF]).astype(
             "f4"
         )
 
     def departure(self, planes: Array, taped: Array | None = None) -> Departure:
-        hole = missing_paper(planes)
-        scores = (self._reference.measure(planes, hole) - self._mean) / self._allowed
+        hole = self.reference.holes(planes)
+        scores = (self.reference.measure(planes, hole) - self._mean) / self._allowed
         if taped is not None:
             # Tape excuses its own shade and nothing else: every feature under it must still be there.
             for index in np.flatnonzero((scores > 1) & (scores < MOST_UNDER_TAPE)).tolist():
                 kind, channel, box = LAYOUT[index]
-                scores[index] *= not (kind == "patch" and channel == "irt" and _touches(taped, box))
+                if kind == "patch" and channel == "irt" and _touches(taped, box):
+                    scores[index] = 0
         worst = int(scores.argmax())
         paper_missing = False
         if hole is not None:
@@ -121,6 +131,10 @@ class InfraredCheck:
             worst = max(on_paper, key=scores.__getitem__, default=worst)
             paper_missing = not on_paper and (bool(flagged) or hole.mean() > MAX_MISSING_PAPER)
         return Departure(float(scores[worst]), *LAYOUT[worst], paper_missing, scores)
+
+
+def _widened(mask: Array, pixels: int) -> Array:
+    return cv2.dilate(mask.view(np.uint8), np.ones((2 * pixels + 1,) * 2, np.uint8)).view(bool)
 
 
 def _region(box: Box) -> str:
