@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # pip otherwise picks the newest PyTorch, which on Linux is a CUDA build of several GB.
 TORCH ?= torch==2.13.0
-BUILD_INPUTS := pyproject.toml $(wildcard counterd/kernels/*)
+BUILD_INPUTS := pyproject.toml
 
 .PHONY: demo test test-live test-offline descriptor reader
 
@@ -23,7 +23,7 @@ test-offline: .venv/test-installed
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 nice -n 19 $(BIN)/pytest -m offline $(ARGS)
 
-# pack-USD, pack-EUR, pack-KRW, pack-XTS
+# pack-USD, pack-EUR, pack-KRW, pack-XTS, pack-XTS-SORTER
 pack-%: .venv/test-installed
 	$(BIN)/python -m counterd.cli.rebuild $* $(ARGS)
 

@@ -19,9 +19,10 @@ from counterd.machine.transport import Transport
 from counterd.verdict.fitness.limits import KINDS, Limits
 from counterd.verdict.labels import Label, read_labels
 from counterd.verdict.pack import Pack, amended, load_pack, unpack
+from counterd.verdict.pack_set import PackSet
 from counterd_drivers.simulator.damage import damaged
 from counterd_drivers.simulator.sheets import Sheet, Truth, sheet_from_file
-from counterd_drivers.simulator.xts.mint import FORGERIES, VALUES, Mint
+from counterd_drivers.simulator.xts.mint import VALUES, Mint
 
 LIGHT_WEAR = 0.25  # more would often make a note unfit by itself
 AREA_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2)
@@ -37,7 +38,7 @@ def tallied(sheets: Iterable[Sheet], pack: Pack, mode: Mode) -> dict[str, Counte
             ["fed", note.pocket or "jammed", *["wrong value"] * wrong, *filter(None, [note.reason])]
         )
 
-    feed_sheets(sheets, pack, on_note, config=Config(transport=Transport().with_unfit_stacker()), mode=mode)
+    feed_sheets(sheets, PackSet.of(pack), on_note, config=Config(transport=Transport().with_unfit_stacker()), mode=mode)
     return found
 
 
@@ -75,7 +76,7 @@ def damaged_forgeries(pack: Pack, count: int, rng: Generator) -> Iterator[Sheet]
         "narrower",
         "tape",
     )
-    for _, sheet in zip(range(count), Mint(rng).stack(1, FORGERIES), strict=False):
+    for _, sheet in zip(range(count), Mint(rng).stack(1), strict=False):
         kind = str(rng.choice(allowed))
         size = rng.uniform(0.5, 2) * (Limits().of(kind, pack.manifest.designs[0]) or 0)
         yield _named(damaged(sheet, kind, size, rng), sheet.truth.kind, rng)
@@ -88,7 +89,7 @@ def damaged_pictures(labels: Sequence[Label], shares: Sequence[float], rng: Gene
         yield _named(sheet, "none 0", rng)
         for kind in ("hole", "missing_corner", "writing"):
             for share in shares:
-                area_mm2 = share * sheet.planes[0].size * sheet.pixel_mm**2
+                area_mm2 = share * sheet.visible.size * sheet.pixel_mm**2
                 yield _named(damaged(sheet, kind, area_mm2, rng), f"{kind} {share}", rng)
 
 

@@ -7,13 +7,16 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from counterd.cli.output import json_line
-from tests.support.operators import SEEN, Fallible, Obedient
+from tests.support.operators import SEEN, Fallible, Obedient, on_a_machine
 
 OPERATORS = {"obedient": Obedient, "fallible": Fallible}
 
 
 def main(
-    operator: Annotated[str, typer.Argument(help="obedient or fallible")], steps: int = 50_000, first_seed: int = 0
+    operator: Annotated[str, typer.Argument(help="obedient or fallible")],
+    steps: int = 50_000,
+    first_seed: int = 0,
+    resting: Annotated[str, typer.Option(help="The pocket without a gate: reject, stacker or single")] = "reject",
 ) -> None:
     some_runs = settings(
         max_examples=20,
@@ -25,9 +28,9 @@ def main(
     )
     number = first_seed
     while SEEN["steps"] < steps:
-        run_state_machine_as_test(seed(number)(OPERATORS[operator]), settings=some_runs)
+        run_state_machine_as_test(seed(number)(on_a_machine(OPERATORS[operator], resting)), settings=some_runs)
         number += 1
-    json_line(operator=operator, seeds=number - first_seed, **dict(sorted(SEEN.items())))
+    json_line(operator=operator, resting=resting, seeds=number - first_seed, **dict(sorted(SEEN.items())))
 
 
 if __name__ == "__main__":

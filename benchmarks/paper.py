@@ -14,6 +14,7 @@ from torch import Tensor
 
 from benchmarks.googlenet import joint_googlenet
 from counterd.cli.output import json_line, progress_bars
+from counterd.imaging.channels import joint_input
 from counterd.imaging.normalise import HEIGHT, WIDTH
 from counterd.verdict.heatmaps import grad_cam, pgrad_cam
 from counterd.verdict.labels import Label, read_labels
@@ -95,7 +96,7 @@ def judge_maps(model: JointNetwork, notes: Tensor, head: str) -> dict[str, Any]:
 
 def time_pipelines(calls: int) -> dict[str, float]:
     """Mean milliseconds a note, preprocessing included, taking turns."""
-    planes = Mint(np.random.default_rng(0)).note("10").planes
+    planes = joint_input(Mint(np.random.default_rng(0)).note("10").planes)
     pipelines: dict[str, Callable[[Any], object]] = {
         "joint": PaperPipeline(JointNetwork(3, 7)),
         "sequential": PaperPipeline(JointNetwork(3, 7), JointNetwork(3, 7)),

@@ -19,7 +19,7 @@ from counterd.imaging.note_files import NoteFile, Origin
 from counterd.imaging.pictures import read_picture
 from counterd.ledger.records import Note
 from counterd.verdict.labels import Label, read_labels
-from counterd.verdict.pack import Pack, load_pack
+from counterd.verdict.pack_set import PackSet, load_packs
 from counterd_drivers.simulator.sheets import Sheet, Truth, sheet_from_file
 from counterd_models.forging import halves, raised
 
@@ -57,10 +57,10 @@ STYLES: dict[str, Callable[[Array, Generator], Array]] = {
 
 
 def as_sheet(picture: Array, truth: Truth) -> Sheet:
-    return sheet_from_file(NoteFile(cut_out(np.ascontiguousarray(picture, np.uint8)), None, Origin()), truth)
+    return sheet_from_file(NoteFile(cut_out(np.ascontiguousarray(picture, np.uint8)), {}, Origin()), truth)
 
 
-def outcomes(sheets: Iterator[Sheet], pack: Pack) -> dict[str, int]:
+def outcomes(sheets: Iterator[Sheet], packs: PackSet) -> dict[str, int]:
     found: Counter[str] = Counter()
 
     def on_note(truth: Truth, note: Note) -> None:
@@ -70,7 +70,7 @@ def outcomes(sheets: Iterator[Sheet], pack: Pack) -> dict[str, int]:
             found["wrong value"] += note.counted and note.value != Decimal(truth.value)
             found["wrong direction"] += note.counted and note.direction != truth.direction
 
-    feed_sheets(sheets, pack, on_note)
+    feed_sheets(sheets, packs, on_note)
     return dict(found)
 
 
@@ -105,7 +105,7 @@ def main(
     everything = read_labels(data / "notes")
     labels = [label for label in everything if label.split == split]
     for currency in packs.split(","):
-        pack, rng = load_pack(currency), np.random.default_rng(0)
+        pack, rng = load_packs([currency]), np.random.default_rng(0)
         own = [label for label in labels if label.currency == currency]
         # No picture of rials or dinars took part in any training or limit.
         foreign = [label for label in labels if label.currency not in (currency, "IRR")]

@@ -15,7 +15,9 @@ from counterd.imaging.note_files import read_note
 from counterd.ledger.records import Note
 from counterd.verdict.labels import Label, read_labels
 from counterd.verdict.pack import Pack, load_pack
+from counterd.verdict.pack_set import PackSet
 from counterd.verdict.serials.layout import UNSURE
+from counterd_drivers.simulator.sensor_build import SensorBuild
 from counterd_drivers.simulator.sheets import Sheet, Truth, sheet_from_file
 from counterd_drivers.simulator.xts.mint import Mint
 
@@ -37,7 +39,7 @@ def outcomes(sheets: Iterable[Sheet], pack: Pack) -> dict[str, Any]:
         found.update(["notes", result := outcome(note.serial, str(truth.serial))])
         misread.extend([f"{truth.serial} as {note.serial}"] * (result != "exact"))
 
-    feed_sheets(sheets, pack, on_note, config=Config().with_serials(True, None))
+    feed_sheets(sheets, PackSet.of(pack), on_note, config=Config().with_serials(True, None))
     return {**found, "misread": misread[:12]}
 
 
@@ -48,7 +50,7 @@ def real_sheets(labels: Sequence[Label]) -> list[Sheet]:
 
 
 def simulated(notes: int, seed: int = 0) -> dict[str, Any]:
-    stack = Mint(np.random.default_rng([seed, 8]), SERIALS_DPI).stack(fronts=1)
+    stack = Mint(np.random.default_rng([seed, 8]), SensorBuild(dpi=SERIALS_DPI)).stack(fronts=1)
     return outcomes((next(stack) for _ in range(notes)), load_pack("XTS"))
 
 

@@ -3,22 +3,26 @@
 
 machine: counter-1             # the audit log belongs to this name
 state: /var/lib/counterd       # the log, its key, the calibration, logins, and packs taught from the panel
-pack: /var/lib/counterd/packs/my-notes.pack   # or USD, EUR, KRW, which need authenticate: false
+pack: /var/lib/counterd/packs/my-notes.pack   # or a list; USD, EUR and KRW need authenticate: false
 # fsn_machine: null            # how FSN files name this machine, such as BOC26/ACME/0042; by default, as above
 # authenticate: true           # stack only notes found genuine; needs a pack taught on this model of sensor
 # paper_transmission: 0.45     # share of infrared that one note lets through; finds doubles if the pack does not know it
 
-sensor:
+sensor:                        # or a list of them
   driver: stream               # or genicam; see docs/sensor.md
   path: /dev/counterd/sensor   # a character device, FIFO or Unix socket
+  # mounting: {place_mm: 0, offset_mm: 0, reversed_pixels: false}   # and face: lower, for one beneath the path
+  # trace: false               # log every frame
 
 board:
   driver: serial
   port: /dev/counterd/board
   # baud: 460800
+  # trace: false               # log every frame
   # watchdog_ms: 500           # the board stops the motor after this much silence
 
 transport:
+  # leading_edge: long         # or short
   notes_per_minute: 1200       # what the board's motor does; counterd does not set the speed
   pitch_mm: 120                # from one note's leading edge to the next
   # min_gap_mm: 10             # notes closer than this are both rejected
@@ -32,6 +36,7 @@ transport:
   # Suspect, counterfeit, composed, watched, duplicate and unauthenticated notes go to a pocket named suspects, if there
   # is one, and other rejects to the pocket without a gate. For example, routes: {double: suspects} changes that.
   # stop_on_suspect: false
+  # vetoes: false              # true refuses a board that cannot veto notes
 
 # serials:                     # for example; with this section, serial numbers are read. It wants 200 dpi
 #   watch_list: stolen.csv

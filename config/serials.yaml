@@ -9,6 +9,10 @@ serials:
     format: "[A-HJ-NPR-VX-Z][A-HJ-NPR-VX-Z]9999999"
     places: [{left: 20, right: 38, down: 27.6}, {left: 20, right: 38, down: 72.3}]
   - currency: XTS
+    values: [200]
+    format: "[A-HJ-NPR-VX-Z][A-HJ-NPR-VX-Z]9999999"
+    places: [{left: 17.7, right: 33.7, down: 24}, {left: 17.7, right: 33.7, down: 76}]
+  - currency: XTS
     format: "[A-HJ-NPR-VX-Z][A-HJ-NPR-VX-Z]9999999"
     places: [{left: 18.4, right: 35, down: 25.3}, {left: 18.4, right: 35, down: 74.7}]
 

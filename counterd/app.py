@@ -34,12 +34,14 @@ from counterd.machine.daemon import Daemon
 from counterd.machine.dispatcher import Dispatcher
 from counterd.machine.inspector import AnyStream, Inspector, OwnSensor
 from counterd.machine.interfaces import Board, Device
+from counterd.machine.sensors import SensorSet
 from counterd.machine.workshop import Objection, Workshop
 from counterd.panel.process import Demo, Panel
 from counterd.panel.settings import PanelSettings
+from counterd.settings import DriverSettings
 from counterd.verdict.examiner import Examiner
-from counterd.verdict.judge import Judge
-from counterd.verdict.pack import Pack, load_pack, unpack
+from counterd.verdict.jury import Jury
+from counterd.verdict.pack_set import PackSet, load_packs, unpack_set
 from counterd.verdict.serials.reader import SerialReader
 from counterd.verdict.serials.watch_list import read_watch_list
 
@@ -65,7 +67,7 @@ class App:
         if self.config.control:
             self.daemon.devices.append(ControlPort(self.config.control, self.dispatcher, self.workshop.archive))
         if self.config.ssp:
-            if objection := ssp_objection(self.daemon.inspector.manifest):
+            if objection := ssp_objection(self.daemon.inspector.packs):
                 raise InputError(objection)
             if self.daemon.ledger.setup.mode == "pieces":
                 self.daemon.write(records.Setting(changes=records.Changes(mode="mixed")))
@@ -107,7 +109,7 @@ class App:
 @contextmanager
 def open_app(
     config: Config,
-    pack: Pack,
+    packs: PackSet,
     state: Path | None,
     source: str,
     board: Board,
@@ -125,34 +127,34 @@ def open_app(
         log = stack.enter_context(closing(AuditLog(Store(folder, config.machine, source), config.audit)))
         ledger, files = log.store.recover(), {"config": config.for_the_record()}
         if remember_pack:
-            files["configured_pack"] = pack.content
-            pack = _last_chosen(pack, ledger, log.store)
-        if serials and (objection := serials_objection(pack.manifest)):
+            files["configured_pack"] = packs.content
+            packs = _last_chosen(packs, ledger, log.store)
+        if serials and (objection := packs.objection(serials_objection)):
             raise InputError(objection)
         watch_list = None
         if serials and serials.watch_list:
-            watch_list = read_watch_list(serials.watch_list, pack.manifest.serials)
+            watch_list = read_watch_list(serials.watch_list, packs.serials)
         grades = config.fitness.always or ledger.setup.mode == "fitness"
         if (
             grades
             and (remember_pack or config.fitness.always)
-            and (objection := config.fitness.limits.objection_to(pack.manifest))
+            and (objection := packs.objection(config.fitness.limits.objection_to))
         ):
             raise InputError(objection)
-        files["pack"] = pack.content
+        files["pack"] = packs.content
         hashes = {name: records.digest(content) for name, content in files.items()}
         clerk = Clerk(ledger, _serials_so_far(folder, ledger) if serials and serials.reject_duplicates else None)
         awaited: Iterable[Wait] = ("sensor", "board") if own_devices else ()
         controller = Controller(config.transport, clerk, authenticate=config.authenticate, awaited=awaited)
         controller.judged_with = replace(controller.judged_with, config=hashes["config"])
         clerk.write(records.Started(batch=0, version=version("counterd"), files=hashes), files=list(files.values()))
-        if remember_pack and (changes := ledger.setup.changes_to(fitted(ledger.setup, pack.manifest.denominations))):
+        if remember_pack and (changes := ledger.setup.changes_to(fitted(ledger.setup, packs.denominations))):
             clerk.write(records.Setting(changes=changes))
         inspector = Inspector(
             clerk,
             controller,
             Examiner(
-                Judge(pack, config.paper_transmission), config.fitness.limits, SerialReader() if serials else None
+                Jury(packs, config.paper_transmission), config.fitness.limits, SerialReader() if serials else None
             ),
             OwnSensor(simulated=config.simulated, authenticate=config.authenticate) if own_devices else AnyStream(),
             always_fitness=config.fitness.always,
@@ -167,7 +169,7 @@ def open_app(
             folder,
             LogArchive(folder),
             paper_transmission=config.paper_transmission,
-            objection_to_grading=config.fitness.limits.objection_to,
+            objection_to_grading=lambda others: others.objection(config.fitness.limits.objection_to),
             serials=clerk.serials,
             watch_list_file=serials.watch_list if serials else None,
             pack_objections=pack_objections(config),
@@ -177,18 +179,18 @@ def open_app(
         yield App(config, folder, daemon, Dispatcher(daemon, workshop, desk), workshop)
 
 
-def _last_chosen(configured: Pack, ledger: Ledger, store: Store) -> Pack:
+def _last_chosen(configured: PackSet, ledger: Ledger, store: Store) -> PackSet:
     chosen = ledger.chosen_pack if ledger.configured_pack == configured.sha256 else None
     content = store.file(chosen) if chosen else None
-    return unpack(content, "the pack last chosen") if content else configured
+    return unpack_set(content, "the pack last chosen") if content else configured
 
 
 def pack_objections(config: Config) -> list[Objection]:
     objections: list[Objection] = []
     if config.serials:
-        objections.append(serials_objection)
+        objections.append(lambda packs: packs.objection(serials_objection))
     if config.fitness.always:
-        objections.append(config.fitness.limits.objection_to)
+        objections.append(lambda packs: packs.objection(config.fitness.limits.objection_to))
     if config.ssp:
         objections.append(ssp_objection)
     return objections
@@ -204,26 +206,38 @@ def _serials_so_far(state: Path, ledger: Ledger) -> SerialIndex:
     return index
 
 
-def open_driver(config: Config, role: str) -> Any:
-    settings = getattr(config, role)
-    if settings is None:
-        raise InputError(f"the configuration has no {role} section; see counterd example machine.yaml")
+def _open_driver(config: Config, settings: DriverSettings, role: str) -> Any:
     return find_driver(settings.driver, role)(settings, config.transport)
 
 
+def open_board(config: Config) -> Any:
+    if config.board is None:
+        raise InputError("the configuration has no board section; see counterd example machine.yaml")
+    return _open_driver(config, config.board, "board")
+
+
+def open_sensors(config: Config, board: Board | None = None) -> SensorSet:
+    if not config.sensor:
+        raise InputError("the configuration has no sensor section; see counterd example machine.yaml")
+    members = [(_open_driver(config, settings, "sensor"), settings.mounting) for settings in config.sensor]
+    for sensor, _ in members:
+        if board and hasattr(sensor, "belt_tick"):
+            sensor.belt_tick = board.tick_now
+    return SensorSet(members)
+
+
 def open_machine(
-    config: Config, pack: Pack, state: Path, *, remember_pack: bool = False
+    config: Config, packs: PackSet, state: Path, *, remember_pack: bool = False
 ) -> AbstractContextManager[App]:
     """With the configuration's own sensor and board."""
-    sensor, board = open_driver(config, "sensor"), open_driver(config, "board")
-    if hasattr(sensor, "belt_tick"):
-        sensor.belt_tick = board.tick_now
+    board = open_board(config)
+    sensor = open_sensors(config, board)
     source = "simulation" if config.simulated else "hardware"
-    return open_app(config, pack, state, source, board, [sensor], own_devices=True, remember_pack=remember_pack)
+    return open_app(config, packs, state, source, board, [sensor], own_devices=True, remember_pack=remember_pack)
 
 
 def open_for_service(config: Config, state: Path | None) -> AbstractContextManager[App]:
     """For calibrating and capturing, which value nothing, and come before the configured pack exists."""
     return open_machine(
-        config.model_copy(update={"authenticate": False, "serials": None}), load_pack("XTS"), state_of(config, state)
+        config.model_copy(update={"authenticate": False, "serials": None}), load_packs(["XTS"]), state_of(config, state)
     )

@@ -17,6 +17,8 @@ from counterd.settings import ConfigPath, DriverSettings, Settings, parse_settin
 from counterd.verdict.fitness.limits import Limits
 from counterd.verdict.judge import USUAL_TRANSMISSION
 from counterd.verdict.pack import shipped_names
+from counterd.verdict.pack_set import split_names
+from counterd_drivers.simulator.sensor_build import SensorBuild
 
 DRIVERS = "counterd.drivers"
 SERIALS_DPI = 200
@@ -34,8 +36,7 @@ class FitnessSettings(Settings):
     limits: Limits = Limits()
 
 
-class Simulation(Settings):
-    dpi: int = Field(100, ge=50, le=400)
+class Simulation(SensorBuild):
     forgeries: float = Field(0.05, ge=0, le=1)
     misfeeds: float = Field(0.03, ge=0, le=1)
     fronts: float = Field(0.5, ge=0, le=1)
@@ -51,17 +52,24 @@ def find_driver(name: object, role: str) -> Any:
     raise ValueError(f"driver must be one of {', '.join(known)}")
 
 
+def _as_its_driver_wants(section: Any, info: ValidationInfo) -> Any:
+    if not isinstance(section, dict):
+        return section
+    driver = find_driver(section.get("driver"), str(info.field_name))
+    return driver.Settings.model_validate(section, context=info.context)
+
+
 class Config(Settings):
     machine: str = Field("counterd", pattern=f"^{MACHINE_PATTERN}$")
     state: ConfigPath | None = None
-    pack: str = "XTS"
+    pack: list[str] = Field(["XTS"], min_length=1)  # one may stand without the list
     authenticate: bool = True
     simulated: bool = False
     paper_transmission: float = Field(USUAL_TRANSMISSION, gt=0, lt=1)
     transport: Transport = Transport()
     serials: Serials | None = None
     fitness: FitnessSettings = FitnessSettings()
-    sensor: SerializeAsAny[DriverSettings] | None = None
+    sensor: list[SerializeAsAny[DriverSettings]] = Field([], max_length=8)  # one may stand without the list
     board: SerializeAsAny[DriverSettings] | None = None
     ssp: SspSettings | None = None
     control: ControlSettings | None = None
@@ -70,18 +78,32 @@ class Config(Settings):
     fsn_machine: str | None = Field(None, pattern=r"^[ -~]{1,24}$")
     simulation: Simulation = Simulation()
 
-    @field_validator("sensor", "board", mode="before")
+    @field_validator("sensor", mode="before")
     @classmethod
-    def _as_the_driver_wants(cls, section: Any, info: ValidationInfo) -> Any:
-        if not isinstance(section, dict):
-            return section
-        driver = find_driver(section.get("driver"), str(info.field_name))
-        return driver.Settings.model_validate(section, context=info.context)
+    def _each_as_its_driver_wants(cls, sections: Any, info: ValidationInfo) -> Any:
+        if isinstance(sections, list):
+            return [_as_its_driver_wants(section, info) for section in sections]
+        return [] if sections is None else [_as_its_driver_wants(sections, info)]
 
-    @field_validator("pack")
+    @field_validator("board", mode="before")
     @classmethod
-    def _file_beside_this_one(cls, pack: str, info: ValidationInfo) -> str:
-        return pack if pack.upper() in shipped_names() or not info.context else str(info.context["folder"] / pack)
+    def _as_its_driver_wants(cls, section: Any, info: ValidationInfo) -> Any:
+        if isinstance(section, dict) and "mounting" in section:
+            raise ValueError("only a sensor has a mounting")
+        return _as_its_driver_wants(section, info)
+
+    @field_validator("pack", mode="before")
+    @classmethod
+    def _files_beside_this_one(cls, given: Any, info: ValidationInfo) -> Any:
+        names = [given] if isinstance(given, str) else given
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+            raise ValueError("should be a pack's name or file, or a list of them")
+        folder = info.context["folder"] if info.context else Path()
+        names = split_names(names, folder)
+        return [name if name.upper() in shipped_names() else str(folder / name) for name in names]
+
+    def with_packs(self, names: list[str] | None) -> "Config":
+        return self.model_copy(update={"pack": split_names(names)}) if names else self
 
     def at_rate(self, notes_per_minute: float | None) -> "Config":
         if notes_per_minute is None:

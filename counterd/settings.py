@@ -3,10 +3,10 @@
 import difflib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import yaml
-from pydantic import AfterValidator, BaseModel, ConfigDict, Strict, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
 from counterd.errors import InputError
@@ -20,8 +20,18 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
+class Mounting(Settings):
+    """How a sensor sits in the machine, where its own description does not say."""
+
+    face: Literal["upper", "lower"] | None = None
+    place_mm: float = Field(0, ge=0, le=1000)
+    offset_mm: float = Field(0, ge=-100, le=100)
+    reversed_pixels: bool = False
+
+
 class DriverSettings(Settings):
     driver: str
+    mounting: Mounting = Mounting()
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:

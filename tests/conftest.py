@@ -8,6 +8,7 @@ from counterd.cli.output import configure_logging
 from counterd.tray.coco import read_coco
 from counterd.verdict.judge import Judge
 from counterd.verdict.pack import load_pack
+from counterd.verdict.pack_set import PackSet
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.optics import Optics
 from counterd_drivers.simulator.xts.mint import Mint
@@ -60,6 +61,11 @@ def feeder(rng):
 @pytest.fixture(scope="session")
 def xts():
     return load_pack("XTS")
+
+
+@pytest.fixture(scope="session")
+def packs(xts):
+    return PackSet.of(xts)
 
 
 @pytest.fixture(scope="session")

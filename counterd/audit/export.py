@@ -27,7 +27,18 @@ DEPOSIT_COLUMNS = (
     *("machine", "batch", "reference", "currency", "expected", "counted", "difference", "state", "unsettled"),
     *("pieces", "keyed", "adjusted", "recounts", "authenticated", "opened", "closed", "operators", "marks", "source"),
 )
-_NOT_FOR_A_SHEET = ("scores", "limits", "tick", "latency_ms", "size_mm", "place", "channels", "unchecked", "defects")
+_NOT_FOR_A_SHEET = (
+    "scores",
+    "limits",
+    "tick",
+    "latency_ms",
+    "size_mm",
+    "place",
+    "channels",
+    "channel_names",
+    "unchecked",
+    "defects",
+)
 _RISKY_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]|0\d+$|\d{16,}$|\d+[eE]\d+$")  # noqa: RUF001
 
 

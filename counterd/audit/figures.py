@@ -6,8 +6,7 @@ from counterd.audit.reader import Filter, Reader
 from counterd.audit.summaries import Share, calendar_day, summarise_batch, summarise_day
 from counterd.errors import InputError
 from counterd.ledger.deposit import Deposit
-from counterd.ledger.tally import Tally
-from counterd.money import amount_text, as_text
+from counterd.money import as_text
 
 MOST_LISTED = 20
 BATCHES_IN_A_PAGE = 50
@@ -21,7 +20,7 @@ def batch_figures(log: Reader, batch: int) -> Json:
         "opened": deposit.opened,
         "closed": deposit.closed,
         "operators": sorted(deposit.operators)[:MOST_LISTED],
-        **_count(deposit.tally),
+        **deposit.tally.in_full(),
         "expected": as_text(deposit.expected),
         "difference": as_text(deposit.difference),
         "recounts": deposit.recounts,
@@ -47,7 +46,7 @@ def day_figures(log: Reader, day: str, after: int) -> Json:
     page = rest[:BATCHES_IN_A_PAGE]
     return {
         "date": day,
-        **_count(summary["tally"]),
+        **summary["tally"].in_full(),
         "unfinished": [deposit.batch for deposit in summary["unfinished"][-MOST_LISTED:]],
         "batches": [_share(deposit, share) for deposit, share in page],
         "next": page[-1][0].batch if len(rest) > len(page) else None,
@@ -68,19 +67,3 @@ def _heading(deposit: Deposit) -> Json:
 
 def _share(deposit: Deposit, share: Share) -> Json:
     return {**_heading(deposit), "operators": sorted(share.operators)[:MOST_LISTED], **share.tally.summary()}
-
-
-def _count(tally: Tally) -> Json:
-    """With the status's keys."""
-    return {
-        **tally.summary(),
-        "values": [
-            {"currency": currency, "value": amount_text(value), "count": count, "amount": amount_text(value * count)}
-            for (currency, value), count in tally.by_denomination().items()
-        ],
-        "rejects": dict(tally.rejects),
-        "adjustments": as_text(tally.adjustments),
-        "pieces": tally.pieces,
-        "manual": tally.keyed,
-        "unfit": {"counted": sum(tally.unfit.values()), "totals": as_text(tally.unfit_totals)},
-    }

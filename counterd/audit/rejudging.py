@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass
 
-from counterd.arrays import Array
-from counterd.audit.evidence import to_planes
+from counterd.audit.evidence import named_planes
 from counterd.audit.reader import Reader
 from counterd.errors import InputError
+from counterd.imaging.channels import Planes
 from counterd.ledger.records import Entry, Note
 from counterd.verdict.explanation import Explanation, explain_note
-from counterd.verdict.judge import Judge
-from counterd.verdict.pack import unpack
+from counterd.verdict.jury import Jury
+from counterd.verdict.manifest import PrintLimits
+from counterd.verdict.pack_set import unpack_set
 from counterd.verdict.reasons import SUSPICIONS, Reason
 from counterd.verdict.verdict import Verdict
 
 # Any other reason came from the feed, the clock or the mode, which the pictures cannot show.
-FROM_PICTURES = (*SUSPICIONS, Reason.UNRECOGNISED, Reason.DEFACED, Reason.DAMAGED)
-_judges: dict[str, Judge] = {}
+FROM_PICTURES = (*SUSPICIONS, Reason.UNRECOGNISED, Reason.DEFACED, Reason.DAMAGED, Reason.FACES_DIFFER)
+_juries: dict[str, Jury] = {}
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,8 @@ def rejected_note(log: Reader, seq: int) -> Entry[Note]:
     return log.note(seq)
 
 
-def stored_planes(log: Reader, note: Entry[Note], name: str = "planes") -> Array | None:
-    png = log.evidence(note, name)
-    return to_planes(png, note.record.channels) if png else None
+def stored_planes(log: Reader, note: Entry[Note], name: str = "planes") -> Planes | None:
+    return named_planes(note.record, name, lambda picture: log.evidence(note, picture))
 
 
 def rejudge(log: Reader, note: Entry[Note]) -> Rejudged | None:
@@ -55,8 +55,10 @@ def rejudge(log: Reader, note: Entry[Note]) -> Rejudged | None:
     planes, pack = stored_planes(log, note), note.record.pack
     if planes is None or pack is None:
         return None
-    judge = _judges.get(pack) or Judge(unpack(log.file(pack), f"the pack of record {note.seq}"))
-    _judges.clear()
-    _judges[pack] = judge
-    judged = planes if "departure" in note.record.limits or not judge.pack.manifest.infrared else planes[:1]
-    return Rejudged(note, judge.judge_planes(judged), explain_note(judge, judged))
+    jury = _juries.get(pack) or Jury(unpack_set(log.file(pack), f"the pack of record {note.seq}"))
+    _juries.clear()
+    _juries[pack] = jury
+    # The record has the limits of the other checks only if the pack knew the sensor.
+    trusted = not note.record.limits.keys() <= PrintLimits.model_fields.keys()
+    judge, verdict = jury.judge_planes(planes, lambda _: trusted)
+    return Rejudged(note, verdict, explain_note(judge, planes, trusted=trusted))

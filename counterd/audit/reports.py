@@ -1,7 +1,7 @@
 """Printable HTML reports that need no other file."""
 
 from base64 import b64encode
-from datetime import date, datetime
+from datetime import datetime
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -9,9 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from counterd.audit.note_pictures import defects_png
 from counterd.audit.reader import Reader
 from counterd.audit.rejudging import rejudge, stored_planes
-from counterd.audit.summaries import summarise_batch, summarise_day
-from counterd.errors import InputError
-from counterd.imaging.lines import CHANNEL_NAMES
+from counterd.audit.summaries import calendar_day, summarise_batch, summarise_day
+from counterd.imaging.channels import title_of
 from counterd.ledger import records
 from counterd.ledger.deposit import State
 from counterd.ledger.marks import Mark, differing_by
@@ -115,10 +114,7 @@ def batch_report(log: Reader, batch: int) -> str:
 
 
 def day_report(log: Reader, day: str) -> str:
-    try:
-        day = date.fromisoformat(day).isoformat()
-    except ValueError:
-        raise InputError(f"{day!r} is not a date such as 2026-03-31") from None
+    day = calendar_day(day)
     return _render("day.html", log, day=day, **summarise_day(log, day))
 
 
@@ -138,5 +134,5 @@ def note_report(log: Reader, seq: int) -> str:
         reviews=log.reviews(seq),
         again=again,
         maps=again and draw(again.explanation, []),
-        pictures=[] if full is None else list(zip(CHANNEL_NAMES.values(), map(to_png, full), strict=False)),
+        pictures=[(title_of(name), to_png(plane)) for name, plane in (full or {}).items()],
     )

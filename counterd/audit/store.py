@@ -204,7 +204,7 @@ class Store:
         if pictures:
             kept: dict[str, object] = {"evidence": {name: digest(png) for name, png in pictures.items()}}
             if posting.scan:
-                kept["channels"] = len(posting.scan.planes)
+                kept |= {"channels": len(posting.scan.planes), "channel_names": list(posting.scan.planes)}
             entry = replace(entry, record=entry.record.model_copy(update=kept))
         kind, body = entry.record.kind, entry.record.stored()
         text = json.dumps(body, separators=(",", ":"))

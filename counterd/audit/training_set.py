@@ -6,7 +6,7 @@ from pathlib import Path
 
 from counterd.audit.reader import Filter, Reader
 from counterd.audit.rejudging import stored_planes
-from counterd.imaging.normalise import turn
+from counterd.imaging.channels import turned
 from counterd.imaging.note_files import Origin
 from counterd.ledger.records import Review
 from counterd.money import amount_text
@@ -31,5 +31,5 @@ def training_zip(log: Reader) -> bytes:
             face, forged = "front" if note.direction in "AB" else "back", outcome != "overturned"
             currency, value = note.denomination
             collector = Collector(folder, currency, amount_text(value), face, note.series or "", counterfeit=forged)
-            collector.add_planes(turn(planes) if note.direction in "BD" else planes, origin)
+            collector.add_planes(turned(planes) if note.direction in "BD" else planes, origin)
         return Path(shutil.make_archive(str(folder), "zip", scratch, folder.name)).read_bytes()

@@ -30,7 +30,7 @@ app = typer.Typer(
 )
 State = Annotated[Path, Option("--state", help="The state folder, or a backup.", metavar="DIR")]
 Output = Annotated[Path | None, Option("-o", "--output", help="Write this file, not standard output.", metavar="FILE")]
-Number = Annotated[int | None, Option(min=1, max=2**62, help="A batch's number.", metavar="N")]
+Number = Annotated[int | None, Option(parser=options.batch_number, help="A batch's number.", metavar="N")]
 Time = Annotated[
     str | None,
     Option(metavar="TIME", help="2026-03-31 or 2026-03-31T14:00; the machine's time unless a zone is given."),
@@ -237,7 +237,8 @@ def restore(
         Path | None, Option(help="The old audit.key, if neither folder has it. It opens the logins.", metavar="FILE")
     ] = None,
     next_batch: Annotated[
-        int | None, Option(min=1, max=10**15, help="A batch number that you know was never reached.", metavar="N")
+        int | None,
+        Option(parser=options.batch_number, help="A batch number that you know was never reached.", metavar="N"),
     ] = None,
 ) -> None:
     """Bring a dead machine back, with or without its old key. The log records that, and goes on under a new key."""

@@ -20,7 +20,7 @@ from counterd.config import Config, read_config
 from counterd.errors import InputError
 from counterd.imaging.note_files import find_notes
 from counterd.imaging.observation import Observation
-from counterd.verdict.pack import Pack, load_pack
+from counterd.verdict.pack_set import PackSet, load_packs
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.looped_recording import record
 from counterd_drivers.simulator.mechanism import Mechanism
@@ -42,12 +42,13 @@ def bench(
     ] = None,
     notes: Annotated[int, Option(min=10, max=1_000_000, help="Notes in each measurement.", metavar="N")] = 1000,
     pack: Annotated[
-        str | None,
+        list[str] | None,
         Option(
             "--pack", metavar="PACK", help="By default the configuration's for your own notes, and XTS without them."
         ),
     ] = None,
     config: options.OptionalConfig = None,
+    machine: options.Machine = None,
     dpi: Annotated[
         int | None, Option(min=50, max=400, help="Your sensor's, if the configuration does not say.", metavar="N")
     ] = None,
@@ -61,9 +62,9 @@ def bench(
     each note from its last line to its gate command, on one thread, beside the paper's pipeline and the bare network.
     Leave the computer otherwise idle for a few minutes. No device is touched.
     """
-    settings = _settings(read_config(config).with_serials(serials, None), dpi, fitness=fitness)
-    settings = settings.model_copy(update={"pack": pack or (settings.pack if paths else "XTS")})
-    loaded = load_pack(settings.pack)
+    settings = _settings(read_config(config, machine).with_serials(serials, None), dpi, fitness=fitness)
+    settings = settings.with_packs(pack or (None if paths or settings.simulated else ["XTS"]))
+    loaded = load_packs(settings.pack)
     with tempfile.TemporaryDirectory(prefix="counterd-") as name:
         with err.status("Preparing notes"):
             recording = _recording(paths, settings, loaded, Path(name, "notes.lines"), min(notes, RECORDED_NOTES))
@@ -72,7 +73,7 @@ def bench(
             result = _measure(Track(settings, loaded, recording), notes)
     result |= {
         "start_up": start_up,
-        "pack": loaded.manifest.name,
+        "pack": loaded.name,
         "notes": notes,
         "data": "files" if paths else "simulated XTS",
         "serials": settings.serials is not None,
@@ -83,7 +84,7 @@ def bench(
 
 
 def _settings(config: Config, dpi: int | None, *, fitness: bool) -> Config:
-    simulation = {"dpi": dpi or getattr(config.sensor, "dpi", config.simulation.dpi)}
+    simulation = {"dpi": dpi or getattr(next(iter(config.sensor), None), "dpi", config.simulation.dpi)}
     looping = config.serials and config.serials.model_copy(update={"reject_duplicates": False})
     return unattended(config).model_copy(
         update={
@@ -94,12 +95,12 @@ def _settings(config: Config, dpi: int | None, *, fitness: bool) -> Config:
     )
 
 
-def _recording(paths: list[Path] | None, config: Config, pack: Pack, new: Path, notes: int) -> Path:
+def _recording(paths: list[Path] | None, config: Config, packs: PackSet, new: Path, notes: int) -> Path:
     if paths and len(paths) == 1 and is_recording(paths[0]):
         return paths[0]
-    rng, optics = np.random.default_rng(0), Optics(config.simulation.dpi)
+    rng, optics = np.random.default_rng(0), Optics(config.simulation, 0, config.transport.leading_edge)
     fronts = 1 if config.serials else config.simulation.fronts  # a serial to read on every note
-    stack = read_sheets(find_notes(paths), pack, complain) if paths else Mint(rng, optics.dpi).stack(fronts=fronts)
+    stack = read_sheets(find_notes(paths), packs, complain) if paths else Mint(rng, optics.build).stack(fronts=fronts)
     mechanism = Mechanism(config.transport, optics)
     mechanism.load(Feeder(optics, rng).pick_all(islice(stack, notes)))
     if mechanism.hopper_empty:
@@ -111,7 +112,7 @@ def _recording(paths: list[Path] | None, config: Config, pack: Pack, new: Path, 
 def _measure(track: Track, notes: int) -> dict[str, Any]:
     scans: list[Observation] = []
     track.run(Laps(), min(notes, RECORDED_NOTES), scans=scans)
-    others, rounds = yardsticks(track.pack, scans), min(max(notes // ROUND_NOTES, 1), MOST_ROUNDS)
+    others, rounds = yardsticks(track.packs.members[0], scans), min(max(notes // ROUND_NOTES, 1), MOST_ROUNDS)
     flat_out, paced = Laps(), Laps()
     times: dict[str, list[float]] = defaultdict(list)
     paced_times: dict[str, list[float]] = defaultdict(list)

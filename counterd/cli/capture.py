@@ -19,7 +19,7 @@ from counterd.machine.clerk import Signature
 from counterd.machine.commands.base import require_no_recount
 from counterd.machine.situation import stopped_by_faults
 from counterd.verdict.collecting import Collector
-from counterd.verdict.pack import load_pack
+from counterd.verdict.pack_set import load_packs
 from counterd.verdict.reasons import Reason
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.xts.mint import CURRENCY, VALUES, Mint
@@ -33,6 +33,7 @@ def capture(
     series: Annotated[str, Option(help="Tells apart designs of one value.", metavar="TEXT")] = "",
     counterfeit: Annotated[bool, Option("--counterfeit", help="These notes are known counterfeits.")] = False,
     config: Annotated[Path | None, Option(help="The machine; without it, a simulated one.", metavar="FILE")] = None,
+    machine: options.Machine = None,
     state: options.MachineState = None,
     notes: Annotated[
         int, Option(min=1, max=10_000, help="How many notes the simulated machine feeds.", metavar="N")
@@ -42,12 +43,13 @@ def capture(
     ] = None,
 ) -> None:
     """Save and label the notes in the hopper, for teach. They go to the reject pocket and are not counted."""
-    settings = read_config(config)
-    if not settings.sensor and (currency.upper() != CURRENCY or value not in VALUES):
+    settings = read_config(config, machine)
+    own_devices = bool(read_config(config).sensor)
+    if not own_devices and (currency.upper() != CURRENCY or value not in VALUES):
         raise InputError(f"the simulator holds only {CURRENCY} {', '.join(VALUES)}; name a machine with --config")
     collector = Collector(folder, currency, value, face, series, counterfeit=counterfeit)
-    machine = open_for_service(settings, state) if settings.sensor else _simulated(settings, collector, notes, seed)
-    with machine as app:
+    opened = open_for_service(settings, state) if own_devices else _simulated(settings, collector, notes, seed)
+    with opened as app:
         outcomes = asyncio.run(_capture(app, collector))
     say(f"Saved {outcomes.pop(Reason.CAPTURED, 0)} notes as {collector.label.side_name} in {folder}.", "bold")
     for reason, count in outcomes.items():
@@ -57,11 +59,11 @@ def capture(
 def _simulated(config: Config, collector: Collector, notes: int, seed: int | None) -> AbstractContextManager[App]:
     simulator, rng, label = make_simulator(config, paced=False), np.random.default_rng(seed), collector.label
     optics = simulator.mechanism.optics
-    sheets = Mint(rng, optics.dpi).bundle(
+    sheets = Mint(rng, optics.build).bundle(
         str(label.value), notes, front=label.face == "front", forged=label.counterfeit
     )
     simulator.mechanism.load(Feeder(optics, rng).pick_all(sheets))
-    return open_app(config, load_pack(CURRENCY), None, "simulation", simulator)
+    return open_app(config.model_copy(update={"serials": None}), load_packs([CURRENCY]), None, "simulation", simulator)
 
 
 async def _capture(app: App, collector: Collector) -> Counter[Reason]:

@@ -5,64 +5,97 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from typer import Exit
+from typer import Exit, Option
 
-from counterd.app import open_driver, pack_objections
+from counterd.app import open_board, open_sensors, pack_objections
 from counterd.audit import health
 from counterd.cli import options
+from counterd.cli.check_feed import Finding, feed_findings, listed
 from counterd.cli.output import json_line, say
 from counterd.config import Config, read_config, state_of
 from counterd.errors import InputError
 from counterd.imaging.calibration import read_calibration
-from counterd.machine.admission import pack_objection, stream_objection
+from counterd.imaging.lines import StreamInfo
+from counterd.machine.admission import blindness, pack_objection, stream_objection, width_objection
 from counterd.machine.interfaces import Connected, Disconnected, Event, StreamStarted
 from counterd.machine.ports import SerialSettings, describe, open_serial
 from counterd.machine.workshop import refuse_shadowing
 from counterd.panel.process import listen
 from counterd.panel.users import Users
-from counterd.verdict.pack import load_pack
+from counterd.verdict.pack_set import PackSet, load_packs
 
 PATIENCE_S = 6
 LEAST_BUDGET_MS = 5
+LINGER_S = 0.6
+MOST_DISCARDS = 2  # of one cause: joining a line in mid-frame spoils one
 
 
-def check(config: options.Config, state: options.MachineState = None, json: options.Json = False) -> None:
-    """Try the configuration and each device, and say what is wrong. Nothing moves."""
+def check(
+    config: options.Config,
+    state: options.MachineState = None,
+    feed: Annotated[
+        bool, Option("--feed", help="Also pass a note, save its channels, and measure the way to the pockets.")
+    ] = False,
+    output: Annotated[
+        Path, Option("-o", "--output", help="With --feed: the folder for the pictures.", metavar="DIR")
+    ] = Path("check"),
+    json: options.Json = False,
+) -> None:
+    """Try the configuration and each device, and say what is wrong.
+
+    Nothing moves without --feed. For that, put a few good notes in the hopper. They are not counted, so take them out
+    of the pockets afterwards.
+    """
     settings = read_config(config)
     folder = state_of(settings, state)
+    streams: list[StreamInfo] = []
     checks: dict[str, Callable[[], str]] = {
         "pack": partial(_pack, settings, folder),
         "state": partial(_state, settings, folder),
-        "sensor": partial(_sensor, settings, folder),
-        "board": partial(_board, settings),
+        "sensor": partial(_sensor, settings, folder, streams),
+        "board": partial(_board, settings, streams),
     }
     checks |= {
         name: partial(_port, port) for name, port in (("ssp", settings.ssp), ("control", settings.control)) if port
     }
     checks |= {"panel": partial(_panel, settings, folder)} if settings.panel else {}
-    failed = False
+    failed = set()
     for name, attempt in checks.items():
         try:
-            good, finding = True, attempt()
+            _report((name, True, attempt()), json=json)
         except (InputError, OSError) as error:
-            good, finding, failed = False, str(error), True
-        if json:
-            json_line(type="check", name=name, ok=good, finding=finding)
-        else:
-            say(f"{'ok' if good else 'WRONG':<6}{name:<8}{finding}", None if good else "red")
-    raise Exit(int(failed))
+            _report((name, False, str(error)), json=json)
+            failed.add(name)
+    # A sensor that describes itself may be fed even if no pack fits it yet.
+    if feed and streams and "board" not in failed:
+        for finding in asyncio.run(feed_findings(settings, folder, output)):
+            _report(finding, json=json)
+            failed |= set() if finding[1] else {finding[0]}
+    elif feed:
+        _report(("feed", False, "not tried; first mend the sensor and the board"), json=json)
+    raise Exit(1 if failed else 0)
+
+
+def _report(finding: Finding, *, json: bool) -> None:
+    name, good, words = finding
+    if json:
+        json_line(type="check", name=name, ok=good, finding=words)
+    else:
+        say(f"{'ok' if good else 'WRONG':<6}{name:<8}{words}", None if good else "red")
 
 
 def _pack(config: Config, state: Path) -> str:
     refuse_shadowing(config.pack, state)
-    manifest = load_pack(config.pack).manifest
-    objections = [pack_objection, *pack_objections(config)] if config.authenticate else pack_objections(config)
-    for objection_to in objections:
-        if objection := objection_to(manifest):
-            raise InputError(objection)
-    return f"{manifest.name}, {len(manifest.designs)} designs{'' if config.authenticate else ', not authenticating'}"
+    packs = load_packs(config.pack)
+    objections = [objection_to(packs) for objection_to in pack_objections(config)]
+    if config.authenticate:
+        objections.insert(0, packs.objection(pack_objection))
+    if objection := next(filter(None, objections), None):
+        raise InputError(objection)
+    designs = sum(len(pack.manifest.designs) for pack in packs.members)
+    return f"{packs.name}, {designs} designs{'' if config.authenticate else ', not authenticating'}"
 
 
 def _state(config: Config, state: Path) -> str:
@@ -76,7 +109,7 @@ def _state(config: Config, state: Path) -> str:
     return f"{state}, {free_mb:,.0f} MB free"
 
 
-async def _listen_to(driver: Any, linger_s: float = 0) -> list[Event]:
+async def _listen_to(driver: Any) -> list[Event]:
     events: list[Event] = []
     answered = asyncio.Event()
 
@@ -90,32 +123,53 @@ async def _listen_to(driver: Any, linger_s: float = 0) -> list[Event]:
     await asyncio.wait(
         [running, asyncio.create_task(answered.wait())], timeout=PATIENCE_S, return_when="FIRST_COMPLETED"
     )
-    await asyncio.sleep(linger_s)
+    await asyncio.sleep(LINGER_S)
     running.result() if running.done() else running.cancel()
     if not events:
         raise InputError("no answer")
     if lost := [event.cause for event in events if isinstance(event, Disconnected)]:
         raise InputError(lost[0])
+    if discards := {cause: x for cause, x in getattr(driver, "discards", {}).items() if x > MOST_DISCARDS}:
+        raise InputError(f"it answers, but counterd discarded {listed(discards)}")
     return events
 
 
-def _sensor(config: Config, state: Path) -> str:
-    events = asyncio.run(_listen_to(open_driver(config, "sensor")))
+def _sensor(config: Config, state: Path, streams: list[StreamInfo]) -> str:
+    """Adds its stream to `streams`, if notes can be seen in it."""
+    events = asyncio.run(_listen_to(open_sensors(config)))
     started = next(event for event in events if isinstance(event, StreamStarted))
     stream, stored = started.stream, read_calibration(state)
-    manifest = load_pack(config.pack).manifest if config.authenticate else None
-    if objection := stream_objection(stream, simulated=config.simulated, authenticating_with=manifest):
+    if objection := blindness(stream):
         raise InputError(objection)
-    if not (started.calibration or (stored and stored.fits(stream))):
+    calibrated = started.calibration or (stored and stored.fits(stream))
+    if calibrated:
+        streams.append(stream)
+    packs = _packs_if_any(config)
+    objection = stream_objection(stream, packs, simulated=config.simulated, authenticate=config.authenticate)
+    if objection := objection or width_objection(stream, packs, config.transport.leading_edge):
+        raise InputError(objection)
+    if not calibrated:
         raise InputError("it has no calibration; run counterd calibrate")
-    return f"{stream.sensor}, {stream.channels} channels, {stream.width} pixels at {stream.dpi} dpi"
+    main = stream.banks[stream.main]
+    return f"{stream.sensor}, {main.width_mm:.0f} mm wide at {stream.dpi} dpi: {', '.join(stream.names)}"
 
 
-def _board(config: Config) -> str:
-    board = open_driver(config, "board")
-    asyncio.run(_listen_to(board, linger_s=0.6))
+def _packs_if_any(config: Config) -> PackSet:
+    """The pack's own line says what is wrong with it."""
+    try:
+        return load_packs(config.pack)
+    except InputError:
+        return PackSet([], b"")
+
+
+def _board(config: Config, streams: list[StreamInfo]) -> str:
+    board = open_board(config)
+    asyncio.run(_listen_to(board))
+    last_sensor_mm = max((bank.place_mm for stream in streams for bank in stream.banks), default=0)
     round_trip_ms = getattr(board, "round_trip_s", 0) * 1000
-    budget_ms = config.transport.verdict_budget_ms - round_trip_ms
+    budget_ms = (
+        config.transport.verdict_budget_ms - round_trip_ms - 1000 * last_sensor_mm / config.transport.mm_per_second
+    )
     finding = f"round trip {round_trip_ms:.1f} ms, which leaves {budget_ms:.1f} ms to judge the widest note"
     if budget_ms < LEAST_BUDGET_MS:
         raise InputError(f"{finding}; slow the belt, move the gate, or use a quicker link")

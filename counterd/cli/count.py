@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 from counterd.cli import options
 from counterd.cli.feeding import feed_sheets, replay
 from counterd.cli.output import complain, json_line, out, say
-from counterd.cli.sheet_files import read_sheets
+from counterd.cli.sheet_files import read_duplex, read_sheets
 from counterd.config import read_config
 from counterd.errors import InputError
 from counterd.imaging.note_files import find_notes
@@ -15,7 +15,8 @@ from counterd.ledger.records import Mode, Note
 from counterd.ledger.tally import Tally
 from counterd.money import totals_text
 from counterd.verdict.fitness.limits import describe
-from counterd.verdict.pack import load_pack
+from counterd.verdict.pack_set import load_packs, real_currencies, split_names
+from counterd.verdict.reasons import Reason
 from counterd_drivers.simulator.sheets import Truth
 from counterd_drivers.stream.recording import SUFFIX, is_recording
 
@@ -27,7 +28,18 @@ def count(
         list[Path],
         Argument(help="Pictures, captures, recordings, or folders of them.", readable=False, metavar="PATH"),
     ],
-    pack: options.Pack,
+    pack: Annotated[
+        list[str] | None,
+        Option(
+            "--pack",
+            metavar="PACK",
+            help="A name or file; it repeats, or takes USD,EUR. By default those of --config, or every real currency.",
+        ),
+    ] = None,
+    dpi: options.Dpi = None,
+    duplex: Annotated[
+        bool, Option("--duplex", help="Files in order of name, or a TIFF's or PDF's pages, are pairs of faces.")
+    ] = False,
     json: options.Json = False,
     state: options.ScratchState = None,
     config: options.OptionalConfig = None,
@@ -37,7 +49,9 @@ def count(
     fitness: Annotated[bool, Option("--fitness", help="Measure defects, and sort fit notes from the rest.")] = False,
 ) -> None:
     """Count pictures or recordings of notes. They go through the simulated transport and every check."""
-    loaded, errors, tally = load_pack(pack), [], Tally()
+    own = read_config(config)
+    names = split_names(pack) if pack else own.pack if "pack" in own.model_fields_set else real_currencies()
+    loaded, errors, tally = load_packs(names), [], Tally()
 
     def on_error(error: InputError) -> None:
         errors.append(error)
@@ -65,14 +79,19 @@ def count(
         raise InputError("a log holds pictures or replays, not both; count them with different --state folders")
     faults = []
     if others:
-        sheets = read_sheets(others, loaded, on_error)
+        sheets = read_duplex(others, on_error, dpi) if duplex else read_sheets(others, loaded, on_error, dpi)
         faults = feed_sheets(sheets, loaded, on_note, config=settings, state=None if recordings else state, mode=mode)
     for path in recordings:
+        notes_before = tally.counted + tally.rejected
         if problem := replay(path, loaded, on_note, settings, state, mode):
             on_error(problem)
+        elif tally.counted + tally.rejected == notes_before:
+            on_error(InputError(f"{path}: no note can be seen in this recording"))
     if json:
         json_line(type="total", **tally.summary(), unreadable=len(errors))
     else:
+        if tally.rejects.get(Reason.UNRECOGNISED) and not pack:
+            say(f"The packs were {loaded.name}. Name others with --pack.")
         print_tally(tally, len(errors))
     for fault in faults:
         complain(f"the machine raised the fault {fault.name}. {fault.advice} {fault.detail}")

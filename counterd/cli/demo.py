@@ -27,7 +27,7 @@ from counterd.machine.transport import Transport
 from counterd.panel.messages import Simulate
 from counterd.panel.process import Panel
 from counterd.panel.settings import DEFAULT_PORT, PanelSettings
-from counterd.verdict.pack import load_pack
+from counterd.verdict.pack_set import load_packs
 from counterd_drivers.simulator.hands import Hands
 from counterd_drivers.simulator.mechanism import Mechanism
 from counterd_drivers.simulator.sheets import Truth, sheet_from_file
@@ -66,9 +66,9 @@ def demo(
         settings = settings.model_copy(
             update={"serials": settings.serials.model_copy(update={"reject_duplicates": False})}
         )
-    pack, simulator = load_pack(settings.pack), make_simulator(settings, paced=True, seed=seed)
+    packs, simulator = load_packs(settings.pack), make_simulator(settings, paced=True, seed=seed)
     mechanism = simulator.mechanism
-    with open_app(settings, pack, state, "simulation", simulator) as app, truth_file(truth) as on_landing:
+    with open_app(settings, packs, state, "simulation", simulator) as app, truth_file(truth) as on_landing:
         mechanism.path.on_landing.append(on_landing)
         with err.status("Drawing notes"):
             loop = draw_xts(settings, mechanism.optics, seed, notes)
@@ -135,7 +135,7 @@ async def _run(app: App, mechanism: Mechanism, *, unattended: bool) -> None:
         while unattended:
             await asyncio.sleep(TICK_S)
             with suppress(InputError):  # the host may have started the feed meanwhile
-                await attend(app)
+                await attend(app, mechanism.path)
         if not app.config.ssp:
             with suppress(InputError):  # a kept state may call for something else first, which the panel shows
                 await app.command("start")

@@ -14,6 +14,7 @@ from counterd.errors import InputError
 from counterd.ledger.records import Note
 from counterd.verdict.labels import Label, read_labels
 from counterd.verdict.pack import Pack, load_pack
+from counterd.verdict.pack_set import PackSet
 from counterd.verdict.scorecard import REJECTED, Scorecard
 from counterd_drivers.simulator.sheets import Sheet, Truth
 
@@ -28,10 +29,11 @@ def evaluate(
     folder: Annotated[Path, Argument(help="A training folder.", metavar="DIR")],
     pack: options.Pack,
     split: Annotated[Split | None, Option(help="Default: the test split if there is one, else all.")] = None,
+    dpi: options.Dpi = None,
     json: options.Json = False,
 ) -> None:
     """Score a pack on labelled notes. Exits 1 if a note was counted wrongly."""
-    loaded, labels = load_pack(pack), read_labels(folder)
+    loaded, labels = load_pack(pack), read_labels(folder, dpi)
     split = split or (Split.TEST if any(label.split == "test" for label in labels) else Split.ALL)
     chosen = [label for label in labels if split is Split.ALL or (label.split == "test") == (split is Split.TEST)]
     if not chosen:
@@ -63,14 +65,16 @@ def score(pack: Pack, labels: Sequence[Label], progress: Callable[[str, int, int
         card.add(by_source[str(truth.source)], note)
         progress("Testing", card.confusion.total() + len(errors), len(labels))
 
-    feed_sheets(map(noting_origin, read_sheets([label.path for label in labels], pack, on_error)), pack, on_note)
+    packs = PackSet.of(pack)
+    sheets = (sheet for label in labels for sheet in read_sheets([label.path], packs, on_error, label.dpi))
+    feed_sheets(map(noting_origin, sheets), packs, on_note)
     return card, len(errors)
 
 
 def print_scorecard(card: Scorecard, subject: str) -> None:
     summary = card.summary()
     say(f"Scorecard of {card.manifest.name} on {subject}, {summary['data']} data", "bold")
-    values = list(dict.fromkeys(design.money for design in card.manifest.designs))
+    values = card.values
     one_currency = len({design.currency for design in card.manifest.designs}) == 1
     table = Table("label \\ counted as", box=None, padding=(0, 1, 0, 0))
     for outcome in (*values, REJECTED):

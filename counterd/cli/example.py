@@ -1,15 +1,18 @@
 import sys
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
 from counterd.cli.output import say
+from counterd.config import EXAMPLES
 from counterd.errors import InputError
 
-FOLDER = Path(__file__).parent.parent / "examples"  # links to the repository's config and systemd; copies in a wheel
 PURPOSES = {
     "machine.yaml": "a real machine's configuration, with every setting",
+    "basic.yaml": "one face, three lights, a stacker and a reject pocket",
+    "single-pocket.yaml": "no gate: it stops with the doubtful note on top",
+    "acceptor.yaml": "a narrow path, short edge first",
+    "sorter.yaml": "both faces, colour, ultraviolet, magnetism and thickness; five pockets",
     "simulation.yaml": "the settings of the simulated machine",
     "serials.yaml": "where serial numbers lie, for teach --serials",
     "counterd.service": "the systemd unit",
@@ -27,8 +30,8 @@ def example(
     """
     if name is None:
         for each, purpose in PURPOSES.items():
-            say(f"{each:<19}{purpose}")
+            say(f"{each:<20}{purpose}")
     elif name in PURPOSES:
-        sys.stdout.buffer.write(next(FOLDER.glob(f"*/{name}")).read_bytes())
+        sys.stdout.buffer.write(next(EXAMPLES.glob(f"*/{name}")).read_bytes())
     else:
         raise InputError(f"{name}: the examples are {', '.join(PURPOSES)}")

@@ -11,6 +11,7 @@ from counterd.errors import InputError
 from counterd.files import check_writable, write_whole
 from counterd.imaging.note_files import read_note
 from counterd.imaging.observation import Observation
+from counterd.machine.admission import trusts_files
 from counterd.verdict.drawing import draw
 from counterd.verdict.explanation import Explanation, average, explain_note
 from counterd.verdict.judge import Judge
@@ -58,7 +59,11 @@ def explain(
         explanation, headlines = _explain_class(path, judge, feeder, value, face, series)
     else:
         scan = _scan(path, feeder)
-        explanation, headlines = explain_note(judge, scan.planes), describe_verdict(judge.judge(scan))
+        trusted = trusts_files(judge.pack.manifest, scan.stream)
+        explanation = explain_note(judge, scan.planes, trusted=trusted)
+        headlines = describe_verdict(judge.judge(scan, trusted=trusted))
+        if not trusted:
+            headlines.append(f"The pack does not know the sensor {scan.stream.sensor!r}, so only the print was judged.")
     write_whole(output, draw(explanation, headlines))
     say("\n".join([*headlines, f"Wrote {output}"]))
 
@@ -91,8 +96,9 @@ def describe_verdict(verdict: Verdict) -> list[str]:
     return [outcome, "   ".join(f"{name} {score:.2f}" for name, score in verdict.scores.items())]
 
 
-def _scan(path: Path, feeder: Feeder) -> Observation:
-    scan = feeder.scan(sheet_from_file(read_note(path), Truth()))
+def _scan(path: Path, feeder: Feeder, *, turned: bool = False) -> Observation:
+    sheet = sheet_from_file(read_note(path), Truth())
+    scan = feeder.scan(sheet.turned() if turned else sheet)
     if scan is None:
         raise InputError(f"{path}: no note can be seen in it")
     return scan
@@ -114,6 +120,8 @@ def _explain_class(
     if not chosen or len(classes) > 1:
         known = "; ".join(classes) or "it has none of this pack's"
         raise InputError(f"{folder}: choose one class with --value, --face and --series ({known})")
-    scans = (_scan(label.path, feeder) for label in chosen[:MOST_AVERAGED])
-    explanations = [explain_note(judge, scan.planes) for scan in scans]
+    scans = (_scan(label.path, feeder, turned=label.turned) for label in chosen[:MOST_AVERAGED])
+    explanations = [
+        explain_note(judge, scan.planes, trusted=trusts_files(judge.pack.manifest, scan.stream)) for scan in scans
+    ]
     return average(explanations), [f"Mean of {len(explanations)} notes: {classes[0]}"]

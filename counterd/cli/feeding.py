@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from counterd.app import App, open_app
-from counterd.cli.attending import attend, feed_all
+from counterd.cli.attending import attend, feed_all, see_out
 from counterd.cli.simulating import make_simulator
 from counterd.config import Config
 from counterd.errors import InputError
 from counterd.ledger.records import Entry, Fault, Mode, Note, Record
 from counterd.machine.interfaces import PocketEmptied
 from counterd.machine.transport import Transport
-from counterd.verdict.pack import Pack
+from counterd.verdict.pack_set import PackSet
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.paper_path import Landing
 from counterd_drivers.simulator.sheets import Sheet, Truth
@@ -25,7 +25,7 @@ from counterd_drivers.stream.recording import Recording
 
 def feed_sheets(
     sheets: Iterable[Sheet],
-    pack: Pack,
+    packs: PackSet,
     on_note: Callable[[Truth, Note], None],
     *,
     config: Config | None = None,
@@ -35,7 +35,7 @@ def feed_sheets(
     """Returns the faults that the machine raised on the way."""
     config = unattended(config or Config())
     landings: list[Landing] = []
-    simulator = make_simulator(config, paced=False, on_landing=landings.append)
+    simulator = make_simulator(config, paced=False, on_landing=lambda x: None if x.lifted_from else landings.append(x))
     mechanism = simulator.mechanism
     mechanism.load(Feeder(mechanism.optics, np.random.default_rng(0)).pick_all(sheets))
 
@@ -45,13 +45,13 @@ def feed_sheets(
             nearest = min(range(len(landings)), key=lambda index: abs(landings[index].lead_tick - note.tick))
             on_note(landings.pop(nearest).truth, note)
 
-    with open_app(config, pack, state, "pictures", simulator) as app:
+    with open_app(config, packs, state, "pictures", simulator) as app:
         return asyncio.run(_one_batch(app, mode, lambda: feed_all(app, mechanism), on_record))
 
 
 def replay(
     path: Path,
-    pack: Pack,
+    packs: PackSet,
     on_note: Callable[[Truth, Note], None],
     config: Config,
     state: Path | None,
@@ -61,7 +61,7 @@ def replay(
     recording, config = Recording(path), unattended(config)
     board = VirtualBoard(recording.run, config.transport)
 
-    with open_app(config, pack, state, "replay", board) as app:
+    with open_app(config, packs, state, "replay", board) as app:
         faults = asyncio.run(_one_batch(app, mode, lambda: play(app, board), partial(on_note, Truth(source=str(path)))))
     if faults and not recording.problem:
         return InputError(f"{path}: it stops the machine with the fault {faults[0].name}. {faults[0].advice}")
@@ -72,7 +72,7 @@ async def play(app: App, board: VirtualBoard) -> None:
     """Until the board's sensor has ended, and every record is on disk."""
     app.daemon.on_scan.append(board.carry)
     await app.command("start")
-    await app.daemon.at_rest()
+    await see_out(app)
 
 
 async def _one_batch(

@@ -1,11 +1,24 @@
 """Options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
-Pack = Annotated[str, Option("--pack", help="A shipped pack (USD, EUR, KRW, XTS) or a pack file.", metavar="PACK")]
+
+def batch_number(text: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,14}", text):
+        raise BadParameter("a batch number is a whole number from 1, of at most 15 digits")
+    return int(text)
+
+
+Pack = Annotated[
+    str, Option("--pack", help="A shipped pack (USD, EUR, KRW, XTS, XTS-SORTER) or a pack file.", metavar="PACK")
+]
+Dpi = Annotated[
+    int | None, Option("--dpi", min=25, max=2400, help="The pictures are to scale, at this resolution.", metavar="N")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")]
 ScratchState = Annotated[Path | None, Option("--state", help="Keep the audit log in this folder.", metavar="DIR")]
 OptionalConfig = Annotated[

@@ -13,6 +13,7 @@ import typer
 from counterd.cli.main import run_app
 from counterd.cli.output import progress_bars
 from counterd.cli.teach import teach_and_score
+from counterd.config import read_config
 from counterd.errors import InputError
 from counterd.files import write_whole
 from counterd.imaging.pictures import read_picture
@@ -36,7 +37,8 @@ DESCRIPTOR_STEPS = 7000
 DESCRIPTOR_CURRENCIES = ("CNY", "EUR", "KRW", "USD")  # every other currency stays unseen, to measure with
 READER_ROUNDS = ((3600, 4e-3), (1300, 2e-3))  # steps and rate
 LAYOUTS = Path("config/serials.yaml")
-STEPS = {"USD": 1500, "EUR": 1500, "KRW": 600, "XTS": 2000}
+STEPS = {"USD": 1500, "EUR": 1500, "KRW": 600, "XTS": 2000, "XTS-SORTER": 800}
+SIMULATED = {"XTS": ("basic", 160, 120), "XTS-SORTER": ("sorter", 80, 0)}  # genuine and counterfeit notes a value
 EURO_MM = {5: (120, 62), 10: (127, 67), 20: (133, 72), 50: (140, 77), 100: (147, 82), 200: (153, 82), 500: (160, 82)}
 WON_LENGTH_MM = {1000: 136, 5000: 142, 10000: 148, 50000: 154}
 app = typer.Typer(add_completion=False)
@@ -51,7 +53,7 @@ def real_size_mm(currency: str, value: Decimal, series: str) -> tuple[float, flo
 
 @app.command()
 def rebuild(
-    name: Annotated[str, typer.Argument(help="USD, EUR, KRW, XTS, descriptor or reader.")],
+    name: Annotated[str, typer.Argument(help="USD, EUR, KRW, XTS, XTS-SORTER, descriptor or reader.")],
     notes: Annotated[Path, typer.Option(help="The training folder of real pictures.")] = Path("../shared/data/notes"),
 ) -> None:
     resume, output = Path(f"{name}.resume"), SHIPPED / f"{name}.pack"
@@ -59,11 +61,13 @@ def rebuild(
         _rebuild_descriptor(notes, resume)
     elif name == "reader":
         _rebuild_reader(notes, resume)
-    elif name == "XTS":
+    elif name in SIMULATED:
+        machine, genuine, counterfeits = SIMULATED[name]
+        build, rng = read_config(None, machine).simulation, np.random.default_rng(1)
         with tempfile.TemporaryDirectory() as folder:
-            write_training_folder(Path(folder), np.random.default_rng(1), genuine=160, counterfeits=120)
+            write_training_folder(Path(folder), rng, genuine=genuine, counterfeits=counterfeits, build=build)
             lesson = Lesson(name, STEPS[name], resume, note="An invented currency, drawn by the simulator.")
-            teach_and_score(read_labels(Path(folder)), [name], lesson, output, read_layouts(LAYOUTS))
+            teach_and_score(read_labels(Path(folder)), ["XTS"], lesson, output, read_layouts(LAYOUTS))
     elif name in STEPS:
         labels = read_labels(notes)
         sizes = {label.design: real_size_mm(*label.design) for label in labels if label.currency == name}

@@ -19,7 +19,7 @@ from counterd.machine.daemon import Daemon
 from counterd.machine.interfaces import Event, StreamStarted
 from counterd.machine.systemd import notify
 from counterd.machine.workshop import refuse_shadowing
-from counterd.verdict.pack import load_pack
+from counterd.verdict.pack_set import load_packs
 from counterd_drivers.stream.recording import Recorder
 
 log = structlog.get_logger()
@@ -28,13 +28,17 @@ log = structlog.get_logger()
 def run(
     config: options.Config,
     state: options.MachineState = None,
+    pack: Annotated[
+        list[str] | None,
+        Option("--pack", help="In place of the configuration's. It repeats, or takes USD,EUR.", metavar="PACK"),
+    ] = None,
     record: Annotated[Path | None, Option(help="Record the sensor's lines in this new file.", metavar="FILE")] = None,
 ) -> None:
     """Run the daemon on a machine. SIGTERM or Ctrl-C lets the notes in flight land, and ends it."""
-    settings = read_config(config)
+    settings = read_config(config).with_packs(pack)
     refuse_shadowing(settings.pack, state_of(settings, state))
-    pack = load_pack(settings.pack)
-    if settings.authenticate and (objection := pack_objection(pack.manifest)):
+    packs = load_packs(settings.pack)
+    if settings.authenticate and (objection := packs.objection(pack_objection)):
         raise InputError(objection)
     if settings.transport.verdict_budget_ms <= 0:
         raise InputError(
@@ -42,7 +46,7 @@ def run(
         )
     configure_logging(logging.INFO, queued=True)
     with ExitStack() as stack:
-        app = stack.enter_context(open_machine(settings, pack, state_of(settings, state), remember_pack=True))
+        app = stack.enter_context(open_machine(settings, packs, state_of(settings, state), remember_pack=True))
         app.attach_hosts()
         if settings.panel:
             log.info("panel", url=app.attach_panel(settings.panel).url)

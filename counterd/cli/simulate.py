@@ -41,11 +41,11 @@ def simulate(
             config = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="counterd-"))) / "machine.yaml"
             config.write_bytes(machine_file(machine or "basic").read_bytes())
         settings = read_config(config, machine).at_rate(rate)
-        sensor, board = settings.sensor, settings.board
+        sensor, board = settings.sensor[0] if len(settings.sensor) == 1 else None, settings.board
         if not (
             settings.simulated and isinstance(sensor, StreamSensor.Settings) and isinstance(board, SerialBoard.Settings)
         ):
-            raise InputError(f"{config}: it must say simulated: true, and use the stream and serial drivers")
+            raise InputError(f"{config}: it must say simulated: true, and use one stream and one serial driver")
         for path in (sensor.path, board.port):
             path.parent.mkdir(parents=True, exist_ok=True)
         simulator = make_simulator(settings, paced=True, seed=seed, alone=True)

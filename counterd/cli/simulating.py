@@ -25,7 +25,7 @@ def make_simulator(
     on_landing: Callable[[Landing], None] | None = None,
     alone: bool = False,
 ) -> Simulator:
-    mechanism = Mechanism(config.transport, Optics(config.simulation.dpi, seed))
+    mechanism = Mechanism(config.transport, Optics(config.simulation, seed, config.transport.leading_edge))
     mechanism.path.on_landing += [on_landing] if on_landing else []
     return Simulator(mechanism, paced=paced, alone=alone)
 
@@ -36,7 +36,7 @@ def draw_xts(config: Config, optics: Optics, seed: int, at_most: int | None = No
     # A short run could be mostly bad by chance, which is not what a first look should show.
     least_good = LEAST_GOOD if simulation.forgeries + 2 * simulation.misfeeds < 1 - LEAST_GOOD else 0
     while True:
-        sheets = islice(Mint(rng, optics.dpi).stack(simulation.forgeries, fronts=simulation.fronts), count)
+        sheets = islice(Mint(rng, optics.build).stack(simulation.forgeries, fronts=simulation.fronts), count)
         loop = Loop(sheets, Feeder(optics, rng), rng, simulation.misfeeds)
         if loop.good_share >= least_good:
             return loop

@@ -15,7 +15,7 @@ from counterd.cli.output import err, json_line, out, progress_bars, say
 from counterd.errors import CheckError, InputError
 from counterd.host.client import MachineError
 from counterd.rig.findings import SHORTEST_LIFE_S
-from counterd.rig.soak import run_soak
+from counterd.rig.soak import run_soak, usual_rate
 
 BASE_MB, MB_A_NOTE = 200, 0.02  # mostly the pictures of forgeries
 GAUGES = {"daemon": "the daemon's memory", "panel": "the panel's memory", "wal": "the write-ahead log"}
@@ -25,11 +25,15 @@ def soak(
     notes: Annotated[
         int, Option(min=160, max=1_000_000, help="Notes to count, besides recounts.", metavar="N")
     ] = 50_000,
-    rate: Annotated[float, Option(min=100, max=6000, help="Notes a minute.", metavar="NPM")] = 2000,
+    rate: Annotated[
+        float | None,
+        Option(min=100, max=6000, help="Notes a minute; by default the machine's own, or 2000.", metavar="NPM"),
+    ] = None,
     seed: Annotated[
         int, Option(min=0, help="Chooses the notes, and the order and moments of the mishaps.", metavar="N")
     ] = 0,
     state: Annotated[Path | None, Option(help="Keep the audit log in this new folder.", metavar="DIR")] = None,
+    machine: options.Machine = None,
     json: options.Json = False,
 ) -> None:
     """Prove the daemon under load, on a simulated machine.
@@ -39,6 +43,8 @@ def soak(
     truth, the log, the panel and the host agree on every deposit, every late verdict was rejected, and memory and the
     write-ahead log stayed flat.
     """
+    machine = machine or "basic"
+    rate = rate or usual_rate(machine)
     if state and state.exists() and any(state.iterdir()):
         raise InputError(f"{state}: not empty; the soak needs a log of its own")
     folder, needed_mb = (state or Path(tempfile.gettempdir())).absolute(), BASE_MB + notes * MB_A_NOTE
@@ -50,7 +56,7 @@ def soak(
     with tempfile.TemporaryDirectory(prefix="counterd-") as name, progress_bars() as progress:
         try:
             result = run_soak(
-                Path(name), state.absolute() if state else Path(name, "state"), notes, rate, seed, progress
+                Path(name), state.absolute() if state else Path(name, "state"), notes, rate, seed, progress, machine
             )
         except (MachineError, TimeoutError) as error:
             raise CheckError(f"a command to the machine failed: {error}") from None

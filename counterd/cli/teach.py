@@ -34,6 +34,7 @@ def teach(
     paper_recipe: Annotated[bool, Option("--paper-recipe", help="Train as the paper did; far slower.")] = False,
     serials: Annotated[Path | None, Option(help="Where serial numbers lie, and their format.", metavar="FILE")] = None,
     only_serials: Annotated[bool, Option("--only-serials", help="Change just those in the existing PACK.")] = False,
+    dpi: options.Dpi = None,
     json: options.Json = False,
 ) -> None:
     """Make a pack from labelled notes. If interrupted, the same command resumes.
@@ -41,7 +42,7 @@ def teach(
     Without --serials, it finds the serials that labels.csv gives in a column `serial`; a few notes a design will do.
     """
     check_writable(output)
-    labels = read_labels(folder)
+    labels = read_labels(folder, dpi)
     known = sorted({label.currency for label in labels})
     if currency and currency.upper() not in known:
         raise InputError(f"{folder}: it has no {currency} notes, only {', '.join(known)}")
@@ -133,7 +134,9 @@ def teach_and_score(
     say(f"Passed the print check in cross-validation: {passed}")
     if wrong:
         say("\n".join(["These labels look wrong, and were left out:", *wrong]), "yellow")
-    ability = "it authenticates" if pack.manifest.infrared else "visible light only, so it does not authenticate"
+    ability = "it authenticates" if pack.manifest.infrared else "without infrared, it does not authenticate"
+    if pack.manifest.features:
+        ability += f", and checks {', '.join(pack.manifest.features)}"
     say(f"Wrote {output}: {len(pack.manifest.designs)} designs; {ability}.", "bold")
     if layouts:
         say(_serials_known(load_pack(output.absolute())))

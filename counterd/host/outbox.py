@@ -27,7 +27,8 @@ class Outbox:
 
     @property
     def moving(self) -> bool:
-        return self._machine.ledger.feeding is not None
+        """Notes that wait in a paused path are still this customer's."""
+        return self._machine.ledger.feeding is not None or self._machine.ledger.paused
 
     def offer(self, at_most: int) -> list[Denomination]:
         """They may go on the wire only once `safe_to_send` has returned."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import cv2
 import numpy as np
@@ -10,7 +10,9 @@ from pydantic import BaseModel, ValidationError, model_validator
 
 from counterd.arrays import Array
 from counterd.errors import InputError, first_problem
-from counterd.imaging.lines import CHANNEL_NAMES, CHANNELS, Calibration, StreamInfo
+from counterd.imaging.channels import PAPER_LIGHTS, PARTS, TRACKS, kind_of, title_of
+from counterd.imaging.empty_path import strip_pixels
+from counterd.imaging.lines import Calibration, StreamInfo
 from counterd.imaging.shading import dead_pixels
 
 FILE_NAME = "calibration.json"
@@ -18,32 +20,45 @@ DIRTY_BELOW = 0.85  # of the response around it
 FADED_BELOW = 0.85  # of the response at the last calibration
 WEAKEST_RESPONSE = 60  # grey levels
 MOST_DEAD = 0.02
+TRACK_SPAN = 200  # levels above the empty path that make a track's full scale
 
 
 class StoredCalibration(BaseModel, frozen=True, allow_inf_nan=False):
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     sensor: str | None
-    dark: list[list[float]]  # [light][pixel]
+    channels: list[str]
+    dark: list[list[float]]  # [channel][pixel]
     white: list[list[float]]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_1(cls, stored: Any) -> Any:
+        if isinstance(stored, dict) and stored.get("version") == 1 and isinstance(stored.get("dark"), list):
+            return stored | {"version": 2, "channels": list(PAPER_LIGHTS[: len(stored["dark"])])}
+        return stored
 
     @model_validator(mode="after")
     def _same_shape(self) -> Self:
-        if len(self.dark) not in (1, 3) or len(self.white) != len(self.dark):
-            raise ValueError("it must have one light or three")
-        if len({len(line) for line in self.dark + self.white}) > 1:
+        if not self.channels or not set(self.channels) <= set(PARTS) or len(self.dark) != len(self.channels):
+            raise ValueError("it must have a dark line for each of its channels")
+        if list(map(len, self.dark)) != list(map(len, self.white)):
             raise ValueError("its lines differ in length")
         return self
 
     @classmethod
     def of(cls, calibration: Calibration, stream: StreamInfo) -> "StoredCalibration":
-        dark, white = (levels.astype(float).round(2).tolist() for levels in (calibration.dark, calibration.white))
-        return cls(sensor=stream.sensor, dark=dark, white=white)
+        dark, white = (
+            [line.astype(float).round(2).tolist() for line in levels]
+            for levels in (calibration.dark, calibration.white)
+        )
+        return cls(sensor=stream.sensor, channels=list(stream.names), dark=dark, white=white)
 
     def fits(self, stream: StreamInfo) -> bool:
-        return (self.sensor, len(self.dark), len(self.dark[0])) == (stream.sensor, stream.channels, stream.width)
+        widths = [bank.pixels for bank in stream.banks for _ in bank.kinds]
+        return (self.sensor, tuple(self.channels), list(map(len, self.dark))) == (stream.sensor, stream.names, widths)
 
     def levels(self) -> Calibration:
-        return Calibration(np.array(self.dark, np.float32), np.array(self.white, np.float32))
+        return Calibration(*([np.array(line, np.float32) for line in levels] for levels in (self.dark, self.white)))
 
     def to_bytes(self) -> bytes:
         return self.model_dump_json().encode()
@@ -63,26 +78,52 @@ class Finding:
     disqualifies: bool
 
 
-def inspect(calibration: Calibration, previous: Calibration | None) -> list[Finding]:
+def from_references(stream: StreamInfo, unlit: list[Array], empty: list[Array], card: list[Array]) -> Calibration:
+    """Of a mean line of each channel: with the lamps off, of the empty path, and of the white card."""
+    dark, white = [], []
+    for name, unlit_line, empty_line, card_line in zip(stream.names, unlit, empty, card, strict=True):
+        if kind_of(name) in TRACKS:  # no card has a known thickness or magnetism
+            dark.append(empty_line)
+            white.append(empty_line + TRACK_SPAN)
+        else:
+            dark.append(unlit_line)
+            white.append(empty_line if kind_of(name) == "irt" else card_line)
+    return Calibration(dark, white)
+
+
+def inspect(stream: StreamInfo, calibration: Calibration, previous: Calibration | None) -> list[Finding]:
     findings = []
-    for light, (dark, white) in enumerate(zip(calibration.dark, calibration.white, strict=True)):
-        name, response = CHANNEL_NAMES[CHANNELS[light]], white - dark
-        typical, dead = float(np.median(response)), dead_pixels(calibration)[light]
-        if typical < WEAKEST_RESPONSE:
-            findings.append(Finding(f"{name}: only {typical:.0f} grey levels; is the lamp lit and the card in?", True))
-            continue
-        if (white > 254).mean() > MOST_DEAD:
-            findings.append(Finding(f"{name}: the white reference is saturated; dim the lamp", True))
-        if dead.any():
-            findings.append(Finding(f"{name}: dead pixels at {_places(dead)}", dead.mean() > MOST_DEAD))
-        # Dirt shades several neighbours at once, while a pixel's own gain differs one by one.
-        levels = np.where(dead, typical, response).clip(0, 255).astype(np.uint8)[None]
-        dirty = cv2.medianBlur(levels, 5)[0] < DIRTY_BELOW * cv2.medianBlur(levels, len(response) // 16 * 2 + 1)[0]
-        if dirty.any():
-            findings.append(Finding(f"{name}: dirt at pixels {_places(dirty)}; clean the glass and the card", True))
-        before = float(np.median((previous.white - previous.dark)[light])) if previous else typical
-        if typical < FADED_BELOW * before:
-            findings.append(Finding(f"{name}: fading, at {typical / before:.0%} of the last calibration", False))
+    channels = [(name, bank) for bank in stream.banks for name in bank.names]
+    for number, (name, bank) in enumerate(channels):
+        if kind_of(name) not in TRACKS:
+            before = float(np.median(previous.white[number] - previous.dark[number])) if previous else 0
+            zone = strip_pixels(bank.pixels, bank.pixel_mm)
+            found = _inspect_light(calibration.dark[number], calibration.white[number], before, zone)
+            findings += [Finding(f"{title_of(name)}: {text}", disqualifies) for text, disqualifies in found]
+    return findings
+
+
+def _inspect_light(dark: Array, white: Array, before: float, zone: int) -> list[tuple[str, bool]]:
+    response = white - dark
+    typical, dead = float(np.median(response)), dead_pixels(dark, white)
+    if typical < WEAKEST_RESPONSE:
+        return [(f"only {typical:.0f} grey levels; is the lamp lit and the card in?", True)]
+    # A reference strip at an end may be brighter than the card, and stands in the way of the transmission lamp.
+    odd, inside = dead | (white > 254), np.ones(len(dead), bool)
+    inside[: min(int(odd.argmin()), zone)] = False
+    inside[len(odd) - min(int(odd[::-1].argmin()), zone) :] = False
+    findings = []
+    if (white > 254)[inside].mean() > MOST_DEAD:
+        findings.append(("the white reference is saturated; dim the lamp", True))
+    if (dead & inside).any():
+        findings.append((f"dead pixels at {_places(dead & inside)}", bool(dead[inside].mean() > MOST_DEAD)))
+    # Dirt shades several neighbours at once, while a pixel's own gain differs one by one.
+    levels = np.where(dead | ~inside, typical, response).clip(0, 255).astype(np.uint8)[None]
+    dirty = cv2.medianBlur(levels, 5)[0] < DIRTY_BELOW * cv2.medianBlur(levels, len(response) // 16 * 2 + 1)[0]
+    if dirty.any():
+        findings.append((f"dirt at pixels {_places(dirty)}; clean the glass and the card", True))
+    if typical < FADED_BELOW * before:
+        findings.append((f"fading, at {typical / before:.0%} of the last calibration", False))
     return findings
 
 

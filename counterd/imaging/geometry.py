@@ -1,7 +1,9 @@
-"""Where a note lies among the lines, and cutting it out straight."""
+"""Where a note lies on the path.
+
+Places are in millimetres, seen from above: x to the right of the path's middle, and y behind the note's first line.
+"""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,92 +11,77 @@ import cv2
 import numpy as np
 
 from counterd.arrays import Array
-from counterd.imaging.lines import BACKGROUND
 
 SPECK_MM2 = 40
 WIDEST_WINDOW_MM = 25  # of clear polymer, from edge to edge
 LeadingEdge = Literal["long", "short"]
+FROM_BELOW = np.array([[-1.0, 0, 1], [0, 1, 0], [0, 0, 1]])  # of shares of the note
 
 
 @dataclass(frozen=True, slots=True)
 class Outline:
-    """In millimetres: x from the sensor's first pixel, y from the note's first line."""
-
     centre: tuple[float, float]
-    length_mm: float  # the side that lies along the sensor
+    length_mm: float  # the side that should be the long one
     width_mm: float
-    skew_degrees: float
+    angle_degrees: float  # of that side: 0 lies across the path
     pieces: int
+    filled: float  # the share of the rectangle that is paper
     off_edge: bool
 
+    @property
+    def skew_degrees(self) -> float:
+        return (self.angle_degrees + 45) % 90 - 45
 
-def find_outline(paper: Array, pixel_mm: float, row_mm: float) -> Outline | None:
-    """None for dust. The smallest enclosing rectangle is not misled by a torn corner or by dark print at the edge."""
+    def on_path(self) -> Array:
+        """The affine map from shares of the note's length and width to places."""
+        turn = math.radians(self.angle_degrees)
+        cos, sin, length, width = math.cos(turn), math.sin(turn), self.length_mm, self.width_mm
+        left, top = self.centre[0] - (cos * length - sin * width) / 2, self.centre[1] - (sin * length + cos * width) / 2
+        return np.array([[cos * length, -sin * width, left], [sin * length, cos * width, top], [0, 0, 1]])
+
+    def grid(self, size: tuple[int, int], trim_mm: float) -> Array:
+        """The affine map from the pixels of a picture of this size to shares of the note."""
+        left, top = trim_mm / max(self.length_mm, 1), trim_mm / max(self.width_mm, 1)
+        across, down = (1 - 2 * left) / size[0], (1 - 2 * top) / size[1]
+        return np.array([[across, 0, left + across / 2], [0, down, top + down / 2], [0, 0, 1]])
+
+
+def find_outline(
+    paper: Array, first_mm: float, pixel_mm: float, row_mm: float, usable: range, leading_edge: LeadingEdge
+) -> Outline | None:
+    """None for dust. The smallest enclosing rectangle is not misled by a torn corner or by dark print at the edge.
+
+    The first pixel begins at `first_mm`, and `pixel_mm` is negative if the rest lie to its left.
+    """
     contours, _ = cv2.findContours(paper, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    pieces = [contour for contour in contours if cv2.contourArea(contour) * pixel_mm * row_mm > SPECK_MM2]
+    areas_mm2 = [cv2.contourArea(contour) * abs(pixel_mm) * row_mm for contour in contours]
+    pieces = [contour for contour, area in zip(contours, areas_mm2, strict=True) if area > SPECK_MM2]
     if not pieces:
         return None
     hull = cv2.convexHull(pieces[0] if len(pieces) == 1 else np.concatenate(pieces))
     left, _, span, _ = cv2.boundingRect(hull)
-    (x, y), (length, width), angle = cv2.minAreaRect(hull.astype(np.float32) * np.array([pixel_mm, row_mm], "f4"))
+    (x, y), (across, along), angle = cv2.minAreaRect(hull.astype(np.float32) * np.array([pixel_mm, row_mm], "f4"))
     quarter_turns = round(angle / 90)
     if quarter_turns % 2:
-        length, width = width, length
+        across, along = along, across
+    # A bin that is only partly paper counts as paper, which adds most of one to each side's length.
+    length, width, angle = across - 0.7 * abs(pixel_mm), along - 0.7 * row_mm, angle - 90 * quarter_turns
+    if leading_edge == "short":
+        length, width, angle = width, length, angle + 90
     return Outline(
-        centre=(x + pixel_mm / 2, y + row_mm / 2),
-        # A bin that is only partly paper counts as paper, which adds most of one to each side's length.
-        length_mm=length - 0.7 * pixel_mm,
-        width_mm=width - 0.7 * row_mm,
-        skew_degrees=angle - 90 * quarter_turns,
+        centre=(first_mm + x + pixel_mm / 2, y + row_mm / 2),
+        length_mm=length,
+        width_mm=width,
+        angle_degrees=angle,
         pieces=len(pieces),
-        off_edge=left == 0 or left + span == paper.shape[1],
+        filled=sum(areas_mm2) / (across * along),
+        off_edge=left <= usable.start or left + span >= usable.stop,
     )
-
-
-def straighten(
-    lines: Array,
-    outline: Outline,
-    pitch_mm: tuple[float, float],
-    lags_mm: Sequence[float],
-    size: tuple[int, int],
-    trim_mm: float = 0,
-) -> Array:
-    """[row, light, pixel] to [light, y, x]. `lags_mm` is how far the belt moved between the first light and each."""
-    (pixel_mm, row_mm), (columns, rows) = pitch_mm, size
-    turn = math.radians(outline.skew_degrees)
-    cos, sin = math.cos(turn), math.sin(turn)
-    length, width = outline.length_mm - 2 * trim_mm, outline.width_mm - 2 * trim_mm
-    step_x, step_y = length / columns, width / rows
-    first_x, first_y = (step_x - length) / 2, (step_y - width) / 2
-    left = outline.centre[0] + cos * first_x - sin * first_y
-    top = outline.centre[1] + sin * first_x + cos * first_y
-    warp = np.array(
-        [
-            [cos * step_x / pixel_mm, -sin * step_y / pixel_mm, left / pixel_mm - 0.5],
-            [sin * step_x / row_mm, cos * step_y / row_mm, 0],
-        ]
-    )
-    planes = np.empty((lines.shape[1], rows, columns), np.uint8)
-    for light, plane in enumerate(planes):
-        warp[1, 2] = (top - lags_mm[light]) / row_mm - 0.5
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        cv2.warpAffine(lines[:, light], warp, size, plane, flags, cv2.BORDER_CONSTANT, (BACKGROUND[light],))
-    return planes
-
-
-def note_on_lines(outline: Outline, pitch_mm: tuple[float, float]) -> Array:
-    """The affine map from shares of the note's length and width to the pixel and row of the first light."""
-    turn = math.radians(outline.skew_degrees)
-    linear = np.array([[math.cos(turn), -math.sin(turn)], [math.sin(turn), math.cos(turn)]])
-    linear *= (outline.length_mm, outline.width_mm)
-    in_mm = np.column_stack([linear, outline.centre - linear.sum(1) / 2])
-    return in_mm / np.array(pitch_mm)[:, None] - [[0, 0, 0.5], [0, 0, 0.5]]
 
 
 def warped(picture: Array, to_picture: Array, size: tuple[int, int]) -> Array:
     """`to_picture` maps the result's pixels to the picture's. What is shrunk is smoothed first."""
-    if (shrinking := float(np.hypot(*to_picture[:, 0]))) > 1.3:
+    if (shrinking := float(np.hypot(*to_picture[:2, 0]))) > 1.3:
         picture = cv2.GaussianBlur(picture, (0, 0), 0.35 * shrinking)
-    return cv2.warpAffine(
-        picture, to_picture, size, None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
-    )
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(picture, to_picture[:2], size, None, flags, cv2.BORDER_REPLICATE)

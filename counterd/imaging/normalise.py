@@ -9,6 +9,11 @@ HEIGHT, WIDTH = 60, 120
 LIGHTING_OVER, CONTRAST_OVER = (13, 13), (21, 21)
 
 
+def brightest(plane: Array) -> int:
+    """As its max(), in a fraction of the time."""
+    return int(cv2.norm(plane, cv2.NORM_INF))
+
+
 def turn(planes: Array) -> Array:
     """By half a circle."""
     return cv2.flip(planes.reshape(len(planes), -1), 1).reshape(planes.shape)
@@ -25,13 +30,15 @@ def flatten_contrast(visible: Array) -> Array:
     return detail
 
 
-def network_input(planes: Array, channels: int) -> Array:
+def network_input(planes: Array, channels: int, out: Array | None = None) -> Array:
     """Visible light is flattened. Infrared keeps its level, which is evidence, or is zero if not measured."""
-    scaled = np.zeros((channels, *planes.shape[1:]), np.float32)
+    scaled = np.empty((channels, *planes.shape[1:]), np.float32) if out is None else out
     scaled[0] = flatten_contrast(planes[0])
     if channels > 1 and len(planes) > 1:
         infrared = scaled[1:]
         infrared[:] = planes[1:]
         infrared *= 1 / 64
         infrared -= 2
+    else:
+        scaled[1:] = 0
     return scaled

@@ -1,79 +1,88 @@
-"""One note as the sensor saw it, and the pictures that can be cut from its lines."""
+"""One note as all the sensors saw it."""
 
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
-from counterd import _kernels
 from counterd.arrays import Array
-from counterd.imaging.geometry import Outline, note_on_lines, straighten, warped
-from counterd.imaging.lines import Calibration, StreamInfo
+from counterd.imaging.channels import EMPTY_LEVELS, REFLECTED, PathFace, Planes, face_of, kind_of, seen_from, sources
+from counterd.imaging.geometry import Outline
+from counterd.imaging.lines import StreamInfo
+from counterd.imaging.normalise import HEIGHT, WIDTH, brightest
 from counterd.imaging.note_files import Origin
-from counterd.imaging.shading import Shading, VisibleShading
+from counterd.imaging.sweep import Sweep
 
-WORKING_DPI = 50
 TRIM_MM = 0.4  # keeps the background from bleeding into the outermost pixels
+OPEN_FROM, OPEN_TO = 185, 220  # transmission between the thinnest paper and a clear window
 
 
 @dataclass(frozen=True, slots=True)
 class Observation:
-    planes: Array  # uint8 [light, 60, 120]
+    planes: Planes  # 60x120, of every channel
     outline: Outline  # of the planes
     measured: Outline  # of the paper itself, which is smaller if the note has lost a strip
     stream: StreamInfo
-    lead_tick: int
+    lead_tick: int  # when its edges were at the place from which the pockets are measured
     trail_tick: int
     lines_dropped: bool
     last_line_ns: int
-    calibration: Calibration
-    raw: list[Array]
-    row_mm: float  # between raw lines
-    lags_mm: list[float]
-    binned: Array  # corrected lines [row, light, pixel], at about WORKING_DPI
-    visible_shading: VisibleShading
+    sweeps: Sequence[Sweep]  # one for each bank
+    black_backing: bool
 
     @property
     def origin(self) -> Origin:
         stream = self.stream
         return Origin(sensor=stream.sensor, dpi=stream.dpi if stream.to_scale else None, simulated=stream.simulated)
 
-    def full_size(self) -> Array:
-        """The planes at the sensor's own resolution. Slow: not for the gate path."""
-        lines = Shading(self.calibration, 1).correct(np.concatenate(self.raw))
-        pixel_mm = self.stream.pixel_mm
-        size = (round(self.outline.length_mm / pixel_mm), round(self.outline.width_mm / pixel_mm))
-        return straighten(lines, self.outline, (pixel_mm, self.row_mm), self.lags_mm, size)
+    def within(self, outline: Outline) -> "Observation":
+        """With its planes cut from another rectangle."""
+        return replace(self, outline=outline, planes=self.cut(outline, (WIDTH, HEIGHT), smooth=True))
 
-    def cut(self, outline: Outline, size: tuple[int, int], trim_mm: float = TRIM_MM, *, smooth: bool = False) -> Array:
-        """Planes of any rectangle and size, from the binned lines."""
-        binning, lines = binning_of(self.stream), self.binned
-        lines = smoothed(lines, np.empty_like(lines)) if smooth else lines
-        return straighten(
-            lines, outline, (self.stream.pixel_mm * binning, self.row_mm * binning), self.lags_mm, size, trim_mm
-        )
+    def cut(
+        self,
+        outline: Outline,
+        size: tuple[int, int],
+        trim_mm: float = TRIM_MM,
+        *,
+        smooth: bool = False,
+        needed: Iterable[str] = (),
+    ) -> Planes:
+        """Planes of any rectangle and size, from the binned lines. With `needed`, only the banks of those channels."""
+        planes: Planes = {}
+        wanted = set(needed or self.stream.names)
+        for sweep in self.sweeps:
+            if not wanted.isdisjoint(sweep.source.bank.names):
+                planes |= sweep.cut(outline, size, trim_mm, smooth=smooth)
+        return self._on_black(planes)
 
-    def close_up(self, to_note: Array, size: tuple[int, int]) -> Array:
-        """A window in visible light, from the sensor's own pixels. `to_note` maps its pixels to shares of the note."""
-        to_lines = note_on_lines(self.outline, (self.stream.pixel_mm, self.row_mm)) @ np.vstack([to_note, (0, 0, 1)])
-        corners = to_lines @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1, 1, 1, 1]]
-        extent = np.array([self.stream.width, sum(map(len, self.raw))])
-        start = (corners.min(1).astype(int) - 2).clip(0, extent - 1)
-        stop = (corners.max(1).astype(int) + 3).clip(start + 1, extent)
-        firsts = accumulate(map(len, self.raw), initial=0)
-        rows = [
-            block[max(start[1] - first, 0) : max(stop[1] - first, 0), 0]
-            for block, first in zip(self.raw, firsts, strict=False)
-        ]
-        to_lines[:, 2] -= start
-        corrected = self.visible_shading.correct(np.concatenate(rows), slice(start[0], stop[0]))
-        return warped(corrected, to_lines, size).clip(0, 255).astype(np.uint8)
+    def full_size(self) -> Planes:
+        """Each channel at its own resolution. Slow: not for the gate path."""
+        return self._on_black({name: x for sweep in self.sweeps for name, x in sweep.full_size(self.outline).items()})
 
+    def close_up(self, face: PathFace, to_note: Array, size: tuple[int, int]) -> Array:
+        sweep = self._sweep_of(sources(self.stream.names, face)["vis"])
+        return sweep.close_up(self.outline, to_note, size)
 
-def smoothed(lines: Array, smooth: Array, first_row: int = 0) -> Array:
-    _kernels.smooth_lines(lines, lines.shape[1], lines.shape[2], first_row, smooth)
-    return smooth
+    def brightest(self, name: str) -> int:
+        """Of some lines of a channel, on the note and beside it."""
+        sweep = self._sweep_of(name)
+        return brightest(sweep.binned[::4, sweep.source.bank.names.index(name)])
 
+    def _sweep_of(self, name: str) -> Sweep:
+        return next(sweep for sweep in self.sweeps if name in sweep.source.bank.names)
 
-def binning_of(stream: StreamInfo) -> int:
-    return max(1, stream.dpi // WORKING_DPI)
+    def _on_black(self, planes: Planes) -> Planes:
+        """Holes and windows show the backing. Where transmission finds them they are made black, as packs know them."""
+        through = None if self.black_backing else sources(planes, "upper").get("irt")
+        if through is None:
+            return planes
+        opening = ((planes[through] - np.float32(OPEN_FROM)) / (OPEN_TO - OPEN_FROM)).clip(0, 1)
+        if not opening.any():
+            return planes
+        for name, plane in planes.items():
+            if kind_of(name) in REFLECTED:
+                share = seen_from(cv2.resize(opening, plane.shape[::-1]), face_of(through), face_of(name))
+                planes[name] = (plane + share * (np.float32(EMPTY_LEVELS[kind_of(name)]) - plane)).astype(np.uint8)
+        return planes

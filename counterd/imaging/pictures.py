@@ -17,13 +17,14 @@ MAX_BYTES = 200_000_000
 MAX_PIXELS = 64_000_000
 MAX_JPEG_PIXELS = 210_000_000  # the largest phone sensors; a JPEG is shrunk as it is decoded
 WORKING_SIDE = 2400
+PAGES_ADVICE = "count pairs of faces with --duplex, or save each note as a picture of its own"
 
 pi_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_JPEG_PIXELS
 
 
 @contextmanager
-def open_picture(path: Path) -> Iterator[Image.Image]:
+def open_picture(path: Path, *, paged: bool = False) -> Iterator[Image.Image]:
     """Whatever goes wrong with the file inside this block becomes an error that names it."""
     limits = f"{MAX_PIXELS // 10**6} megapixels, or {MAX_JPEG_PIXELS // 10**6} as JPEG"
     too_large = f"{path}: the picture is too large (the limit is {limits})"
@@ -38,16 +39,17 @@ def open_picture(path: Path) -> Iterator[Image.Image]:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
             if image.width * image.height > (MAX_JPEG_PIXELS if image.format in ("JPEG", "MPO") else MAX_PIXELS):
                 raise InputError(too_large)
+            if image.format == "TIFF" and getattr(image, "is_animated", False) and not paged:
+                raise InputError(f"{path}: the file has several pages; {PAGES_ADVICE}")
             # A phone's JPEG (MPO) holds previews and depth maps of the one photo as further frames.
-            if image.format != "MPO" and getattr(image, "is_animated", False):
-                parts = "pages" if image.format == "TIFF" else "frames"
-                raise InputError(f"{path}: the file has several {parts}; save each as a picture of its own")
+            if image.format not in ("TIFF", "MPO") and getattr(image, "is_animated", False):
+                raise InputError(f"{path}: the file has several frames; save each as a picture of its own")
             yield image
     except Image.DecompressionBombError:
         raise InputError(too_large) from None
     except UnidentifiedImageError:
         raise InputError(f"{path}: not a picture in a supported format ({', '.join(FORMATS)})") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError) as error:
         cause = getattr(error, "strerror", None) or f"the picture is truncated or damaged ({error})"
         raise InputError(f"{path}: {cause}") from None
 

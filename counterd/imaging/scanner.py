@@ -1,153 +1,154 @@
-"""Turns blocks of lines into notes. Each block is corrected and shrunk as it arrives, to leave little for the end."""
+"""Joins the lines of every bank, by encoder tick, into one observation of each note.
 
-from dataclasses import dataclass, field
-from typing import Literal
+A bank's ticks, less its place on the path, say which paper it saw. The banks report over separate links, so any may be
+ahead; a note waits until all of them have passed its end.
+"""
+
+from collections import deque
 
 import numpy as np
 
-from counterd import _kernels
-from counterd.arrays import Array
-from counterd.imaging.geometry import find_outline, straighten
+from counterd.imaging.channels import titles_of
+from counterd.imaging.geometry import LeadingEdge
 from counterd.imaging.lines import Calibration, LineBlock, StreamInfo
-from counterd.imaging.normalise import HEIGHT, WIDTH
-from counterd.imaging.observation import TRIM_MM, Observation, binning_of, smoothed
-from counterd.imaging.shading import Shading, VisibleShading
+from counterd.imaging.observation import Observation
+from counterd.imaging.paper_finder import NoteEntered, Paper, PaperFinder, SensorTrouble
+from counterd.imaging.sweep import CalibratedBank, Sweep
 
-LONGEST_MM = 260  # more than two of the widest notes, end to end and skewed
-REFLECTS_ABOVE = 30
-SHADES_BELOW = 206
-ROW_PIXELS = 3  # fewer paper pixels than this leave a row empty
-DROPPED_ABOVE = 1.6  # line spacings between one line and the next
-
-
-@dataclass(frozen=True, slots=True)
-class NoteEntered:
-    lead_tick: int
-
-
-@dataclass(frozen=True, slots=True)
-class SensorTrouble:
-    fault: Literal["sensor_blocked", "sensor_silent", "lamp"]
-    detail: str = ""
-
-
-@dataclass(slots=True)
-class _Passing:
-    first_ticks: Array
-    last_tick: int = 0
-    rows: int = 0
-    dropped: bool = False
-    last_line_ns: int = 0
-    raw: list[Array] = field(default_factory=list)
-
-
+__all__ = ["NoteEntered", "Scanner", "SensorTrouble", "Sighting"]
+MOST_BEHIND_MM = 2000  # a bank that is further behind another has stopped
 Sighting = NoteEntered | Observation | SensorTrouble
 
 
+class _Follower:
+    """A bank other than the main one. It keeps its raw lines until a note is known to lie in them."""
+
+    def __init__(self, source: CalibratedBank, ticks_per_mm: float) -> None:
+        self.source, self._ticks_per_mm = source, ticks_per_mm
+        self.margin_ticks = round(2 * source.bin[1] * source.bank.line_mm * ticks_per_mm)
+        self.blocks: deque[LineBlock] = deque()
+
+    def forget_before(self, tick: int) -> None:
+        tick += self.source.place_ticks - self.margin_ticks
+        while len(self.blocks) > 1 and self.blocks[1].ticks.item(0) < tick:
+            self.blocks.popleft()
+
+    def sweep(self, paper: Paper) -> tuple[Sweep, bool]:
+        """Also whether lines are missing."""
+        source, along = self.source, self.source.bin[1]
+        ticks = np.concatenate([block.ticks for block in self.blocks], dtype=np.int64) - source.place_ticks
+        ends = paper.lead_tick - self.margin_ticks, paper.trail_tick + self.margin_ticks
+        first, stop = np.searchsorted(ticks[:, 0], ends).tolist()
+        # Even where all its lines were lost, a note has pictures.
+        rows = np.arange(first, first + max((stop - first) // along, 2) * along).clip(max=len(ticks) - 1)
+        own = ticks[rows, 0]
+        edges = [min(paper.lead_tick, own[0]), *own.tolist(), max(paper.trail_tick, own[-1])]
+        line_mm = (own[-1] - own[0]) / self._ticks_per_mm / (len(own) - 1)
+        if dropped := bool(source.jumps(np.diff(edges)).any() or line_mm <= 0):
+            line_mm = source.bank.line_mm
+        starts_mm = (ticks[rows[0]] - paper.lead_tick) / self._ticks_per_mm + (paper.line_mm - line_mm) / 2
+        raw = np.concatenate([block.pixels for block in self.blocks]).take(rows, axis=0)
+        return Sweep(source, [raw], line_mm, starts_mm.tolist()), dropped
+
+
 class Scanner:
-    def __init__(self, stream: StreamInfo, calibration: Calibration) -> None:
-        self._stream, self._calibration = stream, calibration
-        self._binning = binning_of(stream)
-        self._visible_shading = VisibleShading(calibration)
-        self._shading = Shading(calibration, self._binning)
-        self._pixel_mm = stream.pixel_mm * self._binning
-        self._most_ticks = int(DROPPED_ABOVE * stream.pixel_mm * stream.ticks_per_mm)
-        rows = int(LONGEST_MM / self._pixel_mm)
-        self._lines = np.empty((rows, stream.channels, self._shading.width), np.uint8)
-        self._smooth = np.empty_like(self._lines)
-        self._paper = np.empty((rows, self._shading.width), np.uint8)
+    """Turns blocks of lines into sightings, in the order of the notes."""
+
+    def __init__(self, stream: StreamInfo, calibration: Calibration, leading_edge: LeadingEdge = "long") -> None:
+        self._stream, per_mm = stream, stream.ticks_per_mm
+        levels = calibration.by_bank(stream)
+        self._sources = [CalibratedBank(bank, own, per_mm) for bank, own in zip(stream.banks, levels, strict=True)]
+        self.finder = PaperFinder(self._sources[stream.main], per_mm, leading_edge)
+        self._followers = {
+            number: _Follower(source, per_mm) for number, source in enumerate(self._sources) if number != stream.main
+        }
         self.reset()
 
     def reset(self) -> None:
-        """Forget the note under the sensor, as when the path has been opened."""
-        self._note: _Passing | None = None
-        self._blocked = False
-        self._spare: LineBlock | None = None
-        self._last_tick: int | None = None
+        """Forget the notes under the sensors, as when the path has been opened."""
+        self.finder.reset()
+        self._waiting: deque[NoteEntered | Paper] = deque()
+        self._reached: dict[int, int] = {}  # by bank
+        self._began_at: int | None = None
+        self._lost = False
+        for follower in self._followers.values():
+            follower.blocks.clear()
+
+    @property
+    def seen_up_to(self) -> int:
+        """The tick up to which every bank has reported."""
+        return min(map(self._tick_of, range(len(self._sources))))
 
     def push(self, block: LineBlock) -> list[Sighting]:
-        pixels, ticks = self._whole_bins(block)
-        if not len(pixels):
+        if not len(block.ticks):
             return []
-        lines = self._shading.correct(pixels)
-        rows, lights, width = lines.shape
-        paper = np.empty((rows, width), np.uint8)
-        covered = _kernels.find_paper(lines, lights, width, (REFLECTS_ABOVE, SHADES_BELOW, ROW_PIXELS), paper)
-        jumps = self._jumps(ticks)
-
+        if self._began_at is None:
+            self._began_at = block.ticks.item(0)
+        self._reached[block.bank] = block.ticks.item(-1, 0)
+        if self._lost:
+            return []
         sightings: list[Sighting] = []
-        row = 0
-        while row < len(covered):
-            if self._note is None and not self._blocked:
-                row = covered.find(1, row)
-                if row < 0:
-                    break
-                self._note = _Passing(ticks[row * self._binning])
-                sightings.append(NoteEntered(int(self._note.first_ticks[0])))
-            gap = covered.find(0, row)
-            end = len(covered) if gap < 0 else gap
-            note = self._note
-            if note and note.rows + end - row > len(self._lines):
-                self._note, self._blocked = None, True
-                sightings.append(SensorTrouble("sensor_blocked"))
-            elif note:
-                first, last = row * self._binning, end * self._binning
-                note.dropped |= 1 in jumps[first : last + self._binning + 1]
-                if end > row:
-                    place = slice(note.rows, note.rows + end - row)
-                    self._keep(place, lines[row:end], paper[row:end])
-                    note.raw.append(pixels[first:last])
-                    note.rows, note.last_tick, note.last_line_ns = place.stop, ticks.item(last - 1, 0), block.arrived_ns
-            if gap >= 0:
-                if self._note and (scan := self._finish(self._note)):
-                    sightings.append(scan)
-                self._note, self._blocked = None, False
-            row = end + 1
+        if follower := self._followers.get(block.bank):
+            follower.blocks.append(block)
+        else:
+            for found in self.finder.push(block):
+                if isinstance(found, SensorTrouble):
+                    sightings.append(found)
+                else:
+                    self._waiting.append(found)
+        while self._waiting and self._complete(self._waiting[0]):
+            ready = self._waiting.popleft()
+            sightings.append(self._joined(ready, block) if isinstance(ready, Paper) else ready)
+        if self._followers:
+            sightings += self._tidy_up()
         return sightings
 
-    def _keep(self, place: slice, lines: Array, paper: Array) -> None:
-        self._lines[place], self._paper[place] = lines, paper
-        # Smoothed now, against aliasing when the note is shrunk. The row before is redone, as it now has a neighbour.
-        smoothed(self._lines[: place.stop], self._smooth, max(place.start - 1, 0))
+    def _tick_of(self, bank: int) -> int:
+        return self._reached.get(bank, self._began_at or 0)
 
-    def _whole_bins(self, block: LineBlock) -> tuple[Array, Array]:
-        pixels, ticks = block.pixels, block.ticks
-        if self._spare:
-            pixels, ticks = np.concatenate([self._spare.pixels, pixels]), np.concatenate([self._spare.ticks, ticks])
-        whole = len(pixels) - len(pixels) % self._binning
-        self._spare = LineBlock(pixels[whole:], ticks[whole:]) if whole < len(pixels) else None
-        return (pixels[:whole], ticks[:whole]) if self._spare else (pixels, ticks)
-
-    def _jumps(self, ticks: Array) -> bytearray:
-        """1 for each line before which some are missing, or at which the encoder went back."""
-        before, self._last_tick = ticks.item(0) if self._last_tick is None else self._last_tick, ticks.item(-1, 0)
-        return _kernels.find_jumps(np.ascontiguousarray(ticks, np.int64), ticks.shape[1], before, self._most_ticks)
-
-    def _finish(self, note: _Passing) -> Observation | None:
-        first_ticks, ticks_per_mm = note.first_ticks.tolist(), self._stream.ticks_per_mm
-        # Lines come by the clock, so their spacing follows the belt's speed; the encoder knows the true distance.
-        line_mm = (note.last_tick - first_ticks[0]) / ticks_per_mm / max(note.rows * self._binning - 1, 1)
-        if note.dropped or line_mm <= 0:
-            line_mm = self._stream.pixel_mm
-        row_mm = line_mm * self._binning
-        outline = find_outline(self._paper[: note.rows], self._pixel_mm, row_mm)
-        if outline is None:
-            return None
-        lags_mm = [(tick - first_ticks[0]) / ticks_per_mm for tick in first_ticks]
-        smooth = self._smooth[: note.rows]
-        return Observation(
-            planes=straighten(smooth, outline, (self._pixel_mm, row_mm), lags_mm, (WIDTH, HEIGHT), TRIM_MM),
-            outline=outline,
-            measured=outline,
-            stream=self._stream,
-            lead_tick=first_ticks[0],
-            trail_tick=max(note.last_tick, first_ticks[0]),
-            lines_dropped=note.dropped,
-            last_line_ns=note.last_line_ns,
-            calibration=self._calibration,
-            raw=note.raw,
-            row_mm=line_mm,
-            lags_mm=lags_mm,
-            binned=self._lines[: note.rows].copy(),
-            visible_shading=self._visible_shading,
+    def _complete(self, found: NoteEntered | Paper) -> bool:
+        return isinstance(found, NoteEntered) or all(
+            follower.blocks
+            and self._tick_of(bank) - follower.source.place_ticks >= found.trail_tick + follower.margin_ticks
+            for bank, follower in self._followers.items()
         )
+
+    def _joined(self, paper: Paper, last_block: LineBlock) -> Observation:
+        sweeps, dropped = [], paper.lines_dropped
+        for bank in range(len(self._sources)):
+            sweep, lost_lines = self._followers[bank].sweep(paper) if bank in self._followers else (paper.sweep, False)
+            sweeps.append(sweep)
+            dropped |= lost_lines
+        return Observation(
+            planes={},
+            outline=paper.outline,
+            measured=paper.outline,
+            stream=self._stream,
+            lead_tick=paper.lead_tick,
+            trail_tick=paper.trail_tick,
+            lines_dropped=dropped,
+            last_line_ns=last_block.arrived_ns if last_block.bank in self._followers else paper.last_line_ns,
+            sweeps=sweeps,
+            black_backing=paper.black_backing,
+        ).within(paper.outline)
+
+    def _tidy_up(self) -> list[Sighting]:
+        main = self._stream.main
+        oldest = self._waiting[0].lead_tick if self._waiting else self.finder.lead_tick
+        if oldest is None and main in self._reached:
+            oldest = self._reached[main] - self._sources[main].place_ticks
+        if oldest is not None:
+            for follower in self._followers.values():
+                follower.forget_before(oldest)
+        behind = max(self._reached.values()) - MOST_BEHIND_MM * self._stream.ticks_per_mm
+        if self.seen_up_to >= behind:
+            return []
+        # Nothing more is kept until the next run, or the other banks' lines would fill the memory.
+        self._lost = True
+        return [SensorTrouble("sensor_silent", self.silent_channels())]
+
+    def silent_channels(self) -> str:
+        """In words, those that are furthest behind."""
+        behind = (self.seen_up_to + max(self._reached.values(), default=0)) / 2
+        banks = [bank for number, bank in enumerate(self._stream.banks) if self._tick_of(number) < behind]
+        return f"no lines of {titles_of(name for bank in banks for name in bank.names)}" if banks else ""

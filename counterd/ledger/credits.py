@@ -82,7 +82,7 @@ class Credits:
                 self._next_turn()
             case records.FeedStarted() if record.batch:
                 self.turn_begun = True
-            case records.FeedStopped() if self.turn_ending:
+            case records.FeedStopped(paused=False) if self.turn_ending:
                 self._next_turn()
             case records.Channels():
                 self.channels = list(record.channels)

@@ -10,8 +10,9 @@ from counterd.ledger import records
 from counterd.ledger.credits import Credits
 from counterd.ledger.denomination import Denomination
 from counterd.ledger.deposit import Deposit
-from counterd.ledger.pockets import Load
+from counterd.ledger.pockets import Load, Uncounted, of_unknown_thickness
 from counterd.ledger.records import Amount, Entry, Mode, Port, Record
+from counterd.ledger.tally import Tally
 
 SNAPSHOT_VERSION = 2  # raise it with any change to what the ledger holds, or to how it is folded
 REQUESTS_KEPT: dict[Port, int] = {"control": 64, "panel": 500}
@@ -60,6 +61,8 @@ class Ledger:
     first_value: Denomination | None = None
     control_operator: str | None = None  # the name given on the control port
     feeding: int | None = None  # the batch being fed; 0 for a capture
+    paused: bool = False  # the belt is still, with notes in the path
+    to_lift: list[Uncounted] = field(default_factory=list)  # lowest first. Emptying the pocket does not sort them out
     faults: dict[str, StandingFault] = field(default_factory=dict)
     configured_pack: str | None = None
     chosen_pack: str | None = None  # by command, in place of the configured one
@@ -95,11 +98,11 @@ class Ledger:
         self.credits.apply(record)
         match record:
             case records.Note():
-                self._land(record)
+                self._land(entry.seq, record)
             case records.FeedStarted():
-                self.feeding = record.batch
+                self.feeding, self.paused = record.batch, False
             case records.FeedStopped():
-                self.feeding, self.leftover = None, record.hopper_left
+                self.feeding, self.leftover, self.paused = None, record.hopper_left, record.paused
             case records.Fault():
                 self._raise(record)
             case records.FaultCleared():
@@ -144,9 +147,15 @@ class Ledger:
             requests.append(request)
             del requests[: -REQUESTS_KEPT[port]]
 
-    def _land(self, note: records.Note) -> None:
+    def _land(self, seq: int, note: records.Note) -> None:
         if note.pocket:
             self.loads.setdefault(note.pocket, Load()).add(note)
+            if note.to_lift and note.reason:
+                self.to_lift.append(
+                    Uncounted(seq, note.pocket, note.reason, of_unknown_thickness(note.reason, note.detail))
+                )
+            else:
+                self._bury(note.pocket)
         if self.setup.mode == "single" and not note.rejected and not note.recount:
             self.first_value = self.first_value or note.denomination
 
@@ -154,14 +163,30 @@ class Ledger:
         self.faults[fault.name] = StandingFault(fault.name, fault.advice, fault.detail, list(fault.recount))
         for pocket in (*fault.recount, *fault.unseen_in):
             self.loads.setdefault(pocket, Load()).exact = False
+            self._bury(pocket)
+
+    def _bury(self, pocket: str) -> None:
+        """Nobody knows any longer what lies on top. The fault that says so calls for a recount instead."""
+        self.to_lift = [piece for piece in self.to_lift if piece.pocket != pocket]
+
+    def _lift(self, seq: int, pocket: str) -> None:
+        load, pieces, self.to_lift = self.load(pocket), len(self.to_lift), []
+        if load.pieces > pieces:
+            load.lift(seq, pieces)
+        else:
+            self.loads[pocket] = Load(seq, strap=load.strap)
 
     def _take_out(self, seq: int, record: records.Emptied) -> None:
         if record.hopper:
             self.leftover = False
             if self.strays == "in_hopper":
                 self.strays = None
+        if record.lifted:
+            self._lift(seq, record.lifted)
         for pocket in record.pockets:
             load, self.loads[pocket] = self.load(pocket), Load(seq)
+            if record.strap_goes_on or 0 < load.pieces <= len(self.to_lift):
+                self.loads[pocket].strap = load.strap
             # They came out together with this deposit's rejects, which are about to be fed again.
             if 0 < load.earlier < load.pieces == load.rejected and self.deposit.is_open:
                 self.strays = self.strays or "in_hand"
@@ -171,6 +196,10 @@ class Ledger:
         self.setup = self.setup.changed(record.changes)
         if changed & {"mode", "value", "currency"}:
             self.first_value = None
+        if changed & {"stop_notes", "stop_amount", "stop_currency"}:
+            for load in self.loads.values():
+                if not load.pieces:  # or a lower stop would wait for an empty pocket to be emptied
+                    load.strap = Tally()
         if "operator" in changed and record.through == "control":
             self.control_operator = record.changes.operator
 

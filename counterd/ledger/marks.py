@@ -15,6 +15,7 @@ Cause = Literal[
     "second_pass_more",
     "second_pass_suspect",
     "restored",
+    "late_veto",
 ]
 _WORDS: dict[Cause, str] = {
     "recount_not_made": "It was closed in doubt: a recount was due and not made.",
@@ -24,6 +25,7 @@ _WORDS: dict[Cause, str] = {
     "not_emptied": "A pocket was said to be empty while its sensor saw notes.",
     "second_pass_more": "A second pass had more notes of a value than were counted.",
     "second_pass_suspect": "A second pass found a suspect note, which may be in the total.",
+    "late_veto": "A detector refused a note too late, so that note may be in the total.",
     "restored": "It was open in the backup that the log was restored from, so more may have been counted in it.",
 }
 

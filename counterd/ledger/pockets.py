@@ -10,6 +10,20 @@ from counterd.ledger.tally import Tally
 _OF_UNKNOWN_THICKNESS = ("double", "chained", "dropped_lines", "unseen", "lamp", "error", "skewed")
 
 
+def of_unknown_thickness(reason: str | None, detail: str | None) -> bool:
+    return reason in _OF_UNKNOWN_THICKNESS or "the board's thickness detector" in (detail or "")
+
+
+@dataclass(frozen=True)
+class Uncounted:
+    """A piece that has to come off a single pocket."""
+
+    record: int
+    pocket: str
+    reason: str
+    of_unknown_thickness: bool
+
+
 @dataclass(frozen=True)
 class Look:
     """What the sorting modes tell notes apart by."""
@@ -31,18 +45,23 @@ class Load:
     strap: Tally = field(default_factory=Tally)  # the good notes among the rest
     top: Look | None = None
     exact: bool = True  # whether `pieces` is the number of sheets
+    lifted: int = 0  # the record at which notes last came off its top
 
     def add(self, note: Note) -> None:
         self.pieces += 1
         if not note.batch:
             self.earlier, self.stale = self.earlier + 1, True
-        if note.reason in _OF_UNKNOWN_THICKNESS:
+        if of_unknown_thickness(note.reason, note.detail):
             self.exact = False
         if note.rejected:
             self.rejected += 1
         else:
             self.strap.count(note)
             self.top = Look(note.denomination, note.direction, note.series)
+
+    def lift(self, seq: int, pieces: int) -> None:
+        self.pieces, self.rejected, self.lifted = self.pieces - pieces, self.rejected - pieces, seq
+        self.earlier = min(self.earlier, self.pieces)
 
     def leave_behind(self) -> None:
         self.earlier, self.strap = self.pieces, Tally()
@@ -52,6 +71,8 @@ class Load:
 def place_text(note: Note) -> str:
     if note.pocket is None:
         return "in no pocket"
+    if note.to_lift:
+        return f"{note.pocket}, to be lifted off"
     if note.place:
         return f"{note.pocket}, no. {note.place} from the bottom"
     return f"{note.pocket}, place uncertain: no. {note.lowest_place} from the bottom or higher; go by the picture"

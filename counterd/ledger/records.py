@@ -111,6 +111,7 @@ class Note(Record, kind="note"):
     lowest_place: int | None = None  # in place of that, above notes that landed together
     recount: bool = False
     second_pass: bool = False
+    to_lift: bool = False  # it lies uncounted on a single pocket, and has to come off
     credit: int | None = None
     evidence: dict[str, str] = {}
     channels: int = 0
@@ -243,11 +244,14 @@ class FeedStarted(Record, kind="feed_started"):
 
 class FeedStopped(Record, kind="feed_stopped"):
     hopper_left: bool = False  # notes may still be in it
+    paused: bool = False  # notes wait in the path, and the run goes on with the next feed_started
 
 
 class Emptied(Record, kind="emptied"):
     pockets: list[str]
     hopper: bool = False  # recorded only when it held notes that a feed or a deposit had left
+    lifted: str | None = None  # the pocket from which the notes marked to_lift were taken
+    strap_goes_on: bool = False  # what came out still counts towards the batch stop
 
 
 class Fault(Record, kind="fault"):

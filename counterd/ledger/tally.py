@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeVar
 
 from counterd.ledger.denomination import Denomination
 from counterd.ledger.records import Adjustment, Manual, Note, Pieces, Record, RecountStarted, Voided
-from counterd.money import Amounts, as_text
+from counterd.money import Amounts, amount_text, as_text
 
 Key = TypeVar("Key")
 
@@ -116,6 +116,26 @@ class Tally:
     @property
     def unfit_totals(self) -> Amounts:
         return worth(self.unfit)
+
+    def in_full(self) -> dict[str, Any]:
+        """As the status, a batch and a day give it."""
+        return {
+            **self.summary(),
+            "values": [
+                {
+                    "currency": currency,
+                    "value": amount_text(value),
+                    "count": count,
+                    "amount": amount_text(value * count),
+                }
+                for (currency, value), count in self.by_denomination().items()
+            ],
+            "rejects": dict(self.rejects),
+            "adjustments": as_text(self.adjustments),
+            "pieces": self.pieces,
+            "manual": self.keyed,
+            "unfit": {"counted": sum(self.unfit.values()), "totals": as_text(self.unfit_totals)},
+        }
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -4,19 +4,21 @@ The panel's banner shows it, and the soak's attendant acts on it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from counterd.ledger.deposit import Recount, State
 from counterd.ledger.marks import differing_by
 from counterd.ledger.tally import Tally
 from counterd.machine.faults import NOTES_LEFT_IN_PATH
+from counterd.machine.lifting import has_suspect, lift_text, sheets_to_lift
 from counterd.machine.situation import Action, Hold, Situation
 from counterd.money import totals_text
 
 Step = Literal[
     "wait",
     "clear_fault",
+    "lift",
     "set_aside",
     "take_out",
     "begin_recount",
@@ -46,6 +48,8 @@ HOLDS = {
     "batch_stop": "The batch stop is reached. Empty {pockets} to go on.",
     "stacker_full": "A stacker is full. Empty {pockets} to go on.",
     "reject_full": "A reject pocket is full. Empty {pockets} to go on, and keep those notes apart from the rest.",
+    "lift": "A note that is not counted has to come off the stacker.",
+    "make_room": "A misfeed comes next, and must land alone. Take the counted notes out of {pockets} to go on.",
     "next_value": "Another value has come. Empty {pockets}, and feed the rejected notes again.",
 }
 
@@ -58,6 +62,7 @@ class Advice:
     level: Literal["routine", "notice", "alarm"] = "notice"
     places: Sequence[str] = ()  # the pockets and other places whose notes the step moves
     actions: Sequence[Action] = ()
+    sheets: int | None = None  # how many of them, from the top; None for all
 
 
 def listed(places: Sequence[str]) -> str:
@@ -77,8 +82,12 @@ def advise(now: Situation) -> Advice:
     deposit = now.deposit
     if now.moving:
         return Advice("wait", "Counting", "Wait until the belt has stopped.", "routine")
+    if now.ledger.to_lift:
+        return _lifting(now)
     if now.ledger.stopping_faults:
         return _at_a_fault(now)
+    if now.paused:
+        return _with_notes_in_the_path(now)
     if deposit.state is State.RECOUNT_DUE:
         return _before_a_recount(now)
     if deposit.recount:
@@ -99,6 +108,26 @@ def _emptying(places: Sequence[str]) -> list[Action]:
 def _paused(hold: Hold, title: str = "Paused") -> Advice:
     step: Step = "take_out" if hold.pockets else "wait"
     return Advice(step, title, hold_text(hold), places=hold.pockets, actions=_emptying(hold.pockets))
+
+
+def _lifting(now: Situation) -> Advice:
+    pieces, places = now.ledger.to_lift, [now.transport.resting]
+    # The key names the top note, so that one pressed twice cannot answer for the next.
+    done = [Action("Done, go on", "lifted", {"record": pieces[-1].record})]
+    if has_suspect(pieces):
+        return Advice("lift", "Suspect note", lift_text(now), "alarm", places, done, sheets_to_lift(pieces))
+    return Advice("lift", "Not counted", lift_text(now), "notice", places, done, sheets_to_lift(pieces))
+
+
+def _with_notes_in_the_path(now: Situation) -> Advice:
+    if now.hold is None or not now.hold.pockets:
+        return Advice("wait", "Counting", "Wait until the belt has stopped.", "routine")
+    advice, setup = _paused(now.hold), now.ledger.setup
+    if now.hold.name == "make_room" and now.deposit.recount:
+        advice = replace(advice, text=f"{advice.text} Keep them together: they belong to the recount.")
+    if now.hold.name == "make_room" and (setup.stop_notes or setup.stop_amount):
+        advice = replace(advice, text=f"{advice.text} They still count towards the batch stop.")
+    return advice
 
 
 def _at_a_fault(now: Situation) -> Advice:
@@ -166,6 +195,8 @@ def _in_a_recount(now: Situation, recount: Recount) -> Advice:
     if rejects := now.holding(now.transport.rejects):
         text = f"{so_far} Feed again any notes in {listed(rejects)}. Key in a good one that is still refused."
         return Advice("feed_rejects", title, text, places=rejects, actions=finish)
+    if now.transport.single_pocket:
+        so_far += " Feed again the good notes that you lifted off during the recount."
     return Advice("finish_recount", title, f"{so_far} If all its notes have been fed, finish.", actions=finish)
 
 

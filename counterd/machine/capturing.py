@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from counterd.imaging.observation import Observation
 from counterd.machine.clerk import Signature
 from counterd.machine.daemon import Daemon
+from counterd.machine.situation import RefusedError
 from counterd.verdict.collecting import Collector
 from counterd.verdict.judge import Photographer
 from counterd.verdict.reasons import Reason
@@ -19,6 +20,15 @@ def begin_capture(
     daemon: Daemon, collector: Collector, paper_transmission: float, by: Signature
 ) -> asyncio.Task[Counter[Reason]]:
     """It lasts until the hopper is empty or the feed is stopped. Saved notes count as CAPTURED, misfeeds by name."""
+    now = daemon.situation()
+    if (
+        now.transport.single_pocket
+        and (now.deposit.piles or now.ledger.to_lift)
+        and now.holding(now.transport.stackers)
+    ):
+        refusal = f"empty {now.transport.resting} first: the photographed notes land there too"
+        daemon.capture = {"running": False, "error": refusal}
+        raise RefusedError(refusal)
     outcomes: Counter[Reason] = Counter()
     saver, saving = ThreadPoolExecutor(1), list[asyncio.Future[object]]()
 

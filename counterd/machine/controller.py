@@ -4,7 +4,7 @@ An operator or a host says only whether the feed is wanted. Whether it runs foll
 holds, worked out afresh after every event; so a pause ends by itself when its cause has gone.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -13,20 +13,22 @@ from counterd.ledger import records
 from counterd.ledger.denomination import Denomination
 from counterd.ledger.deposit import State
 from counterd.ledger.ledger import Ledger, Setup
-from counterd.ledger.marks import Cause
 from counterd.machine import interfaces as hardware
+from counterd.machine.accounts import Accounts
+from counterd.machine.braking import Brake
 from counterd.machine.clerk import Clerk, Signature
-from counterd.machine.faults import advice
-from counterd.machine.feed import BELT_RUNNING, NOTES_IN_PATH, TRANSITIONS, FeedState, Trigger
+from counterd.machine.faults import OF_THE_DISK, advice
+from counterd.machine.feed import AT_REST, BELT_RUNNING, NOTES_ARRIVING, NOTES_IN_PATH, TRANSITIONS, FeedState, Trigger
+from counterd.machine.holds import hold_on_feed
 from counterd.machine.modes import Sorter
-from counterd.machine.note_record import JudgedWith, note_pictures, note_record
+from counterd.machine.note_record import JudgedWith
+from counterd.machine.passage import Passage
 from counterd.machine.piles import SensedPiles
-from counterd.machine.routing import earns_credit, screen
-from counterd.machine.situation import Hold, HostWishes, Situation, owned_by_host
-from counterd.machine.tracker import Passage, Tracker
+from counterd.machine.routing import screen
+from counterd.machine.situation import Hold, HostWishes, Situation, emptied, owned_by_host
+from counterd.machine.tracker import Tracker
 from counterd.machine.transport import Transport
-from counterd.verdict.reasons import SUSPICIONS, TO_REVIEW, Reason
-from counterd.verdict.verdict import Verdict
+from counterd.verdict.reasons import TO_REVIEW, Reason
 
 SENSOR_BEHIND_MM = 100
 SENSOR_SILENT_S = 2
@@ -34,12 +36,13 @@ Wait = Literal["sensor", "board", "host", "control", "command", "shutdown"]
 
 
 class Controller:
-    """Runs the feed, and accounts for every note that it moves."""
+    """Runs the feed, and has every note that it moves accounted for."""
 
     def __init__(self, transport: Transport, clerk: Clerk, *, authenticate: bool, awaited: Iterable[Wait] = ()) -> None:
         """With `authenticate`, only notes found genuine are given a value. `awaited` devices must answer first."""
         self.transport, self.judged_with = transport, JudgedWith()
         self._clerk, self._authenticate = clerk, authenticate
+        self._accounts = Accounts(self, clerk)
         self._state = FeedState.IDLE
         self._wanted_by: Signature | None = None
         self._fed_by = clerk.signature("machine")
@@ -52,12 +55,16 @@ class Controller:
         self._outbox: list[hardware.Command] = []
         self._regulated_at: int | None = None  # the ledger's size; None once anything else has changed
         self._start_record = self._stopped_tick = 0
+        self._pause_tick: int | None = None  # what the board was last told
         self._ticks_per_mm = 1.0
         self._tracker = Tracker(transport, self._ticks_per_mm)
         self._behind_since: tuple[float, int] | None = None
         if (batch := clerk.ledger.feeding) is not None:
             self.raise_fault("interrupted", transport.stackers if batch else (), unseen_in=transport.by_name)
             clerk.write(records.FeedStopped(batch=batch, hopper_left=True))
+        elif clerk.ledger.paused:  # the belt was still, so the pocket's count stands
+            self.raise_fault("interrupted")
+            clerk.write(records.FeedStopped(hopper_left=True))
 
     @property
     def state(self) -> FeedState:
@@ -71,18 +78,31 @@ class Controller:
     def awaits_devices(self) -> bool:
         return bool(self._waits & {"sensor", "board"})
 
+    @property
+    def has_host(self) -> bool:
+        return self._host is not None
+
+    @property
+    def stops_for_notes(self) -> bool:
+        """A single pocket does, unless nothing is counted, or all that it holds will be recounted anyway."""
+        if not self.transport.single_pocket or self._capturing:
+            return False
+        return not (self._ledger.deposit.is_open and self._ledger.deposit.holds_in_doubt(self.transport.resting))
+
     def situation(self, denominations: Sequence[Denomination]) -> Situation:
         return Situation(
             self._ledger,
             self.transport,
             denominations,
-            moving=self._state is not FeedState.IDLE,
+            moving=self._state not in AT_REST,
             wanted=self._asker() is not None,
             hold=self._hold(),
             capturing=self._capturing,
             hopper_loaded=bool(self._piles.hopper_loaded),
             host=self._host,
             conditions=self._conditions,
+            paused=self._state is FeedState.PAUSED,
+            seen_holding=[name for name in self.transport.by_name if self._piles.sees_notes_in(name)],
         )
 
     def start(self, by: Signature) -> None:
@@ -142,27 +162,33 @@ class Controller:
     def take_output(self) -> list[hardware.Command]:
         """Call after each event or command."""
         for passage in self._tracker.arrivals():
-            self._account_for(passage, belt_ran_on=True)
+            self._accounts.ended(passage, self._feeder(), belt_ran_on=True)
         if self._state is FeedState.LANDING and self._sensor_caught_up(self._stopped_tick):
             self._give_up(belt_ran_on=True)
             self._move(Trigger.CAUGHT_UP)
+        for veto in self._tracker.late_vetoes(last_call=not self.wants_lines):
+            self._accounts.vetoed_late(veto)
+        if self._state is FeedState.BRAKED:
+            self._after_braking()
         if self._regulated_at != self._ledger.size:
             self._regulate()
             self._regulated_at = self._ledger.size
         if self._state is FeedState.STARTING and self._clerk.on_disk.size >= self._start_record:
             self._move(Trigger.RECORDED)
+        elif self._state is FeedState.RESUMING and self._clerk.on_disk.size >= self._start_record:
+            self._go_on()
         output, self._outbox = self._outbox, []
         return output
 
-    def on_time(self, monotonic_s: float) -> None:
+    def on_time(self, monotonic_s: float, why_silent: Callable[[], str] = str) -> None:
         tracker = self._tracker
-        if not self.wants_lines or self._sensor_caught_up(tracker.belt_tick):
+        if self._state not in NOTES_ARRIVING or self._sensor_caught_up(tracker.belt_tick):
             self._behind_since = None
         elif self._behind_since is None or self._behind_since[1] != tracker.sensor_tick:
             self._behind_since = monotonic_s, tracker.sensor_tick
         elif monotonic_s - self._behind_since[0] > SENSOR_SILENT_S:
             tracker.blind = True
-            self.raise_fault("sensor_silent")
+            self.raise_fault("sensor_silent", detail=why_silent())
 
     def on_stream(self, stream: StreamInfo) -> None:
         if stream.ticks_per_mm != self._ticks_per_mm:
@@ -174,19 +200,24 @@ class Controller:
         self._tracker.sensor_tick = tick
 
     def on_leading_edge(self, lead_tick: int, now_tick: int) -> None:
-        if steer := self._tracker.entered(lead_tick, now_tick):
-            self._outbox.append(steer)
+        self._outbox += self._tracker.entered(lead_tick, now_tick)
+        if self.transport.single_pocket:  # it may crowd the note before
+            self._regulated_at = None
 
     def on_verdict(self, passage: Passage, now_tick: int) -> None:
         inhibited = self._host.inhibited if self._host else ()
         screen(passage, self._clerk, self._tracker.in_flight, inhibited, authenticate=self._authenticate)
-        if steer := self._tracker.judged(passage, self._choose_pocket(passage), now_tick):
-            self._outbox.append(steer)
+        self._tracker.screen(passage)
+        self._outbox += self._tracker.judged(passage, self._choose_pocket(passage, self._tracker.in_flight), now_tick)
         self._regulated_at = None
         if passage.verdict.reason is Reason.LAMP:
             self.raise_fault("lamp", detail=passage.verdict.detail or "")
-        elif self.transport.stop_on_suspect and passage.verdict.reason in TO_REVIEW:
+        elif self.transport.stop_on_suspect and self.transport.rejects and passage.verdict.reason in TO_REVIEW:
             self.raise_fault("suspect")
+
+    def on_veto(self, veto: hardware.Vetoed, now_tick: int) -> None:
+        self._outbox += self._tracker.vetoed(veto, now_tick)
+        self._regulated_at = None
 
     def on_device(self, event: hardware.DeviceEvent) -> None:
         match event:
@@ -194,10 +225,10 @@ class Controller:
                 self._tracker.belt_tick = tick
             case hardware.PocketSeen(pocket, tick):
                 self._piles.landed(pocket)
-                if self.wants_lines:
+                if self._state in NOTES_ARRIVING:
                     self._tracker.seen(event)
                 else:
-                    self._account_for_stray(pocket, tick)
+                    self._accounts.stray(pocket, tick)
             case hardware.SteerRefused(note, pocket):
                 self._tracker.refused(note, pocket)
             case hardware.BeltStopped(tick, hopper_empty) if self._state in BELT_RUNNING:
@@ -207,6 +238,9 @@ class Controller:
                 self._stopped_tick = self._tracker.belt_tick = tick
                 self._move(Trigger.BELT_STOPPED)
                 self._on_hopper(loaded=not hopper_empty)
+            case hardware.BeltPaused(tick) if self._state in BELT_RUNNING:
+                self._stopped_tick = self._tracker.belt_tick = tick
+                self._move(Trigger.BELT_PAUSED)
             case hardware.Halted(cause):
                 self._give_up(belt_ran_on=False)
                 self.raise_fault(cause)
@@ -216,7 +250,7 @@ class Controller:
             case hardware.PocketEmptied(pocket):
                 self._piles.emptied(pocket, held_counted_notes=pocket in self._ledger.deposit.piles)
                 if self._ledger.may_hold_notes(pocket):
-                    self._clerk.write(records.Emptied(pockets=[pocket]))
+                    self._clerk.write(emptied([pocket], self._hold()))
             case hardware.Connected(device):
                 self.release(device)
                 self.set_condition(f"{device}_lost", None)
@@ -240,12 +274,20 @@ class Controller:
     def _on_lost(self, device: str) -> None:
         if device == "sensor":
             self._tracker.blind = True
+        elif device == "board" and self._state in (FeedState.PAUSED, FeedState.RESUMING):
+            self._leave_notes_in_path(Trigger.BROKE_OFF)
         elif device == "board" and self.wants_lines:
             # The belt may run on until the board's watchdog stops it, and nobody sees where these notes land.
             headed_for = {pocket for passage in self._tracker.in_flight for pocket in passage.destinations}
+            headed_for |= {self.transport.resting, self.transport.fallback}
             self._give_up(belt_ran_on=False)
-            self.raise_fault("interrupted", headed_for, unseen_in={*headed_for, self.transport.resting})
+            self.raise_fault("interrupted", headed_for, unseen_in=headed_for)
             self._move(Trigger.BROKE_OFF)
+
+    def _leave_notes_in_path(self, trigger: Trigger) -> None:
+        self._give_up(belt_ran_on=False)
+        self.raise_fault("interrupted")
+        self._move(trigger)
 
     def _asker(self) -> Signature | None:
         """Who wants the feed."""
@@ -254,26 +296,27 @@ class Controller:
         return self._wanted_by
 
     def _hold(self) -> Hold | None:
-        ledger, deposit, stackers = self._ledger, self._ledger.deposit, self.transport.stackers
         if self._capturing:
             return None
-        if deposit.state is State.RECOUNT_DUE:
-            return Hold("recount_due")
-        if self._host and self._host.busy and earns_credit(deposit):
-            return Hold("host_busy")
-        if deposit.may_be_a_second_pass:
-            return Hold("same_notes")
-        if left := [name for name in stackers if ledger.load(name).stale]:
-            return Hold("earlier_notes", left)
-        if self._next_value:
-            since, setup = self._next_value
-            if setup == ledger.setup and all(ledger.load(name).since <= since for name in stackers):
-                return Hold("next_value", [name for name in stackers if ledger.load(name).pieces])
-        return Sorter(self.transport, ledger, self._tracker.in_flight).hold()
+        braked = self._state in (FeedState.BRAKED, FeedState.PAUSED) and self.stops_for_notes
+        needs_room, in_flight = braked and self._brake.needs_room, self._tracker.in_flight
+        return hold_on_feed(
+            self.transport, self._ledger, in_flight, self._host, self._next_value, needs_room=needs_room
+        )
+
+    def _may_pick(self) -> bool:
+        stopped = self._ledger.stopping_faults or "shutdown" in self._waits
+        return self._asker() is not None and not stopped and not self._hold()
 
     def _regulate(self) -> None:
+        if self._state is FeedState.PAUSED:
+            self._while_paused()
+            return
+        if self._state in BELT_RUNNING and (tick := self._stop_tick()) is not None and tick != self._pause_tick:
+            self._pause_tick = tick
+            self._outbox.append(hardware.Pause(tick))
         asker = self._asker()
-        if asker is None or self._ledger.stopping_faults or "shutdown" in self._waits or self._hold():
+        if asker is None or not self._may_pick():
             self._move(Trigger.UNWANTED)
             return
         # A person's start runs the belt even if the hopper seems empty; a host's waits for notes.
@@ -282,35 +325,82 @@ class Controller:
             self._fed_by = asker
             self._move(Trigger.WANTED)
 
+    @property
+    def _brake(self) -> Brake:
+        return Brake(self.transport, self._tracker, self._ledger)
+
+    def _stop_tick(self) -> int | None:
+        return self._brake.stop_tick() if self.stops_for_notes else None
+
+    def _needs_hands(self) -> bool:
+        return self.stops_for_notes and (bool(self._ledger.to_lift) or self._brake.needs_room)
+
+    def _after_braking(self) -> None:
+        """A stop that came late may have left a note half way into the pocket. The belt then runs on to its end."""
+        if self._tracker.awaits_a_verdict and not self._sensor_caught_up(self._stopped_tick):
+            return
+        if self._needs_hands() and self._brake.is_between_notes(self._stopped_tick):
+            self._move(Trigger.NEEDS_HANDS)
+        else:
+            self._go_on()
+
+    def _while_paused(self) -> None:
+        # The notes in the path may land without a host or a port, but not under the hands of whoever clears a fault.
+        faults = self._ledger.faults.keys() - (self._conditions - OF_THE_DISK)
+        if "shutdown" in self._waits:
+            self._leave_notes_in_path(Trigger.SHUT_DOWN)
+        elif not (self._needs_hands() or faults or self._waits):
+            self._move(Trigger.WAY_CLEAR)
+
+    def _go_on(self) -> None:
+        self._place_again()
+        self._move(Trigger.GO_ON if self._may_pick() else Trigger.RUN_OUT)
+
+    def _place_again(self) -> None:
+        """The notes that were kept back at a batch stop begin the next strap."""
+        in_flight = self._tracker.in_flight
+        for place, passage in enumerate(in_flight):
+            if passage.verdict.reason is Reason.OVER_BATCH:
+                passage.verdict, passage.begins_a_strap = replace(passage.verdict, reason=None), False
+            self._choose_pocket(passage, in_flight[:place])
+
     def _move(self, trigger: Trigger) -> None:
         if (after := TRANSITIONS[self._state].get(trigger)) is None:
             return
         self._state = after
         match after:
+            case FeedState.FEEDING | FeedState.STOPPING if trigger in (Trigger.GO_ON, Trigger.RUN_OUT):
+                self._pause_tick = self._stop_tick()
+                self._outbox.append(hardware.Resume(after is FeedState.FEEDING, self._pause_tick))
             case FeedState.STARTING:
-                self._record_start()
+                self._record_start(self._fed_by)
+            case FeedState.RESUMING:
+                self._record_start(self._feeder())
             case FeedState.FEEDING:
                 self._tracker = Tracker(self.transport, self._ticks_per_mm, self._tracker.belt_tick)
+                self._pause_tick = None
                 self._outbox.append(hardware.Feed(on=True))
             case FeedState.STOPPING:
                 self._outbox.append(hardware.Feed(on=False))
+            case FeedState.PAUSED:
+                paused = records.FeedStopped(hopper_left=bool(self._piles.hopper_loaded), paused=True)
+                self._clerk.write(paused, self._feeder())
             case FeedState.IDLE:
-                stopped = records.FeedStopped(
-                    batch=self._ledger.feeding or 0, hopper_left=bool(self._piles.hopper_loaded)
-                )
+                batch = self._ledger.deposit.batch if self._ledger.paused else self._ledger.feeding or 0
+                stopped = records.FeedStopped(batch=batch, hopper_left=bool(self._piles.hopper_loaded))
                 self._clerk.write(stopped, self._feeder())
 
-    def _record_start(self) -> None:
-        ledger, by = self._ledger, self._fed_by
+    def _record_start(self, by: Signature) -> None:
+        ledger = self._ledger
         if self._capturing:
             self._start_record = self._clerk.write(records.FeedStarted(batch=0), by).seq
             return
         if not ledger.deposit.is_open:
             self._clerk.write(records.BatchOpened(batch=ledger.next_batch), by)
         if ledger.strays and self._piles.hopper_loaded is not False:
-            self._mark("strays")
+            self._accounts.mark("strays")
         if any(self._piles.sees_notes_in(name) and not ledger.load(name).pieces for name in self.transport.by_name):
-            self._mark("not_emptied")
+            self._accounts.mark("not_emptied")
         self._start_record = self._clerk.write(records.FeedStarted(), by).seq
 
     def _feeder(self) -> Signature:
@@ -318,19 +408,16 @@ class Controller:
             return replace(self._fed_by, request=None)
         return self._clerk.signature(self._fed_by.port)
 
-    def _mark(self, cause: Cause) -> None:
-        if cause == "strays" or all(mark.cause != cause for mark in self._ledger.deposit.marks):
-            self._clerk.write(records.Marked(cause=cause))
-
-    def _choose_pocket(self, passage: Passage) -> str:
+    def _choose_pocket(self, passage: Passage, ahead: Sequence[Passage]) -> str:
         """Rejects a good note that the mode has no stacker for."""
         if passage.verdict.reason is None:
-            sorter = Sorter(self.transport, self._ledger, self._tracker.in_flight)
+            sorter = Sorter(self.transport, self._ledger, ahead)
             place = sorter.place(passage.verdict)
             if not isinstance(place, Reason):
                 return place
             if place is Reason.OTHER_VALUE and sorter.waits_for_a_stacker(passage.verdict):
                 self._next_value = self._ledger.size, self._ledger.setup
+            passage.begins_a_strap = place is Reason.OVER_BATCH and sorter.strap_is_complete
             passage.reject(place)
         return self.transport.pocket_for(passage.verdict.reason or Reason.ERROR)
 
@@ -343,32 +430,5 @@ class Controller:
         return self._tracker.blind or self._tracker.sensor_tick >= tick - SENSOR_BEHIND_MM * self._ticks_per_mm
 
     def _give_up(self, *, belt_ran_on: bool) -> None:
-        for passage in self._tracker.abandon():
-            self._account_for(passage, belt_ran_on=belt_ran_on)
-
-    def _account_for(self, passage: Passage, *, belt_ran_on: bool) -> None:
-        landed, sent_to = passage.landed, passage.sent_to
-        if landed != sent_to:
-            passage.reject(Reason.JAM if landed is None else Reason.MISROUTED)
-        self._record_note(passage, self._feeder())
-        if landed is None and belt_ran_on:  # it may have landed past a blind pocket sensor
-            self.raise_fault("lost_note", [sent_to], unseen_in=[sent_to])
-        elif landed and landed != sent_to:
-            self.raise_fault("misrouted", [landed], f"sent to {sent_to}, seen in {landed}")
-
-    def _account_for_stray(self, pocket: str, tick: int) -> None:
-        """As when a jam is wound through by hand."""
-        self._record_note(Passage(tick, tick, Verdict(Reason.UNSEEN), landed=pocket), self._clerk.signature("machine"))
-        if pocket in self.transport.stackers:
-            self.raise_fault("stray_note", [pocket], f"seen in {pocket}")
-
-    def _record_note(self, passage: Passage, by: Signature) -> None:
-        note = note_record(passage, self._ledger, self.judged_with, crediting=self._host is not None)
-        scan = passage.scan if note.rejected and note.batch else None
-        self._clerk.write(note, by, scan=scan, pictures=note_pictures(passage.verdict))
-        deposit = self._ledger.deposit
-        if note.second_pass and deposit.second_pass:
-            if note.reason in SUSPICIONS:
-                self._mark("second_pass_suspect")
-            elif deposit.second_pass.exceeds(deposit.tally):
-                self._mark("second_pass_more")
+        for passage in self._tracker.abandon(belt_ran_on=belt_ran_on):
+            self._accounts.ended(passage, self._feeder(), belt_ran_on=belt_ran_on)

@@ -18,13 +18,13 @@ from counterd.ledger.records import Entry, Port, Record
 from counterd.machine.clerk import Clerk, Signature
 from counterd.machine.controller import Controller
 from counterd.machine.faults import OF_THE_DISK
-from counterd.machine.feed import FeedState
+from counterd.machine.feed import AT_REST
 from counterd.machine.inspector import Inspector
-from counterd.machine.interfaces import Board, Device, Event, Feed, StreamStarted
+from counterd.machine.interfaces import Board, Device, Event, Feed, StreamStarted, Vetoed
 from counterd.machine.journal import Journal, Postbox
+from counterd.machine.passage import Passage
 from counterd.machine.situation import HostWishes, RefusedError, Situation, stopped_by_faults
 from counterd.machine.status import status
-from counterd.machine.tracker import Passage
 from counterd.machine.vitals import Vitals
 from counterd.verdict.reasons import Reason
 from counterd.verdict.verdict import Verdict
@@ -33,6 +33,11 @@ log = structlog.get_logger()
 TICK_S = 0.25
 DISK_PATIENCE_S = 60
 ROUTINE = (records.Note, records.Snapshot, records.CreditsOffered, records.CreditsDelivered)
+
+
+def _discards(devices: Sequence[Device]) -> dict[str, int]:
+    """Frames, by cause, from the drivers that count them."""
+    return {cause: count for device in devices for cause, count in getattr(device, "discards", {}).items()}
 
 
 class Daemon:
@@ -77,6 +82,7 @@ class Daemon:
 
     def status(self) -> dict[str, Any]:
         described = self.inspector.status() | self._vitals.status() | {"capture": self.capture}
+        described["discards"] = {"sensor": _discards(self.devices[1:]), "board": _discards([self.board])}
         return status(self.situation(), self.on_disk) | described
 
     def signature(self, port: Port) -> Signature:
@@ -141,9 +147,9 @@ class Daemon:
         await self._synced(lambda: self.ledger.faults.keys() & OF_THE_DISK)
 
     async def at_rest(self) -> None:
-        """Until every note has landed and every record is on disk."""
+        """Until every note has landed, or a single pocket waits for its operator, and every record is on disk."""
         self.flush()
-        await self.until(lambda: self.controller.state is FeedState.IDLE)
+        await self.until(lambda: self.controller.state in AT_REST)
         try:
             await asyncio.wait_for(self.synced(), DISK_PATIENCE_S)
         except TimeoutError:
@@ -158,6 +164,8 @@ class Daemon:
             self._on_lines(event)
         elif isinstance(event, StreamStarted):
             self.inspector.on_stream(event)
+        elif isinstance(event, Vetoed):
+            self.controller.on_veto(event, self.board.tick_now())
         else:
             self.controller.on_device(event)
         self.flush()
@@ -199,9 +207,14 @@ class Daemon:
                     self._on_scan(sighting)
                 case NoteEntered(lead_tick):
                     self.controller.on_leading_edge(lead_tick, self.board.tick_now())
+                    self.flush()  # a guard must not wait for a verdict in the same block
                 case SensorTrouble(fault, detail):
                     self.controller.raise_fault(fault, detail=detail)
         self.controller.on_lines(self.inspector.seen_up_to)
+
+    def _why_silent(self) -> str:
+        discarded = [f"discarded {count:,} {cause}" for cause, count in _discards(self.devices[1:]).items()]
+        return "; ".join(filter(None, [*discarded[:3], self.inspector.silent_channels()]))
 
     def _on_scan(self, scan: Observation) -> None:
         try:
@@ -248,7 +261,7 @@ class Daemon:
             await asyncio.sleep(TICK_S)
             self._vitals.loop_delays_ms.append(max(time.monotonic() - due_s, 0) * 1000)
             self._clerk.watch_the_clock()
-            self.controller.on_time(time.monotonic())
+            self.controller.on_time(time.monotonic(), self._why_silent)
             self.tell_listeners()
             self.flush()
             self._changed.set()

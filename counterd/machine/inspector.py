@@ -1,6 +1,7 @@
 """Lines in, verdicts out: keeps a sensor, a calibration and a pack that may be used together."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from counterd.imaging.calibration import StoredCalibration
@@ -8,13 +9,15 @@ from counterd.imaging.lines import Calibration, LineBlock, StreamInfo
 from counterd.imaging.observation import Observation
 from counterd.imaging.scanner import Scanner, Sighting
 from counterd.ledger.records import SensorAdmitted, digest
-from counterd.machine.admission import sensor_objection, stream_objection
+from counterd.machine.admission import blindness, knows_sensor, sensor_objection, stream_objection, trusts_files
 from counterd.machine.clerk import Clerk
 from counterd.machine.controller import Controller
 from counterd.machine.interfaces import StreamStarted
+from counterd.machine.quiet_channels import QuietChannels
 from counterd.verdict.examiner import Examiner
 from counterd.verdict.judge import Judge, Photographer
-from counterd.verdict.manifest import Manifest
+from counterd.verdict.jury import Jury
+from counterd.verdict.pack_set import PackSet
 from counterd.verdict.serials.watch_list import WatchList
 from counterd.verdict.verdict import Verdict
 
@@ -53,13 +56,14 @@ class Inspector:
         self.photographer: Photographer | None = None
         self._started: StreamStarted | None = None
         self._scanner: Scanner | None = None
-        self._infrared_fits = True
+        self._trusting: set[Judge] = set()  # those whose packs know this sensor
+        self._quiet = QuietChannels()
         self.seen_up_to = 0
-        self._describe_judge()
+        self._describe_packs()
 
     @property
-    def manifest(self) -> Manifest:
-        return self.examiner.judge.pack.manifest
+    def packs(self) -> PackSet:
+        return self.examiner.jury.packs
 
     @property
     def stream(self) -> StreamInfo | None:
@@ -73,13 +77,20 @@ class Inspector:
     def status(self) -> dict[str, Any]:
         watched = len(self.watch_list.entries) if self.watch_list else 0
         return {
-            "pack": {"name": self.manifest.name, "values": list(map(str, self.denominations))},
+            "pack": {"name": self.packs.name, "values": list(map(str, self.denominations))},
             "serials": {"watched": watched} if self.examiner.reader else None,
         }
 
     def sightings(self, block: LineBlock) -> list[Sighting]:
-        self.seen_up_to = block.ticks.item(-1, 0)
-        return self._scanner.push(block) if self._scanner else []
+        if self._scanner is None:
+            self.seen_up_to = block.ticks.item(-1, 0)
+            return []
+        sightings = self._scanner.push(block)
+        self.seen_up_to = self._scanner.seen_up_to
+        return sightings
+
+    def silent_channels(self) -> str:
+        return self._scanner.silent_channels() if self._scanner else ""
 
     def forget_note(self) -> None:
         if self._scanner:
@@ -90,12 +101,14 @@ class Inspector:
             return scan, self.photographer.judge(scan)
         fitness = self._always_fitness or self._clerk.ledger.setup.mode == "fitness"
         scan, verdict = self.examiner.examine(
-            scan, infrared=self._infrared_fits, fitness=fitness, watch_list=self.watch_list
+            scan, trusts=self._trusting.__contains__, fitness=fitness, watch_list=self.watch_list
         )
         # A machine told not to authenticate claims nothing, though it still turns away what it finds suspect.
         if verdict.authenticity == "genuine" and isinstance(self._source, OwnSensor) and not self._source.authenticate:
             verdict = replace(verdict, authenticity="unchecked")
-        return scan, replace(verdict, limits=self._limits)
+        if finding := self._quiet.finding(scan, verdict):
+            self._controller.raise_fault("lamp", detail=finding)
+        return scan, verdict
 
     def on_stream(self, started: StreamStarted) -> None:
         self._started = started
@@ -105,45 +118,51 @@ class Inspector:
         self._calibration = calibration
         self._admit()
 
-    def objection_to(self, manifest: Manifest) -> str | None:
+    def objection_to(self, packs: PackSet) -> str | None:
         if isinstance(self._source, OwnSensor) and self._source.authenticate and self.stream:
-            return sensor_objection(manifest, self.stream)
+            return packs.objection(partial(sensor_objection, stream=self.stream))
         return None
 
-    def use_pack(self, judge: Judge) -> None:
-        self.examiner = self.examiner.with_judge(judge)
-        self._describe_judge()
+    def use_packs(self, jury: Jury) -> None:
+        self.examiner = self.examiner.with_jury(jury)
+        self._describe_packs()
         self._admit()
 
     def _admit(self) -> None:
         """Whenever the sensor, the pack or the calibration has changed."""
         if self._started is None:
             return
-        controller, stream, objection = self._controller, self._started.stream, None
-        self._infrared_fits = not sensor_objection(self.manifest, stream)
-        if isinstance(self._source, OwnSensor):
-            manifest = self.manifest if self._source.authenticate else None
-            objection = stream_objection(stream, simulated=self._source.simulated, authenticating_with=manifest)
-        elif stream.sensor is None or self.manifest.provenance.sensor is None:
-            self._infrared_fits = True
-        self._describe_judge()
+        controller, stream, source = self._controller, self._started.stream, self._source
+        objection = blindness(stream)
+        if isinstance(source, OwnSensor) and not objection:
+            objection = stream_objection(
+                stream, self.packs, simulated=source.simulated, authenticate=source.authenticate
+            )
+        self._trusting = {judge for judge in self.examiner.jury.judges if self._trusts(judge, stream)}
         stored = self.fitting_calibration
         if stored is None and self._started.calibration:
             stored = StoredCalibration.of(self._started.calibration, stream)
         controller.set_condition("wrong_sensor", objection)
         controller.set_condition("uncalibrated", None if stored else "")
         self.references = stored.levels() if stored else None
-        self._scanner = Scanner(stream, self.references) if self.references and not objection else None
+        edge = controller.transport.leading_edge
+        self._scanner = Scanner(stream, self.references, edge) if self.references and not objection else None
         if stored and (sha256 := digest(content := stored.to_bytes())) != controller.judged_with.calibration:
             controller.judged_with = replace(controller.judged_with, calibration=sha256)
-            self._clerk.write(SensorAdmitted(**stream.model_dump(), files={"calibration": sha256}), files=[content])
+            self._clerk.write(_admitted(stream, sha256), files=[content])
         controller.on_stream(stream)
 
-    def _describe_judge(self) -> None:
-        manifest, controller = self.manifest, self._controller
-        self.denominations = manifest.denominations
-        limits = manifest.print_limits.model_dump()
-        if manifest.infrared and self._infrared_fits:
-            limits |= {"departure": 1, "counterfeit": manifest.infrared.counterfeit_above}
-        self._limits = limits
-        controller.judged_with = replace(controller.judged_with, pack=self.examiner.judge.pack.sha256)
+    def _trusts(self, judge: Judge, stream: StreamInfo) -> bool:
+        manifest = judge.pack.manifest
+        if isinstance(self._source, AnyStream):
+            return trusts_files(manifest, stream)
+        return stream.sensor is not None and knows_sensor(manifest, stream)
+
+    def _describe_packs(self) -> None:
+        self.denominations = self.packs.denominations
+        self._controller.judged_with = replace(self._controller.judged_with, pack=self.packs.sha256)
+
+
+def _admitted(stream: StreamInfo, calibration: str) -> SensorAdmitted:
+    brief: dict[str, Any] = {"channels": len(stream.names), "width": stream.banks[stream.main].pixels}
+    return SensorAdmitted(**stream.model_dump(mode="json"), **brief, dpi=stream.dpi, files={"calibration": calibration})

@@ -25,6 +25,21 @@ class Feed:
 
 
 @dataclass(frozen=True, slots=True)
+class Pause:
+    """Stop the running belt dead at this tick, or at once if it has passed. It replaces an earlier Pause."""
+
+    tick: int
+
+
+@dataclass(frozen=True, slots=True)
+class Resume:
+    """Go on after a pause, as after a Feed."""
+
+    picking: bool
+    pause_tick: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class TakeReference:
     """With the belt still, have the sensor send lines: unlit, of the empty path, or of a white card."""
 
@@ -64,6 +79,21 @@ class BeltStopped:
 
 
 @dataclass(frozen=True, slots=True)
+class BeltPaused:
+    """The notes in the path are held where they are."""
+
+    tick: int
+
+
+@dataclass(frozen=True, slots=True)
+class Vetoed:
+    """A detector of the board's own refuses a note."""
+
+    tick: int  # at which the note's middle was at the line sensor
+    detector: str
+
+
+@dataclass(frozen=True, slots=True)
 class Halted:
     """The belt stopped dead, with whatever was in the path."""
 
@@ -94,8 +124,10 @@ class Disconnected:
     cause: str
 
 
-Command = Steer | Feed | TakeReference
-BoardEvent = BeltAt | PocketSeen | SteerRefused | BeltStopped | Halted | HopperSensed | PocketEmptied
+Command = Steer | Feed | Pause | Resume | TakeReference
+BoardEvent = (
+    BeltAt | PocketSeen | SteerRefused | BeltStopped | BeltPaused | Vetoed | Halted | HopperSensed | PocketEmptied
+)
 DeviceEvent = BoardEvent | Connected | Disconnected
 Event = StreamStarted | LineBlock | DeviceEvent
 Deliver = Callable[[Event], None]

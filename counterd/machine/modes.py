@@ -7,8 +7,8 @@ from decimal import Decimal
 from counterd.ledger.denomination import Denomination
 from counterd.ledger.ledger import Ledger
 from counterd.ledger.pockets import Look
+from counterd.machine.passage import Passage
 from counterd.machine.situation import Hold
-from counterd.machine.tracker import Passage
 from counterd.machine.transport import Transport
 from counterd.verdict.reasons import Reason
 from counterd.verdict.verdict import Verdict
@@ -65,9 +65,13 @@ class Sorter:
         by_value = self._setup.mode == "value" or (self._setup.mode == "single" and self._is_the_single_value(look))
         return by_value and bool(self._transport.stackers_taking(look.denomination)) and not self._stackers_for(look)
 
+    @property
+    def strap_is_complete(self) -> bool:
+        return bool(self._setup.stop_notes or self._setup.stop_amount) and 0 in self._strap()
+
     def hold(self) -> Hold | None:
         transport, setup = self._transport, self._setup
-        if (setup.stop_notes or setup.stop_amount) and 0 in self._strap():
+        if self.strap_is_complete:
             return Hold(
                 "batch_stop", [x for x in transport.stackers if x not in self._unfit and self._pockets[x].pieces]
             )

@@ -7,11 +7,11 @@ from typing import Any
 from counterd.arrays import Array
 from counterd.ledger.ledger import Ledger
 from counterd.ledger.records import Note
-from counterd.machine.tracker import Passage
+from counterd.machine.passage import Passage
 from counterd.verdict.reasons import SUSPICIONS, Reason
 from counterd.verdict.verdict import Verdict
 
-TRANSPORT_ERRORS = (Reason.TOO_CLOSE, Reason.LATE, Reason.JAM, Reason.MISROUTED)
+TRANSPORT_ERRORS = (Reason.TOO_CLOSE, Reason.LATE, Reason.JAM, Reason.MISROUTED, Reason.COVERING)
 
 
 def category(verdict: Verdict) -> str | None:
@@ -22,7 +22,7 @@ def category(verdict: Verdict) -> str | None:
         return "1"
     if verdict.authenticity == "genuine":
         return "4" + {"fit": "a", "unfit": "b"}.get(verdict.fitness.grade if verdict.fitness else "", "")
-    return "3" if verdict.reason is Reason.UNAUTHENTICATED else None
+    return "3" if verdict.reason in (Reason.UNAUTHENTICATED, Reason.VETOED) else None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from counterd.ledger.denomination import Denomination
 from counterd.ledger.deposit import Deposit
 from counterd.machine.clerk import Clerk
-from counterd.machine.tracker import Passage
+from counterd.machine.passage import Passage
 from counterd.verdict.reasons import Reason
 from counterd.verdict.serials.layout import UNSURE
 from counterd.verdict.verdict import Verdict

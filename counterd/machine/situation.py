@@ -9,6 +9,7 @@ from counterd.errors import InputError
 from counterd.ledger.denomination import Denomination
 from counterd.ledger.deposit import Deposit
 from counterd.ledger.ledger import Ledger
+from counterd.ledger.records import Emptied
 from counterd.ledger.tally import add_to, worth
 from counterd.machine.transport import Transport
 
@@ -71,6 +72,8 @@ class Situation:
     hopper_loaded: bool
     host: HostWishes | None
     conditions: Collection[str]  # faults that cannot be cleared while they last
+    paused: bool = False  # the belt of a single pocket is still, with notes in the path
+    seen_holding: Collection[str] = ()  # pockets whose own sensor sees notes
 
     @property
     def deposit(self) -> Deposit:
@@ -104,6 +107,13 @@ def owned_by_host(host: HostWishes | None, deposit: Deposit, *, capturing: bool)
     """What earns no credit is always fed by hand."""
     by_hand = capturing or deposit.recount is not None or deposit.second_pass is not None
     return host is not None and host.wants is not None and not by_hand
+
+
+def emptied(pockets: list[str], hold: Hold | None) -> Emptied:
+    """Making room for a misfeed does not begin the way to a batch stop afresh."""
+    if hold and hold.name == "make_room":
+        return Emptied(pockets=pockets, strap_goes_on=True)
+    return Emptied(pockets=pockets)
 
 
 def stopped_by_faults(ledger: Ledger) -> RefusedError:

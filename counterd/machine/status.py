@@ -22,7 +22,7 @@ def status(now: Situation, shown: Ledger) -> Json:
     # The feed has ended when its last records are on disk, unless the disk is what stopped it.
     catching_up = shown.feeding is not None and not faults.keys() & OF_THE_DISK
     now = replace(now, moving=now.moving or catching_up)
-    hold = now.hold if now.wanted else None
+    hold = now.hold if now.wanted or now.paused or now.ledger.to_lift else None
     if now.moving:
         state = "feeding"
     elif now.ledger.stopping_faults:
@@ -45,7 +45,7 @@ def status(now: Situation, shown: Ledger) -> Json:
                 "pieces": (load := shown.load(pocket.name)).pieces,
                 "earlier": load.earlier,
                 "rejected": load.rejected,
-                "since": load.since,
+                "since": max(load.since, load.lifted),
                 "capacity": pocket.capacity,
             }
             for pocket in now.transport.pockets
@@ -56,24 +56,16 @@ def status(now: Situation, shown: Ledger) -> Json:
 
 
 def _deposit(deposit: Deposit) -> Json:
-    tally, recount = deposit.tally, deposit.recount
+    recount = deposit.recount
     return {
         "batch": deposit.batch,
         "open": deposit.is_open,
         "deposit_state": deposit.state if deposit.batch else None,
-        **tally.summary(),
+        **deposit.tally.in_full(),
         "reference": deposit.reference,
         "expected": as_text(deposit.expected),
         "difference": as_text(deposit.difference),
         "in_doubt": deposit.in_doubt,
-        "values": [
-            {"currency": currency, "value": amount_text(value), "count": count, "amount": amount_text(value * count)}
-            for (currency, value), count in tally.by_denomination().items()
-        ],
-        "rejects": dict(tally.rejects),
-        "adjustments": as_text(tally.adjustments),
-        "pieces": tally.pieces,
-        "manual": tally.keyed,
         "entries": [
             {
                 "record": seq,
@@ -82,7 +74,6 @@ def _deposit(deposit: Deposit) -> Json:
             }
             for seq, entry in islice(reversed(deposit.entries.items()), MOST_LISTED)
         ],
-        "unfit": {"counted": sum(tally.unfit.values()), "totals": as_text(tally.unfit_totals)},
         "recount": recount
         and {"scope": recount.scope, "before": as_text(recount.before.totals), "after": as_text(recount.after.totals)},
         "doubted": deposit.to_recount("doubted")[0].summary() if deposit.in_doubt else None,

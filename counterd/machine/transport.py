@@ -10,8 +10,11 @@ from counterd.ledger.denomination import Denomination
 from counterd.settings import Settings
 from counterd.verdict.reasons import TO_REVIEW, Reason
 
-# What a note of 160 x 82 mm, skewed by 8 degrees, takes up along the path.
-LONGEST_ALONG_MM = {"long": 105, "short": 170}
+# What the largest note takes up along the path when it is skewed, and what a chain of notes does.
+LONGEST_ALONG_MM = {"long": 105, "short": 185}
+LONGEST_CHAIN_MM = {"long": 260, "short": 400}
+DOWNSTREAM_MM = 120  # further sensors may lie 100 mm behind the first, and lines come in blocks
+Capability = Literal["pause", "veto"]
 
 
 class Pocket(Settings):
@@ -46,15 +49,18 @@ class Transport(Settings):
     )
     routes: dict[Annotated[Reason, Strict(False)], str] = Field({})
     stop_on_suspect: bool = False
+    vetoes: bool = False  # the machine relies on detectors of the board's own
 
     @model_validator(mode="after")
     def _can_work(self) -> Self:
         if len(self.by_name) < len(self.pockets):
             raise ValueError("two pockets have the same name")
-        if [pocket.kind for pocket in self.pockets if pocket.gate_mm is None] != ["reject"]:
-            raise ValueError("exactly one pocket must have no gate_mm, and it must be a reject pocket")
+        if sum(pocket.gate_mm is None for pocket in self.pockets) != 1:
+            raise ValueError("exactly one pocket must have no gate_mm: the one at the path's end")
         if not self.stackers:
             raise ValueError("there must be a stacker")
+        if not self.rejects and not self.single_pocket:
+            raise ValueError("with several pockets, one must be a reject pocket")
         for reason, name in self.routes.items():
             if name not in self.by_name or self.by_name[name].kind != "reject":
                 raise ValueError(f"routes.{reason} names {name!r}, which is not a reject pocket")
@@ -82,8 +88,8 @@ class Transport(Settings):
     def pocket_for(self, reason: Reason) -> str:
         """What must not be given back goes where suspects go, unless it has a route of its own."""
         if reason not in self.routes and reason in (*TO_REVIEW, Reason.UNAUTHENTICATED):
-            return self.routes.get(Reason.SUSPECT) or ("suspects" if "suspects" in self.rejects else self.resting)
-        return self.routes.get(reason, self.resting)
+            return self.routes.get(Reason.SUSPECT) or ("suspects" if "suspects" in self.rejects else self.fallback)
+        return self.routes.get(reason, self.fallback)
 
     @cached_property
     def unfit_stackers(self) -> list[str]:
@@ -92,8 +98,8 @@ class Transport(Settings):
         return [name for name in self.stackers if "unfit" in self.by_name[name].takes] or plain[1:][-1:]
 
     def with_unfit_stacker(self, capacity: int | None = None) -> "Transport":
-        """For a simulated machine: behind the other pockets, unless there is one already."""
-        if self.unfit_stackers:
+        """For a simulated machine: behind the other pockets, unless there is one already, or no gate at all."""
+        if self.unfit_stackers or self.single_pocket:
             return self
         gate_mm = max(pocket.sensor_mm for pocket in self.pockets if pocket.gate_mm) + 60
         added = Pocket(
@@ -107,6 +113,40 @@ class Transport(Settings):
     def resting(self) -> str:
         """Where a note goes when no gate moves."""
         return next(pocket.name for pocket in self.pockets if pocket.gate_mm is None)
+
+    @cached_property
+    def fallback(self) -> str:
+        """Where a rejected note goes that has no route of its own."""
+        if not (self.rests_on_stacker and self.rejects):
+            return self.resting
+        for_suspects = ("suspects", self.routes.get(Reason.SUSPECT))
+        return ([name for name in self.rejects if name not in for_suspects] or self.rejects)[-1]
+
+    @property
+    def rests_on_stacker(self) -> bool:
+        return self.resting in self.stackers
+
+    @property
+    def single_pocket(self) -> bool:
+        """No gate: the belt stops with a doubtful note on top."""
+        return len(self.pockets) == 1
+
+    @property
+    def needs(self) -> dict[Capability, str]:
+        """What the board must be capable of, and for what."""
+        needs: dict[Capability, str] = {"pause": "a single pocket"} if self.single_pocket else {}
+        if self.vetoes:
+            needs["veto"] = "transport.vetoes"
+        return needs
+
+    @property
+    def longest_note_mm(self) -> float:
+        return LONGEST_ALONG_MM[self.leading_edge]
+
+    @property
+    def longest_scan_mm(self) -> float:
+        """How far a leading edge can travel before its verdict, if there is to be one."""
+        return LONGEST_CHAIN_MM[self.leading_edge] + self.waited_mm + DOWNSTREAM_MM
 
     @property
     def mm_per_second(self) -> float:
@@ -132,7 +172,8 @@ class Transport(Settings):
 
     @property
     def verdict_budget_ms(self) -> float:
-        """From the widest note's last line to its deadline at the first gate."""
-        first_gate = min(pocket.gate_mm for pocket in self.pockets if pocket.gate_mm)
-        scanned_mm = LONGEST_ALONG_MM[self.leading_edge] + self.waited_mm
+        """From the widest note's last line to its deadline at the first gate, or at a single pocket's sensor."""
+        gates = [pocket.gate_mm for pocket in self.pockets if pocket.gate_mm]
+        first_gate = min(gates, default=self.pockets[0].sensor_mm)
+        scanned_mm = self.longest_note_mm + self.waited_mm
         return (self.deadline_mm(first_gate) - scanned_mm) / self.mm_per_second * 1000

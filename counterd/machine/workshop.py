@@ -16,19 +16,19 @@ from counterd.machine.daemon import Daemon
 from counterd.machine.journal import Archive
 from counterd.machine.situation import RefusedError
 from counterd.verdict.collecting import Collector
-from counterd.verdict.judge import Judge
-from counterd.verdict.manifest import Manifest
-from counterd.verdict.pack import load_pack, shipped_names
+from counterd.verdict.jury import Jury
+from counterd.verdict.pack import shipped_names
+from counterd.verdict.pack_set import PackSet, load_packs
 from counterd.verdict.reasons import Reason
 from counterd.verdict.serials.watch_list import WatchList, read_watch_list
 
-Objection = Callable[[Manifest], str | None]
+Objection = Callable[[PackSet], str | None]
 
 
-def refuse_shadowing(name: str, state: Path) -> None:
-    if name.upper() in shipped_names():
-        for own in (state / "packs").glob("*.pack"):
-            if own.stem.upper() == name.upper():
+def refuse_shadowing(names: Sequence[str], state: Path) -> None:
+    for own in (state / "packs").glob("*.pack"):
+        for name in names:
+            if own.stem.upper() == name.upper() and name.upper() in shipped_names():
                 raise RefusedError(f"{name} is both a shipped pack and {own}. Name your own as a file, or rename it")
 
 
@@ -60,31 +60,35 @@ class Workshop:
         own = sorted((self._state / "packs").glob("*.pack"))
         return shipped_names() + [path.name if path.stem.upper() in shipped_names() else path.stem for path in own]
 
-    async def read_pack(self, name: str) -> Judge:
-        names, shipped = self.pack_names(), name.upper() in shipped_names()
-        if name not in names and not shipped:
-            raise RefusedError(f"the packs are {', '.join(names)}")
-        refuse_shadowing(name, self._state)
-        source = name if shipped else self._state / "packs" / f"{name.removesuffix('.pack')}.pack"
-        judge = await asyncio.to_thread(lambda: Judge(load_pack(source), self._paper_transmission))
+    async def read_packs(self, name: str) -> Jury:
+        names = self.pack_names()
+        sources = [self._source_of(part.strip(), names) for part in ([name] if name in names else name.split(","))]
+        jury = await asyncio.to_thread(lambda: Jury(load_packs(sources), self._paper_transmission))
         for objection_to in self._pack_objections:
-            if objection := objection_to(judge.pack.manifest):
+            if objection := objection_to(jury.packs):
                 raise RefusedError(objection)
         watch_list = self._daemon.inspector.watch_list
-        if watch_list and (objection := await asyncio.to_thread(watch_list.objection_to, judge.pack.manifest.serials)):
+        if watch_list and (objection := await asyncio.to_thread(watch_list.objection_to, jury.packs.serials)):
             raise RefusedError(objection)
-        return judge
+        return jury
 
-    def use_pack(self, judge: Judge) -> None:
-        self._daemon.inspector.use_pack(judge)
+    def _source_of(self, name: str, names: list[str]) -> str | Path:
+        shipped = name.upper() in shipped_names()
+        if name not in names and not shipped:
+            raise RefusedError(f"there is no pack {name!r}; the packs are {', '.join(names)}")
+        refuse_shadowing([name], self._state)
+        return name if shipped else self._state / "packs" / f"{name.removesuffix('.pack')}.pack"
 
-    def fitness_objection(self, judge: Judge | None) -> str | None:
-        return self._objection_to_grading(judge.pack.manifest if judge else self._daemon.inspector.manifest)
+    def use_packs(self, jury: Jury) -> None:
+        self._daemon.inspector.use_packs(jury)
+
+    def fitness_objection(self, jury: Jury | None) -> str | None:
+        return self._objection_to_grading(jury.packs if jury else self._daemon.inspector.packs)
 
     async def read_watch_list(self) -> WatchList:
         if self._watch_list_file is None:
             raise RefusedError("the configuration names no serials.watch_list")
-        return await asyncio.to_thread(read_watch_list, self._watch_list_file, self._daemon.inspector.manifest.serials)
+        return await asyncio.to_thread(read_watch_list, self._watch_list_file, self._daemon.inspector.packs.serials)
 
     def use_watch_list(self, watch_list: WatchList) -> None:
         self._daemon.inspector.watch_list = watch_list

@@ -12,6 +12,7 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from counterd.audit.note_pictures import defects_png
 from counterd.audit.rejudging import rejected_note, stored_planes
 from counterd.audit.reports import batch_report
+from counterd.imaging.channels import view_of
 from counterd.ledger.pockets import place_text
 from counterd.machine.commands import COMMANDS, Command
 from counterd.panel.context import Anyone, Log, PanelContext, needs
@@ -102,7 +103,7 @@ def rejects(panel: PanelContext, log: Log) -> list[dict[str, Any]]:
 def thumbnail(seq: int, log: Log) -> Response:
     """A rejected note in visible light."""
     planes = stored_planes(log, rejected_note(log, seq))
-    return _png(None if planes is None else to_png(planes[0]))
+    return _png(None if planes is None else to_png(view_of(planes, "upper")["vis"]))
 
 
 @router.get("/serials")

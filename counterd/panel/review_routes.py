@@ -20,7 +20,7 @@ from counterd.audit.reader import Filter, Reader, read_log
 from counterd.audit.rejudging import Rejudged, rejected_note, rejudge
 from counterd.audit.reports import day_report, note_report
 from counterd.audit.training_set import training_zip
-from counterd.imaging.lines import CHANNELS
+from counterd.imaging.channels import face_of, title_of
 from counterd.ledger.records import Entry, Note
 from counterd.panel.context import Log, PanelContext, needs
 from counterd.panel.machine_routes import REPORT_POLICY
@@ -29,7 +29,6 @@ from counterd.verdict.reasons import Reason
 
 router = APIRouter(prefix="/api", dependencies=[needs("supervisor", "auditor")])
 Wanted = Annotated[Filter, Depends()]
-Channel = Literal["vis", "irr", "irt"]
 _one_judge_at_a_time = threading.Lock()
 _verifying = asyncio.Lock()
 _verified: dict[str, Any] = {}
@@ -77,31 +76,33 @@ def record(seq: int, panel: PanelContext, log: Log) -> dict[str, Any]:
     return _annotated(log, note) | {
         "advice": note.record.reason and Reason(note.record.reason).advice,
         "conclusion": again and again.conclusion,
-        "pictured": CHANNELS[: len(again.explanation.planes)] if again else [],
+        "pictured": again.explanation.worst_first if again else [],
+        "titles": {name: title_of(name).capitalize() for name in again.explanation.planes} if again else {},
+        "referenced": list(again.explanation.reference) if again else [],
         "heads": list(again.explanation.pgrad_cam) if again else [],
-        "reference": bool(again and again.explanation.reference is not None),
+        "reference": bool(again and again.explanation.reference),
     }
 
 
 @router.get("/records/{seq}/pictures/{channel}", response_class=Response)
 def picture(
     seq: int,
-    channel: Channel,
+    channel: str,
     panel: PanelContext,
     show: Literal["note", "reference", "departure", "value", "direction", "authenticity"] = "note",
 ) -> Response:
     """One channel: plain, of a genuine note, or under the departure map or one head's pGrad-CAM."""
-    again, index = _rejudged(panel.state, seq), CHANNELS.index(channel)
-    if again is None or index >= len(again.explanation.planes):
+    again = _rejudged(panel.state, seq)
+    if again is None or channel not in again.explanation.planes:
         raise HTTPException(404, "there is no such picture")
-    explanation, plane = again.explanation, again.explanation.planes[index]
-    if show == "reference" and explanation.reference is not None:
-        drawn = drawing.enlarged(explanation.reference[index])
+    explanation, plane = again.explanation, again.explanation.planes[channel]
+    if show == "reference" and channel in explanation.reference:
+        drawn = drawing.enlarged(explanation.reference[channel])
     elif show == "departure" and channel in explanation.departure:
         drawn = drawing.departure_overlay(plane, explanation.departure[channel])
-    elif show in explanation.pgrad_cam:
+    elif show in explanation.pgrad_cam and face_of(channel) == "upper":
         drawn = drawing.heat_overlay(plane, explanation.pgrad_cam[show])
-    elif show in ("note", "departure"):
+    elif show in ("note", "departure", *explanation.pgrad_cam):
         drawn = drawing.enlarged(plane)
     else:
         raise HTTPException(404, "there is no such picture")

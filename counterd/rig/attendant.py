@@ -16,7 +16,7 @@ from counterd.rig.truth import Truth
 from counterd.rig.viewer import Viewer
 
 Status = dict[str, Any]
-MOST_STEPS = 200  # for one deposit
+MOST_STEPS = 1000  # for one deposit
 REJECT_PASSES = 3  # in a recount
 ERRING = 0.3  # the chance of each mistake, whenever there is an occasion for it
 # What somebody in a hurry presses instead. The machine must refuse each.
@@ -41,6 +41,10 @@ def amount_of(totals: dict[str, str]) -> Decimal:
     return sum(map(Decimal, totals.values()), Decimal(0))
 
 
+def stackers_of(status: Status) -> list[str]:
+    return [pocket["name"] for pocket in status["pockets"] if pocket["kind"] == "stacker"]
+
+
 @dataclass
 class Attendant:
     machine: Processes
@@ -51,6 +55,8 @@ class Attendant:
     mistakes: Counter[str] = field(default_factory=Counter)
     _reject_passes: int = 0
     _kept_aside: bool = False
+    _recounted: int = 0  # notes taken out of stackers during this recount
+    _holds_rejects: bool = False  # taken out or lifted off during it
 
     def count_deposit(self, name: str, notes: int, mishap: Callable[[], object], after_notes: int) -> Deposit:
         machine, credited_before = self.machine, self.host.amount
@@ -64,7 +70,7 @@ class Attendant:
         machine.call("close")
         shown = wait_for(lambda: self._shown_closed(batch), what="the panel to show the closed batch")
         deposit = Deposit(
-            batch, self.truth.take_stacked(), amount_of(shown["totals"]), Decimal(self.host.amount - credited_before)
+            batch, self.truth.end_deposit(), amount_of(shown["totals"]), Decimal(self.host.amount - credited_before)
         )
         if not self._errs("notes left in the stacker"):
             self._follow_advice()
@@ -95,20 +101,23 @@ class Attendant:
             case "set_aside":
                 self._keep_aside()
                 self._noticed(status)
+            case "lift":
+                self._lift(status)
             case "take_out":
-                self._move(f"empty {' '.join(advice['places'])}", status, "discard")
-            case "load_recount" if advice["places"]:
-                self.truth.take_stacked()
-                self._reject_passes = 0
-                if set(advice["places"]) - {"stacker"}:
-                    machine.do("refeed rejects")
-                self._move("refeed stackers", status)
+                self._take_out(status)
+            case "load_recount" if advice["places"] or self._recounted or self._holds_rejects:
+                self._load_recount(status)
+            case "finish_recount" if self._holds_rejects and self._reject_passes < REJECT_PASSES:
+                self._reject_passes, self._holds_rejects = self._reject_passes + 1, False
+                self._move("refeed rejects", status)
             case "feed_rejects" if status["recount"] and self._reject_passes < REJECT_PASSES:
-                self._reject_passes += 1
+                self._reject_passes, self._holds_rejects = self._reject_passes + 1, False
                 self._move("refeed rejects", status)
             case "feed_rejects":
                 self._move("discard", status)
             case "load_recount" | "finish_recount":
+                machine.do("discard")
+                self._recounted, self._holds_rejects = 0, False
                 machine.call("recounted", force=True)
             case "begin_recount" | "start":
                 self._press(advice)
@@ -124,17 +133,61 @@ class Attendant:
                 return self._reconcile()
         return True
 
+    def _lift(self, status: Status) -> None:
+        advice = status["advice"]
+        if self._errs("closing before the note is lifted"):
+            self._be_refused("close")
+        self.machine.do(f"lift {advice['sheets'] or 'all'}")
+        self._keep_rejects(status)
+        # The key is refused until the board has noticed a pocket that is now empty.
+        wait_for(lambda: self._tries(advice), what=f"the key to be taken after: {advice['text']}")
+
+    def _take_out(self, status: Status) -> None:
+        places = status["advice"]["places"]
+        notes = self.truth.take_out(places)
+        self._recounted += notes if status["recount"] else 0
+        self.machine.do(f"empty {' '.join(places)}")
+        if set(places) - set(stackers_of(status)):
+            self._keep_rejects(status)
+        self._noticed(status)
+
+    def _keep_rejects(self, status: Status) -> None:
+        """Those of a recount are fed again at its end, and the others are given back."""
+        if status["recount"]:
+            self._holds_rejects = True
+        else:
+            self.machine.do("discard")
+
+    def _load_recount(self, status: Status) -> None:
+        stackers, notes = stackers_of(status), self._recounted
+        notes += self.truth.take_out(stackers)
+        self.truth.feed_again(notes)
+        self._reject_passes, self._recounted, self._holds_rejects = 0, 0, False
+        self.machine.do("refeed rejects", f"empty {' '.join(stackers)}", f"refeed counted {notes}")
+        self.machine.until(lambda now: now["advice"] != status["advice"] and (now["hopper"] or not notes))
+
+    def _tries(self, advice: Status) -> bool:
+        try:
+            self._press(advice)
+        except MachineError:
+            return False
+        return True
+
     def _press(self, advice: Status) -> None:
         (action,) = advice["actions"]
         self.machine.call(action["command"], **action["arguments"])
 
-    def _move(self, line: str, before: Status, *more: str) -> None:
-        self.machine.do(line, *more)
+    def _move(self, line: str, before: Status) -> None:
+        self.machine.do(line)
         self._noticed(before)
 
     def _noticed(self, before: Status) -> None:
         advice = before["advice"]
-        self.machine.until(lambda status: status["advice"] != advice, what=f"other advice than: {advice['text']}")
+        # By then the feed may have gone on, and have stopped with the same advice.
+        self.machine.until(
+            lambda status: (status["advice"], status["pockets"]) != (advice, before["pockets"]),
+            what=f"other advice than: {advice['text']}",
+        )
 
     def _keep_aside(self) -> None:
         self.machine.do("aside")
@@ -161,7 +214,7 @@ class Attendant:
                 entries = machine.call_as(name, "manual", value="50", count=2)["entries"]
             machine.call("void", record=entries[0]["record"])
         if self._errs("a note put in the stacker by hand"):
-            machine.do("drop stacker")
+            machine.do(f"drop {stackers_of(machine.call('status'))[0]}")
             machine.until(lambda status: status["faults"], what="the stray note to be noticed")
 
     def _reconcile(self) -> bool:

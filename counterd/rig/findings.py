@@ -1,7 +1,7 @@
 """What the log says of a soak, and whether everything agrees with it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -65,8 +65,10 @@ def disagreements(deposits: Sequence[Deposit], logged: Logged) -> list[str]:
     return found
 
 
-def late_but_stacked(logged: Logged) -> list[str]:
-    return [f"record {x['seq']} was late, and landed in the stacker" for x in logged.late if x["pocket"] == "stacker"]
+def late_but_stacked(logged: Logged, gated_stackers: Collection[str] = ("stacker",)) -> list[str]:
+    """A stacker without a gate cannot keep a late note out. There, the deposit's total shows whether it was noticed."""
+    stacked = [note for note in logged.late if note["pocket"] in gated_stackers]
+    return [f"record {note['seq']} was late, and landed in the stacker" for note in stacked]
 
 
 def growth(readings: dict[str, dict[str, float]]) -> list[str]:

@@ -5,8 +5,8 @@ import hashlib
 import re
 from pathlib import Path
 
-from counterd.arrays import Array
 from counterd.errors import InputError
+from counterd.imaging.channels import Planes
 from counterd.imaging.note_files import Origin, find_notes, write_capture
 from counterd.imaging.observation import Observation
 from counterd.verdict.labels import COLUMNS, FILE_NAME, find_header, find_table, parse_label, read_table
@@ -39,8 +39,8 @@ class Collector:
     def add(self, scan: Observation) -> Path:
         return self.add_planes(scan.full_size(), scan.origin)
 
-    def add_planes(self, planes: Array, origin: Origin) -> Path:
-        unique = hashlib.sha256(planes.tobytes()).hexdigest()[:10]
+    def add_planes(self, planes: Planes, origin: Origin) -> Path:
+        unique = hashlib.sha256(b"".join(plane.tobytes() for plane in planes.values())).hexdigest()[:10]
         name = "-".join([*(self._cells[part] for part in ("currency", "value", "face")), unique])
         path = write_capture(self._folder / name, planes, origin)
         with self._table.open("a", newline="", encoding="utf-8") as file:

@@ -1,6 +1,7 @@
 """An explanation as a picture."""
 
 import io
+import textwrap
 from collections.abc import Sequence
 
 import cv2
@@ -8,13 +9,14 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from counterd.arrays import Array
-from counterd.imaging.lines import CHANNEL_NAMES, CHANNELS
+from counterd.imaging.channels import title_of, view_of
 from counterd.imaging.normalise import HEIGHT, WIDTH
 from counterd.verdict.explanation import Explanation
 
 ZOOM = 4
 TILE = (WIDTH * ZOOM, HEIGHT * ZOOM)
-GAP, CAPTION, LINE = 14, 26, 28
+GAP, CAPTION, LINE, COLUMNS = 14, 26, 28, 3
+HEADLINE_CHARACTERS = 140
 HEADS = ("value", "direction", "authenticity")
 
 
@@ -44,15 +46,17 @@ def to_png(picture: Array | Image.Image) -> bytes:
 
 
 def draw(explanation: Explanation, headlines: Sequence[str]) -> bytes:
-    planes = dict(zip(CHANNELS, explanation.planes, strict=False))
-    tiles: list[tuple[str, Array | str]] = [
-        (CHANNEL_NAMES[channel].capitalize(), enlarged(planes[channel]) if channel in planes else "not measured")
-        for channel in CHANNELS
-    ]
-    for channel in CHANNELS:
-        heat = explanation.departure.get(channel)
-        shown = "not checked" if heat is None else departure_overlay(planes[channel], heat)
-        tiles.append((f"Departure from genuine notes: {CHANNEL_NAMES[channel]}", shown))
+    planes, names = view_of(explanation.planes, "upper"), list(explanation.planes)
+    tiles: list[tuple[str, Array | str] | None] = []
+    for first in range(0, len(names), COLUMNS):
+        row = names[first : first + COLUMNS]
+        spare = [None] * (COLUMNS - len(row))
+        tiles += [(title_of(name).capitalize(), enlarged(explanation.planes[name])) for name in row] + spare
+        for name in row:
+            heat = explanation.departure.get(name)
+            shown = "not checked" if heat is None else departure_overlay(explanation.planes[name], heat)
+            tiles.append((f"Departure from genuine notes: {title_of(name)}", shown))
+        tiles += spare
     for method, maps in (("Grad-CAM", explanation.grad_cam), ("pGrad-CAM", explanation.pgrad_cam)):
         for head in HEADS:
             heat = maps.get(head)
@@ -61,13 +65,18 @@ def draw(explanation: Explanation, headlines: Sequence[str]) -> bytes:
             shown = "this head has no say here" if heat is None else heat_overlay(under, heat)
             tiles.append((f"{method}: {head}{empty}", shown))
 
+    headlines = [line for headline in headlines for line in textwrap.wrap(headline, HEADLINE_CHARACTERS)]
     top = GAP + LINE * len(headlines)
-    page = Image.new("RGB", (GAP + 3 * (TILE[0] + GAP), top + 4 * (TILE[1] + CAPTION + GAP)), "white")
+    size = GAP + COLUMNS * (TILE[0] + GAP), top + len(tiles) // COLUMNS * (TILE[1] + CAPTION + GAP)
+    page = Image.new("RGB", size, "white")
     pen, font = ImageDraw.Draw(page), ImageFont.load_default(16)
     for number, headline in enumerate(headlines):
-        pen.text((GAP, GAP + number * LINE), headline.replace("\n", " "), "black", ImageFont.load_default(20))
-    for number, (caption, shown) in enumerate(tiles):
-        x, y = GAP + number % 3 * (TILE[0] + GAP), top + number // 3 * (TILE[1] + CAPTION + GAP) + CAPTION
+        pen.text((GAP, GAP + number * LINE), headline, "black", ImageFont.load_default(20))
+    for number, tile in enumerate(tiles):
+        if tile is None:
+            continue
+        (caption, shown), (down, across) = tile, divmod(number, COLUMNS)
+        x, y = GAP + across * (TILE[0] + GAP), top + down * (TILE[1] + CAPTION + GAP) + CAPTION
         pen.text((x, y - 4), caption, "black", font, "ld")
         if isinstance(shown, str):
             pen.rectangle((x, y, x + TILE[0], y + TILE[1]), "#eeeeee")

@@ -1,13 +1,16 @@
 """Adds to the judge's verdict what a sorter wants besides: the note's fitness and its serial number."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
+from counterd.imaging.channels import visible_name
 from counterd.imaging.observation import Observation
 from counterd.verdict.fitness.grading import Grader
 from counterd.verdict.fitness.limits import Limits
 from counterd.verdict.fitness.regrading import graded
 from counterd.verdict.judge import Judge
-from counterd.verdict.manifest import DIRECTIONS, FACES, Design
+from counterd.verdict.jury import Jury
+from counterd.verdict.manifest import DIRECTIONS, FACES, Manifest
 from counterd.verdict.reasons import SUSPICIONS, Reason
 from counterd.verdict.serials.layout import UNSURE
 from counterd.verdict.serials.reader import SerialReader
@@ -16,39 +19,46 @@ from counterd.verdict.verdict import Verdict
 
 
 class Examiner:
-    def __init__(self, judge: Judge, limits: Limits, reader: SerialReader | None = None) -> None:
+    def __init__(self, jury: Jury, limits: Limits, reader: SerialReader | None = None) -> None:
         """Serials are read if there is a `reader`."""
-        self.judge, self.reader = judge, reader
-        self._limits, self._grader = limits, Grader(judge.pack, limits)
+        self.jury, self.reader, self._limits = jury, reader, limits
+        self._graders = {judge: Grader(judge.pack, limits) for judge in jury.judges}
 
-    def with_judge(self, judge: Judge) -> "Examiner":
-        return Examiner(judge, self._limits, self.reader)
+    def with_jury(self, jury: Jury) -> "Examiner":
+        return Examiner(jury, self._limits, self.reader)
 
     def examine(
-        self, scan: Observation, *, infrared: bool = True, fitness: bool = False, watch_list: WatchList | None = None
+        self,
+        scan: Observation,
+        *,
+        trusts: Callable[[Judge], bool] = lambda _: True,
+        fitness: bool = False,
+        watch_list: WatchList | None = None,
     ) -> tuple[Observation, Verdict]:
         """The scan is returned as it was judged, which for a shortened note is at its full size."""
-        verdict = self.judge.judge(scan, infrared=infrared)
-        if fitness and verdict.seen_as:
-            scan, verdict = graded(self.judge, self._grader, scan, verdict, infrared=infrared)
-        if self.reader and verdict.seen_as:
-            verdict = self._numbered(self.reader, scan, verdict, *verdict.seen_as)
+        judge, verdict = self.jury.judge(scan, trusts)
+        if fitness and verdict.seen_as and verdict.reason is not Reason.AMBIGUOUS:
+            scan, verdict = graded(judge, self._graders[judge], scan, verdict, trusted=trusts(judge))
+        if self.reader:
+            verdict = _numbered(self.reader, judge.pack.manifest, scan, verdict)
         return scan, verdict if watch_list is None else _watched(verdict, watch_list)
 
-    def _numbered(
-        self, reader: SerialReader, scan: Observation, verdict: Verdict, design: Design, direction: str
-    ) -> Verdict:
+
+def _numbered(reader: SerialReader, manifest: Manifest, scan: Observation, verdict: Verdict) -> Verdict:
+    """From the first face that is seen and has a serial."""
+    for where, direction in verdict.directions.items():
+        assert verdict.seen_as
         face, turned = divmod(DIRECTIONS.index(direction), 2)
-        layout = self.judge.pack.manifest.layout_of(design, FACES[face])
-        if layout is None:
-            return verdict
-        own_sensor = scan.stream.sensor is not None and scan.stream.sensor == self.judge.pack.manifest.provenance.sensor
-        serial = reader.read(
-            scan, layout, turned=bool(turned), close=own_sensor and verdict.reason is not Reason.WRONG_SIZE
-        )
+        layout = manifest.layout_of(verdict.seen_as[0], FACES[face])
+        if layout is None or visible_name(scan.planes, where) is None:
+            continue
+        own_sensor = scan.stream.sensor is not None and manifest.provenance.knows(scan.stream.sensor)
+        close = own_sensor and verdict.reason is not Reason.WRONG_SIZE
+        serial = reader.read(scan, where, layout, turned=bool(turned), close=close)
         # What the pack does not know may have no serial there at all.
-        stray = verdict.reason is Reason.UNRECOGNISED and serial.text.count(UNSURE) > 1
+        stray = verdict.reason in (Reason.UNRECOGNISED, Reason.FACES_DIFFER) and serial.text.count(UNSURE) > 1
         return verdict if stray else replace(verdict, serial=serial)
+    return verdict
 
 
 def _watched(verdict: Verdict, watch_list: WatchList) -> Verdict:

@@ -1,16 +1,19 @@
 """Everything that explains a verdict, as 60x120 maps over the note."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from counterd.arrays import Array
+from counterd.imaging.channels import PathFace, Planes, face_of, seen_from, sources, turned
 from counterd.imaging.normalise import HEIGHT, WIDTH
+from counterd.verdict.case import Case, SeenFace
+from counterd.verdict.features import Box
 from counterd.verdict.heatmaps import explain_heads
-from counterd.verdict.infrared import LAYOUT, Departure
-from counterd.verdict.judge import Judge
+from counterd.verdict.infrared import LAYOUT
+from counterd.verdict.judge import Judge, open_case
 from counterd.verdict.regions import CELL, COLUMNS, ROWS
 
 FIRST_CELL_CENTRE = 4.5  # in pixels: the first cell sees pixels 0 to 9
@@ -18,30 +21,39 @@ FIRST_CELL_CENTRE = 4.5  # in pixels: the first cell sees pixels 0 to 9
 
 @dataclass(frozen=True)
 class Explanation:
-    planes: Array
-    grad_cam: dict[str, Array]  # by head, scaled to a peak of 1; a head that has no say is left out
+    planes: Planes
+    grad_cam: dict[str, Array]  # of the upper face by head, scaled to a peak of 1; a head that has no say is left out
     pgrad_cam: dict[str, Array]
-    departure: dict[str, Array]  # by channel, where 1 is the limit
-    reference: Array | None = None
+    departure: Planes  # 1 is the limit
+    reference: Planes  # the mean genuine note, lying the same way
+
+    @property
+    def worst_first(self) -> list[str]:
+        """The channels, with those that are over a limit ahead of the rest."""
+        return sorted(self.planes, key=lambda name: name not in self.departure or self.departure[name].max() <= 1)
 
 
-def explain_note(judge: Judge, planes: Array) -> Explanation:
-    manifest, reading = judge.pack.manifest, judge.pack.network.read(planes)
-    heads = explain_heads(judge.pack, planes)
-    if len(planes) < 3 or not manifest.designs[reading.design].counterfeits:
+def explain_note(judge: Judge, planes: Planes, *, trusted: bool = True) -> Explanation:
+    case, pack = open_case(planes, trusted=trusted), judge.pack
+    departure: Planes = {}
+    reference: Planes = {}
+    for face in case.faces.values():
+        face.reading = pack.network.read(face.joint)
+    upper = case.faces["upper"]
+    if lower := case.faces.get("lower"):
+        lower.reading = judge.checks.print.as_other_face(lower.named, upper.named)
+    for face in reversed(case.faces.values()):  # what both faces show is explained from above
+        departure |= _by_channel(_departures(judge, case, face), face, planes)
+        reference |= _by_channel(pack.mean_view(face.side), face, planes)
+    heads = explain_heads(pack, upper.joint)
+    if upper.departure is None or not pack.manifest.designs[upper.named.design].counterfeits:
         del heads["authenticity"]
-    departure = {}
-    if match := judge.templates.match(reading.cells, planes[0], reading.design, reading.direction):
-        doubt = match.doubt.reshape(ROWS - 1, COLUMNS - 1) / manifest.print_limits.shortfall
-        departure["vis"] = _over_note(doubt.clip(min=0), FIRST_CELL_CENTRE + CELL / 2)
-    if found := judge.departure(planes, reading):
-        departure |= _infrared_maps(found, turned=bool(reading.direction % 2))
     return Explanation(
         planes,
         {head: _to_peak(_over_note(maps.grad_cam)) for head, maps in heads.items()},
         {head: _to_peak(_over_note(maps.pgrad_cam)) for head, maps in heads.items()},
         departure,
-        judge.genuine_planes(reading),
+        reference,
     )
 
 
@@ -52,13 +64,51 @@ def average(explanations: Sequence[Explanation]) -> Explanation:
         shared = [key for key in maps[0] if all(key in other for other in maps)]
         return {key: np.mean([each[key] for each in maps], axis=0) for key in shared}
 
-    channels = min(len(each.planes) for each in explanations)
     return Explanation(
-        np.mean([each.planes[:channels] for each in explanations], axis=0).round().astype(np.uint8),
+        {name: plane.round().astype(np.uint8) for name, plane in mean([each.planes for each in explanations]).items()},
         {head: _to_peak(heat) for head, heat in mean([each.grad_cam for each in explanations]).items()},
         {head: _to_peak(heat) for head, heat in mean([each.pgrad_cam for each in explanations]).items()},
         mean([each.departure for each in explanations]),
+        {},
     )
+
+
+def _departures(judge: Judge, case: Case, face: SeenFace) -> Planes:
+    """By kind, on the upright face."""
+    checks, reading, maps = judge.checks, face.named, {}
+    match = checks.print.templates.match(reading.cells, face.planes["vis"], reading.design, reading.direction)
+    if match is None:
+        return {}
+    doubt = match.doubt.reshape(ROWS - 1, COLUMNS - 1) / judge.pack.manifest.print_limits.shortfall
+    maps["vis"] = _over_note(doubt.clip(min=0), FIRST_CELL_CENTRE + CELL / 2)
+    return (turned(maps) if face.is_turned else maps) | _painted(_security_scores(judge, case, face))
+
+
+def _security_scores(judge: Judge, case: Case, face: SeenFace) -> Iterator[tuple[str, Box, float]]:
+    if judge.checks.infrared and {"irr", "irt"} <= face.planes.keys():
+        scores = judge.checks.infrared.measured(case, face).scores
+        yield from ((kind, box, score) for (_, kind, box), score in zip(LAYOUT, scores.tolist(), strict=True))
+    for check in judge.checks.features:
+        if set(check.feature.needs) <= face.planes.keys():
+            for (statistic, box), score in zip(check.feature.layout, check.departures(face).tolist(), strict=True):
+                yield statistic.kind, box, abs(score)
+
+
+def _painted(scores: Iterable[tuple[str, Box, float]]) -> Planes:
+    maps: Planes = {}
+    for kind, (left, top, right, bottom), score in scores:
+        if kind not in maps:
+            maps[kind] = np.zeros((HEIGHT, WIDTH), np.float32)
+        area = maps[kind][top:bottom, left:right]
+        np.maximum(area, score, out=area)
+    return maps
+
+
+def _by_channel(upright: Planes, face: SeenFace, planes: Planes) -> Planes:
+    """From kinds on the upright face to the channels as they lie."""
+    where: PathFace = face.where
+    lying, names = turned(upright) if face.is_turned else upright, sources(planes, where)
+    return {names[kind]: seen_from(x, where, face_of(names[kind])) for kind, x in lying.items() if kind in names}
 
 
 def _over_note(cells: Array, first_centre: float = FIRST_CELL_CENTRE) -> Array:
@@ -68,11 +118,3 @@ def _over_note(cells: Array, first_centre: float = FIRST_CELL_CENTRE) -> Array:
 
 def _to_peak(heat: Array) -> Array:
     return heat / heat.max() if heat.max() > 0 else heat
-
-
-def _infrared_maps(departure: Departure, *, turned: bool) -> dict[str, Array]:
-    maps = {channel: np.zeros((HEIGHT, WIDTH), np.float32) for channel in ("irr", "irt")}
-    for (_, channel, (left, top, right, bottom)), score in zip(LAYOUT, departure.scores, strict=True):
-        area = maps[channel][top:bottom, left:right]
-        np.maximum(area, score, out=area)
-    return {channel: heat[::-1, ::-1] if turned else heat for channel, heat in maps.items()}

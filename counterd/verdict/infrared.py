@@ -18,8 +18,8 @@ import cv2
 import numpy as np
 
 from counterd.arrays import Array
-from counterd.imaging.lines import CHANNEL_NAMES, CHANNELS
-from counterd.imaging.normalise import HEIGHT, WIDTH
+from counterd.imaging.channels import KIND_TITLES
+from counterd.imaging.normalise import HEIGHT, WIDTH, brightest
 from counterd.verdict.infrared_statistics import LINE_BANDS, LINE_REACHES, PATCH, TILE, Gauge
 
 PLANES_SHAPE = (3, HEIGHT, WIDTH)
@@ -53,7 +53,7 @@ _LINES = [
 ]
 _PLACES = dict(zip(KINDS, (_WINDOWS, _WINDOWS, _LINES, _boxes(2 * PATCH, PATCH), [(0, 0, WIDTH, HEIGHT)]), strict=True))
 # What each statistic is, in the order in which `measure` returns them. They are part of the pack format.
-LAYOUT = [(kind, channel, box) for kind, boxes in _PLACES.items() for channel in CHANNELS[1:] for box in boxes]
+LAYOUT = [(kind, channel, box) for kind, boxes in _PLACES.items() for channel in ("irr", "irt") for box in boxes]
 STATISTICS = len(LAYOUT)
 KIND_OF = np.array([KINDS.index(kind) for kind, _, _ in LAYOUT])
 
@@ -69,35 +69,36 @@ class Departure:
 
     @property
     def finding(self) -> str:
-        return f"{CHANNEL_NAMES[self.channel]}, {_region(self.box)}: {FINDINGS[self.kind]}"
+        return f"{KIND_TITLES[self.channel]}, {region_of(self.box)}: {FINDINGS[self.kind]}"
 
 
-def missing_paper(planes: Array) -> Array | None:
-    """Where the lamp shines straight through and nothing reflects, with a rim for the blur."""
-    if planes[2].max() <= HOLE_ABOVE:
+def missing_paper(planes: Array, window: Array | None = None) -> Array | None:
+    """Where the lamp shines straight through and nothing reflects, with a rim for the blur, outside a known window."""
+    _, reflected, through = planes
+    if brightest(through) <= HOLE_ABOVE:
         return None
-    hole = (planes[2] > HOLE_ABOVE) & (planes[1] < 110)
-    hole &= planes[2] > cv2.mean(planes[2])[0] + 25
-    return _widened(hole, 1) if hole.any() else None
+    hole = _widened((through > max(HOLE_ABOVE, cv2.mean(through)[0] + 25)) & (reflected < 110), 1)
+    if window is not None:
+        hole &= ~window
+    return hole if hole.any() else None
+
+
+def window_of(mean_planes: Array) -> Array | None:
+    """Where a genuine note is itself clear, as many polymer notes are."""
+    clear = missing_paper(mean_planes)
+    return None if clear is None else _widened(clear, WINDOW_RIM)
 
 
 class Reference:
     """The mean picture of genuine notes of one design and face, prepared for measuring against."""
 
-    def __init__(self, mean_planes: Array) -> None:
+    def __init__(self, mean_planes: Array, *, knows_windows: bool = True) -> None:
         mean_planes = np.asarray(mean_planes, np.uint8)
-        self._gauge = Gauge(mean_planes)
-        self.window: Array | None = None  # where a genuine note is itself clear, as many polymer notes are
-        if (clear := missing_paper(mean_planes)) is not None:
-            self.window = _widened(clear, WINDOW_RIM)
+        self._gauge, self.window = Gauge(mean_planes), window_of(mean_planes) if knows_windows else None
 
     def holes(self, planes: Array) -> Array | None:
         """Where an upright note lacks paper that a genuine one has."""
-        hole = missing_paper(planes)
-        if hole is None or self.window is None:
-            return hole
-        hole &= ~self.window
-        return hole if hole.any() else None
+        return missing_paper(planes, self.window)
 
     def measure(self, planes: Array, hole: Array | None) -> Array:
         """Every statistic of LAYOUT for an upright note; larger is more suspect."""
@@ -105,9 +106,9 @@ class Reference:
 
 
 class InfraredCheck:
-    def __init__(self, mean_planes: Array, statistics: Array, limits: dict[str, float]) -> None:
+    def __init__(self, reference: Reference, statistics: Array, limits: dict[str, float]) -> None:
         """`statistics` holds the mean and the spread of each statistic over genuine notes."""
-        self.reference = Reference(mean_planes)
+        self.reference = reference
         self._mean = statistics[0].astype(np.float32)
         self._allowed = (statistics[1].clip(min=1e-6) * np.array([limits[kind] for kind in KINDS])[KIND_OF]).astype(
             "f4"
@@ -137,7 +138,7 @@ def _widened(mask: Array, pixels: int) -> Array:
     return cv2.dilate(mask.view(np.uint8), np.ones((2 * pixels + 1,) * 2, np.uint8)).view(bool)
 
 
-def _region(box: Box) -> str:
+def region_of(box: Box) -> str:
     left, top, right, bottom = box
     if right - left == WIDTH:
         return "whole note"

@@ -3,15 +3,15 @@
 import csv
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 
 from counterd.errors import InputError
-from counterd.imaging.note_files import capture_part, find_notes, sibling
+from counterd.imaging.note_files import LEAST_DPI, MOST_DPI, capture_part, find_notes, sibling
 from counterd.money import amount_text
 from counterd.reading import read_bounded
-from counterd.verdict.manifest import FACES, Face
+from counterd.verdict.manifest import DIRECTIONS, FACES, Face
 from counterd.verdict.serials.layout import tidy
 
 FILE_NAME = "labels.csv"
@@ -34,6 +34,8 @@ class Label:
     split: str  # train, test, or empty
     counterfeit: bool
     serial: str = ""
+    turned: bool = False  # the picture is upside down
+    dpi: int | None = None
 
     @property
     def money(self) -> str:
@@ -44,12 +46,19 @@ class Label:
         return self.currency, self.value, self.series
 
     @property
+    def direction(self) -> str:
+        return DIRECTIONS[2 * FACES.index(self.face) + self.turned]
+
+    @property
     def side_name(self) -> str:
         return " ".join(filter(None, (self.money, self.series, self.face)))
 
 
-def read_labels(folder: Path) -> list[Label]:
-    """A folder without labels of its own may be a part of a training folder, one or two levels up."""
+def read_labels(folder: Path, dpi: int | None = None) -> list[Label]:
+    """A folder without labels of its own may be a part of a training folder, one or two levels up.
+
+    `dpi` is for the pictures whose labels give none.
+    """
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     if table := find_table(folder):
@@ -61,7 +70,7 @@ def read_labels(folder: Path) -> list[Label]:
         labels = labels or _from_folders(folder)
     if not labels:
         raise InputError(f"{folder}: {FILE_NAME} lists no notes")
-    return labels
+    return [replace(label, dpi=label.dpi or dpi) for label in labels]
 
 
 def find_table(folder: Path) -> Path | None:
@@ -74,6 +83,12 @@ def parse_label(path: Path, cells: dict[str, str]) -> Label:
     split, counterfeit = cells.get("split", "").lower(), cells.get("counterfeit", "").lower()
     if not re.fullmatch("[A-Z]{3}", currency):
         raise ValueError(f"currency {cells['currency']!r} is not a code of three letters, such as USD")
+    direction = cells.get("direction", "").upper()
+    if direction and direction not in tuple(DIRECTIONS):
+        raise ValueError(f"direction {cells['direction']!r} is not A, B, C or D")
+    shown = FACES[DIRECTIONS.index(direction) // 2] if direction else None
+    if shown and face in FACES and face != shown:
+        raise ValueError(f"direction {direction} shows the {shown}, but the face is {face}")
     if face not in FACES:
         raise ValueError(f"face {cells['face']!r} is neither front nor back")
     if split not in SPLITS:
@@ -85,7 +100,17 @@ def parse_label(path: Path, cells: dict[str, str]) -> Label:
         raise ValueError("the series is longer than 60 characters")
     group = cells.get("group") or str(path)
     value, serial = _amount(cells["value"]), tidy(cells.get("serial", ""))
-    return Label(path, currency, value, face, series, group, SPLITS[split], counterfeit in YES, serial)
+    lying = direction in ("B", "D"), _dpi(cells.get("dpi", ""))
+    return Label(path, currency, value, face, series, group, SPLITS[split], counterfeit in YES, serial, *lying)
+
+
+def _dpi(text: str) -> int | None:
+    if not text:
+        return None
+    whole = re.fullmatch(r"([0-9]{2,4})([.,]0{1,2})?", text)
+    if not whole or not LEAST_DPI <= int(whole[1]) <= MOST_DPI:
+        raise ValueError(f"dpi {text!r} is not a whole number from {LEAST_DPI} to {MOST_DPI}")
+    return int(whole[1])
 
 
 def _amount(text: str) -> Decimal:
@@ -140,7 +165,7 @@ def find_header(lines: list[str], table: Path) -> tuple[int, str, list[str]]:
             row = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
             header = [cell.strip().lower() for cell in row]
             if set(REQUIRED) <= set(header):
-                if twice := [name for name in COLUMNS if header.count(name) > 1]:
+                if twice := [name for name in (*COLUMNS, "direction", "dpi") if header.count(name) > 1]:
                     raise InputError(f"{table}, line {number + 1}: the column {twice[0]} appears twice")
                 return number, delimiter, header
             nearest = max(nearest, header, key=lambda names: len(set(names) & set(REQUIRED)))

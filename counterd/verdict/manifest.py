@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from counterd.imaging.channels import PAPER_LIGHTS, PARTS, sources, visible_name
 from counterd.ledger.denomination import Denomination
 from counterd.money import amount_text
 from counterd.verdict.serials.layout import Layout, layout_for
 
-FORMAT_VERSIONS = (1, 2)  # 2 adds serials and new_paper
+FORMAT_VERSIONS = (1, 2, 3)  # 2 adds serials and new_paper; 3 adds named channels and their features
 DIRECTIONS = "ABCD"  # front upright, front turned, back upright, back turned
 Face = Literal["front", "back"]
 FACES: tuple[Face, Face] = ("front", "back")
@@ -32,6 +33,7 @@ class Design(_Part):
     series: str = Field("", max_length=60)
     size_mm: tuple[Positive, Positive] | None = None
     counterfeits: int = 0  # how many the counterfeit head learnt from; with none it has no say
+    split_by_window: bool = False  # clear polymer from edge to edge, so that a sensor finds two pieces
 
     @property
     def money(self) -> str:
@@ -67,28 +69,43 @@ class Infrared(_Part):
     new_paper: list[float] = []  # for each side, the density of the cleanest notes against the mean note's
 
 
+class LearntFeature(_Part):
+    sides: list[Side]
+    limit: Positive  # in spreads
+
+
 class Provenance(_Part):
     sensor: str | None
+    accepted_sensors: list[str] = []  # later models on which it has been tried
     dpi: int | None
     simulated: bool
     pictures: int
     note: str = ""
 
+    def knows(self, sensor: str | None) -> bool:
+        return sensor == self.sensor or sensor in self.accepted_sensors
+
 
 class Manifest(_Part):
-    version: Literal[1, 2] = 2
+    version: Literal[3] = 3
     name: str = Field(max_length=100)
     designs: list[Design] = Field(min_length=1, max_length=200)
     looks: list[Side] = Field(min_length=1, max_length=800)  # one for each template; a side may have several
+    wandering: list[list[Annotated[int, Field(ge=0, le=26)]]] = []  # for each look, the columns of a windowed thread
     print_limits: PrintLimits
+    allows_holes: bool = True  # in the print check
+    knows_windows: bool = True  # in the infrared check; or else it was taught to take them for holes
+    taught_channels: list[str] = ["vis"]
     infrared: Infrared | None
+    features: dict[str, LearntFeature] = {}
+    paper_thickness: Positive | None = None  # of its thickest design, in levels
     provenance: Provenance
     serials: list[Layout] = []
     scores: dict[str, Any] = {}
 
     @property
-    def channels(self) -> int:
-        return 3 if self.infrared else 1
+    def network_inputs(self) -> int:
+        return len(PAPER_LIGHTS) if self.infrared else 1
 
     @property
     def denominations(self) -> list[Denomination]:
@@ -96,6 +113,15 @@ class Manifest(_Part):
 
     def layout_of(self, design: Design, face: Face) -> Layout | None:
         return layout_for(self.serials, (design.currency, design.value, design.series), face)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_earlier_versions(cls, stored: Any) -> Any:
+        if not isinstance(stored, dict) or stored.get("version") not in (1, 2):
+            return stored
+        channels = list(PAPER_LIGHTS) if stored.get("infrared") else ["vis"]
+        habits = {"allows_holes": stored["version"] > 1, "knows_windows": False}
+        return stored | {"version": 3, "taught_channels": channels} | habits
 
     @model_validator(mode="after")
     def _sides_exist(self) -> Self:
@@ -106,4 +132,12 @@ class Manifest(_Part):
             raise ValueError("a face has no infrared reference")
         if self.infrared and len(self.infrared.new_paper) not in (0, len(self.infrared.sides)):
             raise ValueError("new_paper does not fit the sides")
+        if len(self.wandering) not in (0, len(self.looks)):
+            raise ValueError("wandering does not fit the templates")
+        if not all(set(self.looks) <= set(feature.sides) for feature in self.features.values()):
+            raise ValueError("a face lacks the reference of a feature")
+        if not set(self.taught_channels) <= set(PARTS) or not visible_name(self.taught_channels):
+            raise ValueError("taught_channels must be known channels, with a visible one")
+        if self.infrared and not {"irr", "irt"} <= sources(self.taught_channels, "upper").keys():
+            raise ValueError("taught_channels lacks infrared")
         return self

@@ -13,9 +13,12 @@ from pydantic import ValidationError
 
 from counterd.arrays import Array
 from counterd.errors import InputError, first_problem
+from counterd.imaging.channels import PAPER_LIGHTS, Planes
+from counterd.imaging.normalise import HEIGHT, WIDTH
 from counterd.reading import read_bounded
 from counterd.verdict import infrared, network, regions
-from counterd.verdict.manifest import FORMAT_VERSIONS, Manifest
+from counterd.verdict.features import FEATURE_NAMED
+from counterd.verdict.manifest import FORMAT_VERSIONS, Manifest, Side
 from counterd.verdict.network_shapes import HIDDEN, MAPS_SHAPE, logit_count
 
 SHIPPED = Path(__file__).parent.parent / "packs"
@@ -34,7 +37,18 @@ class Pack:
     @property
     def onnx(self) -> bytes:
         with zipfile.ZipFile(io.BytesIO(self.content)) as archive:
-            return _read_member(archive, "network.onnx")
+            return read_member(archive, "network.onnx")
+
+    def mean_view(self, side: Side) -> Planes:
+        """The mean genuine face, upright and by kind. A pack taught from plain pictures holds none."""
+        view: Planes = {}
+        if (infrared := self.manifest.infrared) and side in infrared.sides:
+            view.update(zip(PAPER_LIGHTS, self.arrays["reference_planes"][infrared.sides.index(side)], strict=True))
+        for name, learnt in self.manifest.features.items():
+            if side in learnt.sides:
+                planes = self.arrays[f"{name}_planes"][learnt.sides.index(side)].astype(np.uint8)
+                view.update(zip(FEATURE_NAMED[name].needs, planes, strict=True))
+        return view
 
 
 def shipped_names() -> list[str]:
@@ -42,13 +56,17 @@ def shipped_names() -> list[str]:
 
 
 def load_pack(name: str | Path) -> Pack:
+    return unpack(read_pack_file(name), str(name))
+
+
+def read_pack_file(name: str | Path) -> bytes:
     """A shipped name, in any letter case, or a file."""
     shipped = str(name).upper() in shipped_names()
     path = SHIPPED / f"{str(name).upper()}.pack" if shipped else Path(name)
     try:
         if not path.is_file():
             raise InputError(f"{name}: no such pack file, and not a shipped pack ({', '.join(shipped_names())})")
-        return unpack(read_bounded(path, MAX_BYTES, "a pack"), str(name))
+        return read_bounded(path, MAX_BYTES, "a pack")
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}") from None
 
@@ -58,12 +76,12 @@ def unpack(content: bytes, name: str) -> Pack:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_BYTES // 10**6} MB")
-            declared = json.loads(_read_member(archive, "manifest.json", MAX_MANIFEST_BYTES))
+            declared = json.loads(read_member(archive, "manifest.json", MAX_MANIFEST_BYTES))
             if declared["version"] not in FORMAT_VERSIONS:
                 raise InputError(f"{name}: pack format {declared['version']!r} is not known; upgrade counterd")
             manifest = Manifest.model_validate(declared)
             arrays = {key: _read_array(archive, key, shape) for key, shape in _shapes(manifest).items()}
-            model = network.Network(_read_member(archive, "network.onnx"), manifest)
+            model = network.Network(read_member(archive, "network.onnx"), manifest)
     except ValidationError as error:
         raise InputError(f"{name}: the pack is damaged (manifest: {first_problem(error)})") from None
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, RuntimeError, OSError) as error:
@@ -86,7 +104,7 @@ def pack_up(manifest: Manifest, onnx: bytes, arrays: dict[str, Array]) -> bytes:
 
 def amended(pack: Pack, **changes: object) -> bytes:
     """With other values in its manifest."""
-    return pack_up(pack.manifest.model_copy(update=changes | {"version": FORMAT_VERSIONS[-1]}), pack.onnx, pack.arrays)
+    return pack_up(pack.manifest.model_copy(update=changes), pack.onnx, pack.arrays)
 
 
 def _shapes(manifest: Manifest) -> dict[str, tuple[int, ...]]:
@@ -101,10 +119,15 @@ def _shapes(manifest: Manifest) -> dict[str, tuple[int, ...]]:
         sides = len(manifest.infrared.sides)
         shapes["reference_planes"] = (sides, *infrared.PLANES_SHAPE)
         shapes["reference_statistics"] = (sides, 2, infrared.STATISTICS)
+    for name, learnt in manifest.features.items():
+        if name not in FEATURE_NAMED:
+            raise ValueError(f"it has a feature {name!r}, which is not known")
+        shapes[f"{name}_planes"] = (len(learnt.sides), len(FEATURE_NAMED[name].needs), HEIGHT, WIDTH)
+        shapes[f"{name}_statistics"] = (len(learnt.sides), 2, len(FEATURE_NAMED[name].layout))
     return shapes
 
 
-def _read_member(archive: zipfile.ZipFile, name: str, most_bytes: int = MAX_BYTES) -> bytes:
+def read_member(archive: zipfile.ZipFile, name: str, most_bytes: int = MAX_BYTES) -> bytes:
     """No more is unpacked than the member declares, so one that understates its size fails its checksum."""
     member = archive.getinfo(name)
     if member.file_size > most_bytes:
@@ -117,7 +140,7 @@ def _read_member(archive: zipfile.ZipFile, name: str, most_bytes: int = MAX_BYTE
 
 
 def _read_array(archive: zipfile.ZipFile, key: str, shape: tuple[int, ...]) -> Array:
-    stored = io.BytesIO(_read_member(archive, f"{key}.npy"))
+    stored = io.BytesIO(read_member(archive, f"{key}.npy"))
     # The header is checked first, or it could ask for any amount of memory.
     np.lib.format.read_magic(stored)
     found, _, dtype = np.lib.format.read_array_header_1_0(stored)

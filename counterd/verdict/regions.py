@@ -11,6 +11,7 @@ crop and print position do not matter. Three measures follow:
 """
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,7 +21,7 @@ import numpy as np
 from counterd.arrays import Array
 from counterd.imaging.normalise import HEIGHT, WIDTH
 from counterd.verdict import window_fits
-from counterd.verdict.bands import band_means, runs
+from counterd.verdict.loops import loop
 from counterd.verdict.manifest import FACES, Design, Side
 from counterd.verdict.network_shapes import CELLS_SHAPE
 
@@ -38,11 +39,6 @@ TWO_DESIGNS_ABOVE = 0.85
 BOLD_WITHIN = (7, 7)
 WINDOW_MIDDLE, MIDDLE_FROM = 10, 2  # in pixels, each way
 
-_AREA_ROWS = band_means(ROWS - 1, runs(ROWS - 1, AREA_WINDOWS, 1))
-_AREA_COLUMNS = band_means(COLUMNS - 1, runs(COLUMNS - 1, AREA_WINDOWS, 1)).T
-_MIDDLE_ROWS = band_means(HEIGHT, runs(HEIGHT, WINDOW_MIDDLE, CELL, MIDDLE_FROM)[: ROWS - 1])
-_MIDDLE_COLUMNS = band_means(WIDTH, runs(WIDTH, WINDOW_MIDDLE, CELL, MIDDLE_FROM)[: COLUMNS - 1]).T
-
 
 @dataclass(frozen=True, slots=True)
 class PrintMatch:
@@ -53,69 +49,145 @@ class PrintMatch:
     doubt: Array  # the most that a rival can gain there
 
 
+@dataclass(frozen=True, slots=True)
+class _Choices:
+    """The templates of one direction, and what each is to one design."""
+
+    fits: window_fits.WindowFits
+    designs: list[Design]
+    expected: Array
+    steady: Array  # [template, 1, column]: 0 where a windowed thread lies differently on every note, and else 1
+    own: Array
+    rivals: Array
+
+
+def expected_fits(templates: Array) -> Array:
+    """[template, row, column]. The mean of unit vectors is as long as their mean match with it."""
+    centred = templates[:, SHIFTS_Y // 2 + 1 :: 2, SHIFTS_X // 2 + 1 :: 2]
+    return window_fits.lengths(centred[:, : ROWS - 1, : COLUMNS - 1]) / TEMPLATE_SCALE
+
+
 class Templates:
-    def __init__(self, templates: Array, looks: Sequence[Side], designs: Sequence[Design]) -> None:
-        """`templates` is [look, upright or turned, *TEMPLATE_SHAPE]."""
-        self._designs = [designs[look.design] for look in looks]
-        templates = templates.reshape(-1, *TEMPLATE_SHAPE)
-        self._fits = window_fits.WindowFits(templates)
-        # The mean of unit vectors is as long as their mean match with it: what genuine notes reach there.
-        centred = templates[:, SHIFTS_Y // 2 + 1 :: 2, SHIFTS_X // 2 + 1 :: 2]
-        self._expected = window_fits.lengths(centred[:, : ROWS - 1, : COLUMNS - 1]) / TEMPLATE_SCALE
-        self._own: dict[tuple[int, int], Array] = {}
-        self._rivals: dict[tuple[int, int], Array] = {}
-        for side, turned in itertools.product(set(looks), (0, 1)):
-            alike = [index for index, look in enumerate(looks) if look.face == side.face]
-            own = [index for index in alike if looks[index] == side]
-            rivals = [index for index in alike if self._designs[index].money != designs[side.design].money]
-            way = side.design, 2 * FACES.index(side.face) + turned
-            self._own[way], self._rivals[way] = (2 * np.array(each, np.int64) + turned for each in (own, rivals))
+    def __init__(
+        self,
+        templates: Array,
+        looks: Sequence[Side],
+        designs: Sequence[Design],
+        wandering: Sequence[Sequence[int]] = (),
+    ) -> None:
+        """`templates` is [look, upright or turned, *TEMPLATE_SHAPE]. `wandering` has columns for each look."""
+        steady = np.ones((len(looks), 1, COLUMNS - 1), np.float32)
+        for look, columns in enumerate(wandering):
+            steady[look, 0, list(columns)] = 0
+        self._choices: dict[tuple[int, int], _Choices] = {}
+        for direction, (face, turned) in enumerate(itertools.product(FACES, (0, 1))):
+            alike = [index for index, look in enumerate(looks) if look.face == face]
+            lying = templates[alike, turned]
+            fits, shown = window_fits.WindowFits(lying), [designs[looks[index].design] for index in alike]
+            expected, own_steady = expected_fits(lying), steady[alike, :, :: -1 if turned else 1]
+            for design in {looks[index].design for index in alike}:
+                own = np.flatnonzero([looks[index].design == design for index in alike])
+                rivals = np.flatnonzero([each.money != designs[design].money for each in shown])
+                self._choices[design, direction] = _Choices(fits, shown, expected, own_steady, own, rivals)
 
     def match(
         self, cells: Array, visible: Array, design: int, direction: int, unseen: Array | None = None
     ) -> PrintMatch | None:
         """None when the pack never saw this face of the design. `unseen` windows count neither way."""
-        own = self._own.get((design, direction))
-        if own is None:
+        choices = self._choices.get((design, direction))
+        if choices is None:
             return None
-        fits = self._fits.everywhere(cells, own)
-        look = 0 if len(own) == 1 else int(fits.sum(axis=1).argmax())
-        fit = fits[look].reshape(ROWS - 1, COLUMNS - 1)
+        fits = choices.fits.everywhere(cells, choices.own)
+        look = 0 if len(fits) == 1 else int(fits.sum(axis=1).argmax())
+        fit, expected = fits[look].reshape(ROWS - 1, COLUMNS - 1), choices.expected[choices.own[look]]
         weight = _print_weight(visible)
-        missed = self._expected[own[look]] - fit
+        missed = expected - fit
         if unseen is not None:
             missed = np.where(unseen, missed[~unseen].mean(), missed)
-            fit, weight = self._expected[own[look]] - missed, np.where(unseen, 0, weight)
-        best, worst, _, _ = cv2.minMaxLoc(_AREA_ROWS.dot(missed).dot(_AREA_COLUMNS))
+            fit, weight = expected - missed, np.where(unseen, 0, weight)
+        best, worst = _best_and_worst_area(missed)
         # A poor scan misses everywhere, a pasted piece in one place, so the best area excuses some of the worst.
-        doubt = (missed + ABOVE_EXPECTED) * weight
+        doubt = (missed + ABOVE_EXPECTED) * weight * choices.steady[choices.own[look]]
         return PrintMatch(cv2.mean(fit)[0], worst - best / 2, fit.ravel(), weight.ravel(), doubt.ravel())
 
     def rivalry(self, cells: Array, match: PrintMatch, design: int, direction: int) -> tuple[float, Design | None]:
         """The strongest rival of another value, and its mean gain over its best few windows."""
-        rivals, doubted = self._rivals[design, direction], (match.doubt > LEAST_DOUBT).nonzero()[0]
+        choices = self._choices[design, direction]
+        rivals, doubted = choices.rivals, (match.doubt > LEAST_DOUBT).nonzero()[0]
         if not len(doubted) or not len(rivals):
             return 0, None
         if len(doubted) > DOUBTED_WINDOWS:
             doubted = match.doubt.argsort()[-DOUBTED_WINDOWS:]
-        gains = (self._fits.at(cells, rivals, doubted) - match.fit[doubted]) * match.weight[doubted]
-        gains = np.minimum(np.maximum(gains, 0), match.doubt[doubted])
-        gains.sort()
-        strengths = gains[:, -RIVAL_WINDOWS:].sum(axis=1)
+        strengths = _strengths(choices.fits.at(cells, rivals, doubted), doubted, match.fit, match.weight, match.doubt)
         strongest = strengths.argmax()
-        return float(strengths[strongest]) / RIVAL_WINDOWS, self._designs[rivals[strongest] // 2]
+        return float(strengths[strongest]) / RIVAL_WINDOWS, choices.designs[rivals[strongest]]
 
     def other_half(self, cells: Array, match: PrintMatch, design: int, direction: int) -> Design | None:
         """For a note already refused: the value that, together with the one named, accounts for all of it."""
-        rivals = self._rivals[design, direction]
+        choices = self._choices[design, direction]
+        rivals = choices.rivals
         if not len(rivals):
             return None
-        together = np.maximum(self._fits.everywhere(cells, rivals), match.fit).mean(axis=1)
-        return self._designs[rivals[together.argmax()] // 2] if together.max() > TWO_DESIGNS_ABOVE else None
+        together = np.maximum(choices.fits.everywhere(cells, rivals), match.fit).mean(axis=1)
+        return choices.designs[rivals[together.argmax()]] if together.max() > TWO_DESIGNS_ABOVE else None
+
+
+@loop("f4[:, ::1]")
+def _best_and_worst_area(missed: Array) -> tuple[float, float]:
+    best, worst = math.inf, -math.inf
+    for top in range(ROWS - AREA_WINDOWS):
+        for left in range(COLUMNS - AREA_WINDOWS):
+            area = 0.0
+            for down in range(AREA_WINDOWS):
+                for across in range(AREA_WINDOWS):
+                    area += missed[top + down, left + across]
+            best, worst = min(best, area), max(worst, area)
+    return best / AREA_WINDOWS**2, worst / AREA_WINDOWS**2
+
+
+@loop("f4[:, ::1], i8[::1], f4[::1], f4[::1], f4[::1]")
+def _strengths(rival_fits: Array, windows: Array, fit: Array, weight: Array, doubt: Array) -> Array:
+    """For each rival, the sum of its largest gains. `rival_fits` is [rival, one of `windows`]."""
+    strengths, largest = np.empty(len(rival_fits), np.float32), np.empty(RIVAL_WINDOWS, np.float32)
+    for rival in range(len(rival_fits)):
+        largest[:] = 0
+        for which in range(len(windows)):
+            window = windows[which]
+            gain = min((rival_fits[rival, which] - fit[window]) * weight[window], doubt[window])
+            for rank in range(RIVAL_WINDOWS):
+                largest[rank], gain = max(largest[rank], gain), min(largest[rank], gain)
+        strengths[rival] = 0
+        for rank in range(RIVAL_WINDOWS):
+            strengths[rival] += largest[rank]
+    return strengths
 
 
 def _print_weight(visible: Array) -> Array:
     """Bold print says more than nearly blank paper: from 0 to 1.4 for each window."""
-    detail = cv2.absdiff(visible.astype(np.float32), cv2.boxFilter(visible, cv2.CV_32F, BOLD_WITHIN))
-    boldness = _MIDDLE_ROWS.dot(detail).dot(_MIDDLE_COLUMNS) + 0.1
-    return np.sqrt(2 * boldness / (boldness + cv2.mean(boldness)[0]))
+    if visible.shape != (HEIGHT, WIDTH):
+        raise ValueError(f"a picture of the wrong size: {visible.shape}")
+    return _weights(visible.astype(np.float32, order="C"), cv2.boxFilter(visible, cv2.CV_32F, BOLD_WITHIN))
+
+
+@loop("f4[:, ::1], f4[:, ::1]")
+def _weights(visible: Array, blurred: Array) -> Array:
+    weights, columns = np.empty((ROWS - 1, COLUMNS - 1), np.float32), np.empty(WIDTH, np.float32)
+    mean = 0.0
+    for row in range(ROWS - 1):
+        top = MIDDLE_FROM + row * CELL
+        for x in range(WIDTH):
+            detail = np.float32(0)
+            for down in range(WINDOW_MIDDLE):
+                detail += abs(visible[top + down, x] - blurred[top + down, x])
+            columns[x] = detail
+        for column in range(COLUMNS - 1):
+            detail = np.float32(0)
+            for across in range(WINDOW_MIDDLE):
+                detail += columns[MIDDLE_FROM + column * CELL + across]
+            weights[row, column] = detail / WINDOW_MIDDLE**2 + 0.1
+            mean += weights[row, column] / weights.size
+    for row in range(ROWS - 1):
+        for column in range(COLUMNS - 1):
+            boldness = weights[row, column]
+            weights[row, column] = math.sqrt(2 * boldness / (boldness + mean))
+    return weights

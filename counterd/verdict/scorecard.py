@@ -33,6 +33,7 @@ def _upper(hits: int, trials: int) -> float:
 class Scorecard:
     manifest: Manifest
     simulated: bool = False
+    genuine: int = 0  # good notes that were counted right, and authenticated
     confusion: Counter[tuple[str, str]] = field(default_factory=Counter)  # by label and outcome
     reasons: Counter[str] = field(default_factory=Counter)  # of genuine notes of the pack's values
     mistakes: list[str] = field(default_factory=list)
@@ -40,23 +41,28 @@ class Scorecard:
     _tested: set[str] = field(default_factory=set)
 
     def add(self, label: Label, note: Note) -> None:
-        """`note` is the record of the labelled note, fed upright."""
+        """`note` is the record of the labelled note, fed as its picture lies."""
         outcome = str(note.denomination) if note.counted else REJECTED
         if label.counterfeit:
             self.confusion["counterfeit", outcome] += 1
             self._count("counterfeits counted", note.counted, label, outcome)
-        elif label.money not in {design.money for design in self.manifest.designs}:
+        elif label.money not in self.values:
             self.confusion["foreign", outcome] += 1
             self._count("foreign notes counted", note.counted, label, outcome)
         else:
             self.confusion[label.money, outcome] += 1
             self._tested.add(label.side_name)
+            if outcome == label.money and note.authenticity == "genuine":
+                self.genuine += 1
             self._count("counted right", outcome == label.money)
             self._count("wrong value", outcome not in (label.money, REJECTED), label, outcome)
-            upright = "A" if label.face == "front" else "C"
-            self._count("wrong direction", note.counted and note.direction != upright)
+            self._count("wrong direction", note.counted and note.direction != label.direction)
             if note.reason:
                 self.reasons[note.reason] += 1
+
+    @property
+    def values(self) -> list[str]:
+        return list(dict.fromkeys(design.money for design in self.manifest.designs))
 
     @property
     def untested(self) -> list[str]:

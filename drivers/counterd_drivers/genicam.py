@@ -16,7 +16,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from counterd.errors import InputError
-from counterd.imaging.lines import LineBlock, StreamInfo
+from counterd.imaging.channels import PAPER_LIGHTS, Kind
+from counterd.imaging.lines import Bank, LineBlock, StreamInfo
 from counterd.machine.interfaces import Connected, Deliver, Disconnected, Event, StreamStarted
 from counterd.machine.transport import Transport
 from counterd.settings import DriverSettings
@@ -38,17 +39,23 @@ class GenicamSensor:
         model: str = Field(max_length=32)
         serial_number: str | None = None
         interface: str | None = None  # pylon's device class, such as BaslerUsb; others are then not searched
-        channels: Literal[1, 3] = 3
+        channels: Literal[1, 3] | list[Kind] = 3  # or their kinds, in their turns
         dpi: int = Field(100, ge=50, le=400)
+        dpi_along: int | None = Field(None, ge=25, le=400)
         width: int = Field(792, ge=64, le=4096)
         block_lines: int = Field(64, ge=2, le=1024)
         ticks_per_mm: float = Field(ge=4, le=10_000)
         features: dict[str, Value] = Field({})  # set on the camera, in this order; true executes a command
 
         @property
+        def bank(self) -> Bank:
+            kinds = PAPER_LIGHTS[: self.channels] if isinstance(self.channels, int) else tuple(self.channels)
+            return Bank(kinds=kinds, pixels=self.width, dpi_across=self.dpi, dpi_along=self.dpi_along or self.dpi)
+
+        @property
         def frame(self) -> dict[str, Value]:
             """The only format and size that the driver decodes."""
-            return {"PixelFormat": "Mono8", "Width": self.width, "Height": self.block_lines * self.channels}
+            return {"PixelFormat": "Mono8", "Width": self.width, "Height": self.block_lines * len(self.bank.kinds)}
 
         @model_validator(mode="after")
         def _features_keep_the_frame(self) -> Self:
@@ -110,15 +117,16 @@ class GenicamSensor:
         self.camera = camera = pylon.InstantCamera(pylon.TlFactory.GetInstance().CreateFirstDevice(wanted))
         camera.Open()
         _configure(camera, settings)
-        rows, lights = settings.block_lines, settings.channels
+        rows, lights = settings.block_lines, len(settings.bank.kinds)
         stream = StreamInfo(
             sensor=settings.model,
             simulated=camera.GetDeviceInfo().GetDeviceClass() == "BaslerCamEmu",
-            **settings.model_dump(include={"channels", "dpi", "width", "ticks_per_mm"}),
+            banks=(settings.bank,),
+            ticks_per_mm=settings.ticks_per_mm,
         )
         post(StreamStarted(stream, None))
         post(Connected("sensor"))
-        line_ticks = stream.pixel_mm * stream.ticks_per_mm
+        line_ticks = settings.bank.line_mm * stream.ticks_per_mm
         steps = np.arange(rows * lights).reshape(rows, lights) / lights
         first_tick, blocks, last_id = self.belt_tick(), 0, None
         camera.MaxNumBuffer.SetValue(MOST_UNREAD)

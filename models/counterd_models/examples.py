@@ -3,21 +3,24 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
 from counterd.arrays import Array
 from counterd.errors import InputError
+from counterd.imaging.channels import PAPER_LIGHTS, PATH_FACES, Planes, joint_input, turned, view_of
+from counterd.imaging.normalise import HEIGHT, WIDTH, turn
 from counterd.imaging.note_files import NoteFile, Origin, read_note
 from counterd.verdict.labels import Label
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.optics import Optics
-from counterd_drivers.simulator.sheets import Truth, sheet_from_file
+from counterd_drivers.simulator.sheets import Sheet, Truth, sheet_from_file
 from counterd_drivers.simulator.wear import wear_out
-from counterd_models.augment import to_source
+from counterd_models.augment import grey, to_source
 from counterd_models.fitting import Progress
 
 HELD_OUT_SHARE = 0.2
@@ -34,6 +37,13 @@ class Example:
     scans: list[Array]  # of a capture: 3x60x120 as the scanner delivers it, then copies with more wear
     origin: Origin
     size_mm: tuple[float, float] | None
+    views: list[Planes] = field(default_factory=list)  # of a capture: 60x120 by kind, then the worn copies
+    channels: tuple[str, ...] = ()  # of the whole capture
+    from_below: bool = False  # the face that lay down, whose label is inferred
+
+    def turned(self) -> "Example":
+        scans, views = [turn(scan) for scan in self.scans], [turned(view) for view in self.views]
+        return replace(self, source=cv2.flip(self.source, -1), scans=scans, views=views)
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
@@ -43,35 +53,72 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     return dict(groups)
 
 
+def faces_seen(examples: Iterable[Example]) -> int:
+    """Of each note. Either face can have a good note refused, so limits for two must leave half the tail."""
+    return 2 if any(example.from_below for example in examples) else 1
+
+
 def load_examples(labels: Sequence[Label], progress: Progress) -> list[Example]:
     rng = np.random.default_rng(0)
     feeder = Feeder(Optics(), rng)
     examples, problems = [], []
     for done, label in enumerate(labels, 1):
         try:
-            examples.append(_example(label, read_note(label.path), feeder, rng))
+            faces = _examples(label, read_note(label.path, label.dpi), feeder, rng)
+            examples += [face.turned() for face in faces] if label.turned else faces
         except InputError as error:
             problems.append(str(error))
         progress("Reading notes", done, len(labels))
     if problems:
         raise InputError("\n".join(problems[:20] + [f"and {len(problems) - 20} more"] * (len(problems) > 20)))
+    return _all_upright(examples)
+
+
+def _examples(label: Label, note: NoteFile, feeder: Feeder, rng: Generator) -> list[Example]:
+    """One for each face that the file shows."""
+    sheet = sheet_from_file(note, Truth())
+    size_mm = sheet.size_mm if note.origin.dpi else None
+    if not note.planes:
+        return [Example(label, to_source(note.visible), [], note.origin, size_mm)]
+    examples = []
+    for where in PATH_FACES:
+        if view := view_of(note.planes, where):
+            own = label if where == "upper" else replace(label, face="back" if label.face == "front" else "front")
+            scans, views = _as_scanned(label, replace(sheet, planes=view), feeder, rng)
+            source, channels = to_source(view["vis"]), tuple(note.planes)
+            examples.append(Example(own, source, scans, note.origin, size_mm, views, channels, where == "lower"))
     return examples
 
 
-def _example(label: Label, note: NoteFile, feeder: Feeder, rng: Generator) -> Example:
-    sheet = sheet_from_file(note, Truth())
-    _, rows, columns = sheet.planes.shape
-    size_mm = (columns * sheet.pixel_mm, rows * sheet.pixel_mm) if note.origin.dpi else None
-    if note.infrared is None:
-        return Example(label, to_source(note.visible), [], note.origin, size_mm)
+def _as_scanned(label: Label, face: Sheet, feeder: Feeder, rng: Generator) -> tuple[list[Array], list[Planes]]:
     # An owner teaches from the best notes at hand; the worn copies keep the limits from fitting only those.
-    copies = [replace(sheet, planes=sheet.planes.copy()) for _ in range(WORN_COPIES)]
+    copies = [face.copy() for _ in range(WORN_COPIES)]
     for copy in copies:
-        wear_out(copy.planes, rng.uniform(0.1, 0.8), sheet.pixel_mm, rng)
-    scans = [scan.planes for paper in (sheet, *copies) if (scan := feeder.scan(paper))]
+        wear_out(copy.planes, rng.uniform(0.1, 0.8), face.size_mm[0] / face.visible.shape[1], rng)
+    views = [{kind: _shrunk(plane) for kind, plane in paper.planes.items()} for paper in (face, *copies)]
+    if not set(PAPER_LIGHTS) <= face.planes.keys():
+        return [], views
+    papers = [replace(paper, planes={kind: paper.planes[kind] for kind in PAPER_LIGHTS}) for paper in (face, *copies)]
+    scans = [joint_input(scan.planes) for paper in papers if (scan := feeder.scan(paper))]
     if len(scans) <= WORN_COPIES:
         raise InputError(f"{label.path}: no note can be seen in this capture")
-    return Example(label, to_source(sheet.planes[0]), scans, note.origin, size_mm)
+    return scans, views
+
+
+def _shrunk(plane: Array) -> Array:
+    return cv2.resize(plane, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
+
+
+def _all_upright(examples: list[Example]) -> list[Example]:
+    """Most notes turn over like a page. Of one that turns over its long edge, the lower face lies upside down."""
+    upside_down = set()
+    for side, alike in grouped(examples, lambda example: example.label.side_name).items():
+        above, below = ([_shrunk(grey(x.source)) for x in alike if x.from_below == lower] for lower in (False, True))
+        if above and below:
+            known, seen = np.mean(above, axis=0).ravel(), np.mean(below, axis=0).ravel()
+            if np.corrcoef(known, seen[::-1])[0, 1] > np.corrcoef(known, seen)[0, 1]:
+                upside_down.add(side)
+    return [x.turned() if x.from_below and x.label.side_name in upside_down else x for x in examples]
 
 
 def _shuffled(groups: Iterable[str]) -> list[str]:

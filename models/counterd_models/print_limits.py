@@ -11,18 +11,19 @@ from counterd.verdict.manifest import FACES, Design, PrintLimits, Side
 from counterd.verdict.regions import Templates
 from counterd_models.augment import IDENTITY, grey, paper_level, view
 from counterd_models.descriptor import Descriptor
-from counterd_models.examples import FOLDS, Example, assign_folds, grouped
+from counterd_models.examples import FOLDS, Example, assign_folds, faces_seen, grouped
 from counterd_models.fitting import Progress
 from counterd_models.forging import halves, raised
 from counterd_models.print_templates import LookOfSide, describe, templates_without
 
 # Least, usual and most, from cross-validation on real dollars and euros. A few pictures cannot justify more.
-SHORTFALL = (0.45, 0.5, 0.55)
+SHORTFALL = {1: (0.45, 0.5, 0.55), 2: (0.5, 0.5, 0.55)}  # by the faces seen, since a stain shows on both
 RIVALRY = (0.15, 0.2, 0.25)
 LIKENESS = (0.6, 0.72, 0.82)
 CAPTURES_WITHIN = 0.08  # of the likeness of the poorest genuine ones: a sensor's own pictures vary little
 FEWEST_GENUINE = 20
 FEWEST_FOR_A_TAIL = 50  # with fewer, one odd picture would set the limit
+GENUINE_TAIL = {1: 0.98, 2: 0.998}  # by the faces seen; each face also checks the other
 FORGERIES_A_FOLD = 160
 UNTAUGHT_A_FOLD = 10  # for each value
 Trial = tuple[str, Array, list[Example]]  # kind, plane, and the notes whose design it might be taken for
@@ -57,8 +58,12 @@ def set_print_limits(
                 trials["untaught value"] += _score(view(grey(example.source), IDENTITY), sides, templates, descriptor)
         progress("Setting limits", fold + 1, FOLDS)
     scores = defaultdict(lambda: np.empty((0, 3)), {kind: np.array(found) for kind, found in trials.items() if found})
-    shortfall = _between([scores[kind][:, 1] for kind in ("genuine", "half unknown", "half blank")], SHORTFALL)
-    rivalry = _between([scores[kind][:, 2] for kind in ("genuine", "composed", "raised")], RIVALRY)
+    faces = faces_seen(examples)
+    tail = GENUINE_TAIL[faces]
+    shortfall = _between(
+        [scores[kind][:, 1] for kind in ("genuine", "half unknown", "half blank")], SHORTFALL[faces], tail
+    )
+    rivalry = _between([scores[kind][:, 2] for kind in ("genuine", "composed", "raised")], RIVALRY, tail)
     strangers = np.concatenate([scores["unknown"], scores["untaught value"]])
     uncaught = strangers[(strangers[:, 1] <= shortfall) & (strangers[:, 2] <= rivalry), 0]
     least, usual, most = LIKENESS
@@ -87,13 +92,13 @@ def _score(
     return [(match.likeness, match.shortfall, templates.rivalry(cells, match, *way)[0])]
 
 
-def _between(scores: list[Array], bounds: tuple[float, float, float]) -> float:
+def _between(scores: list[Array], bounds: tuple[float, float, float], tail: float) -> float:
     genuine, must_catch, should_catch = scores
     least, limit, most = bounds
     if len(genuine) < FEWEST_FOR_A_TAIL and len(should_catch):
         limit = min(limit, float(np.quantile(should_catch, 0.05)))
     elif len(should_catch):
-        halfway = (np.quantile(genuine, 0.98) + np.quantile(should_catch, 0.01)) / 2
+        halfway = (np.quantile(genuine, tail) + np.quantile(should_catch, 0.01)) / 2
         limit = float(max(halfway, np.quantile(genuine, 0.95)))
     if len(must_catch):
         limit = min(limit, 0.95 * float(np.quantile(must_catch, 0.002)))

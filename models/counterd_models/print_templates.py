@@ -9,7 +9,7 @@ import torch
 from counterd.arrays import Array
 from counterd.imaging.normalise import HEIGHT, WIDTH, flatten_contrast
 from counterd.verdict.manifest import Design, Side
-from counterd.verdict.regions import SHIFTS_X, SHIFTS_Y, TEMPLATE_SCALE, TEMPLATE_SHAPE, Templates
+from counterd.verdict.regions import SHIFTS_X, SHIFTS_Y, TEMPLATE_SCALE, TEMPLATE_SHAPE, Templates, expected_fits
 from counterd_models.augment import HALF_TURN, grey, restyle, shift, view
 from counterd_models.descriptor import Descriptor
 from counterd_models.examples import Example, grouped
@@ -18,6 +18,8 @@ from counterd_models.registration import find_looks
 
 MOST_PICTURES = 40  # a mean gains nothing from more
 FEWEST_VIEWS = 12  # a look with fewer pictures is filled up with restyled ones
+WANDERS_BY, WIDEST_BAND = 0.14, 7  # of agreement, and in columns
+END_COLUMNS = 2  # hold the numerals that a forger raises
 RIM_X, RIM_Y = SHIFTS_X - 1, SHIFTS_Y - 1
 
 
@@ -82,4 +84,23 @@ def mean_templates(
 
 
 def templates_without(looks: Sequence[LookOfSide], left_out: set[Example], designs: Sequence[Design]) -> Templates:
-    return Templates(*mean_templates(looks, lambda example: example not in left_out), designs)
+    templates, sides = mean_templates(looks, lambda example: example not in left_out)
+    return Templates(templates, sides, designs, wandering_columns(templates))
+
+
+def wandering_columns(templates: Array) -> list[list[int]]:
+    """For each look, a narrow band in which genuine notes disagree from top to bottom, as on a windowed thread.
+
+    Another value's thread may fit there better by chance, which is no sign of a composed note.
+    """
+    bands = []
+    for agreement in np.median(expected_fits(templates[:, 0]), axis=1):
+        poor = np.flatnonzero(agreement < np.median(agreement) - WANDERS_BY).tolist()
+        narrow = (
+            poor
+            and poor[-1] - poor[0] < WIDEST_BAND
+            and poor[0] > END_COLUMNS
+            and poor[-1] < len(agreement) - 1 - END_COLUMNS
+        )
+        bands.append(list(range(poor[0] - 1, poor[-1] + 2)) if narrow else [])
+    return bands

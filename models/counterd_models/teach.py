@@ -12,7 +12,8 @@ import torch
 
 from counterd.arrays import Array
 from counterd.errors import InputError
-from counterd.verdict.feed_faults import paper_transmission
+from counterd.imaging.channels import PAPER_LIGHTS, titles_of
+from counterd.verdict.features import typical_level
 from counterd.verdict.labels import Label
 from counterd.verdict.manifest import FACES, Design, Infrared, Manifest, Provenance, Side
 from counterd.verdict.network import Network
@@ -20,6 +21,7 @@ from counterd.verdict.pack import pack_up
 from counterd_models.descriptor import load_descriptor
 from counterd_models.examples import Example, grouped, load_examples
 from counterd_models.export import export
+from counterd_models.feature_training import FEWEST_A_FACE, learn_features, odd_features, thickest_paper
 from counterd_models.fitting import Checkpoint, Progress
 from counterd_models.infrared_training import learn_infrared, new_paper_tone, unlike_the_rest
 from counterd_models.joint import JointNetwork
@@ -27,11 +29,11 @@ from counterd_models.joint_training import train_joint
 from counterd_models.label_check import doubt_labels
 from counterd_models.paper_recipe import train_by_paper
 from counterd_models.print_limits import set_print_limits
-from counterd_models.print_templates import LookOfSide, gather_looks, mean_templates
+from counterd_models.print_templates import LookOfSide, gather_looks, mean_templates, wandering_columns
 
 FEWEST_A_DESIGN = 16  # genuine captures to learn from, once a fifth has been held out
-FEWEST_A_FACE = 6
 MOST_DESIGNS = 200
+CLEAR_BELOW, LEAST_CLEAR_COLUMNS = 40, 6  # of a source picture
 DesignKey = tuple[str, Decimal, str]
 
 
@@ -57,6 +59,7 @@ class Taught:
 def teach(labels: Sequence[Label], lesson: Lesson, progress: Progress) -> Taught:
     examples = load_examples(labels, progress)
     provenance = _provenance(examples, lesson)
+    channels = _channels(examples)
     has_infrared = any(example.scans for example in examples)
     designs = _designs(examples, lesson)
     numbers = {(design.currency, design.value, design.series): number for number, design in enumerate(designs)}
@@ -71,7 +74,13 @@ def teach(labels: Sequence[Label], lesson: Lesson, progress: Progress) -> Taught
     for captures in grouped([x for x in genuine if x.scans and x not in doubts], side_of).values():
         if len(captures) >= FEWEST_A_FACE:
             doubts |= dict.fromkeys(unlike_the_rest(captures), "differs from the others under infrared; is it forged?")
-    genuine = _enough([example for example in genuine if example not in doubts], designs, has_infrared)
+    for captures in grouped([x for x in genuine if x not in doubts], side_of).values():
+        doubts |= {
+            x: f"differs from the others in its {name}; is it forged?" for x, name in odd_features(captures).items()
+        }
+    # The two faces of a capture stand or fall together.
+    doubted = {example.label.path for example in doubts}
+    genuine = _enough([example for example in genuine if example.label.path not in doubted], designs, has_infrared)
     looks = _keeping(looks, set(genuine))
     forged = [example for example in examples if example.label.counterfeit and example.scans]
     counterfeits = Counter(side_of(example).design for example in forged)
@@ -86,7 +95,16 @@ def teach(labels: Sequence[Label], lesson: Lesson, progress: Progress) -> Taught
     arrays["templates"], sides = mean_templates(looks)
     limits, trials = set_print_limits(looks, designs, side_of, descriptor, progress)
     manifest = Manifest(
-        name=lesson.name, designs=designs, looks=sides, print_limits=limits, infrared=None, provenance=provenance
+        name=lesson.name,
+        designs=designs,
+        looks=sides,
+        wandering=wandering_columns(arrays["templates"]),
+        print_limits=limits,
+        taught_channels=channels,
+        infrared=None,
+        features=learn_features(grouped(genuine, side_of), arrays),
+        paper_thickness=thickest_paper(grouped(genuine, side_of)),
+        provenance=provenance,
     )
     if has_infrared:
         captures_of = grouped([example for example in genuine if example.scans], side_of)
@@ -101,8 +119,20 @@ def teach(labels: Sequence[Label], lesson: Lesson, progress: Progress) -> Taught
     return Taught(pack_up(manifest, onnx, arrays), model, wrong_labels, untrained, trials)
 
 
+def _channels(examples: Sequence[Example]) -> list[str]:
+    """Those of the captures. Plain pictures add to the print alone."""
+    found = {frozenset(example.channels): example for example in examples if example.channels}
+    if len(found) > 1:
+        one, other = list(found.values())[:2]
+        apart = titles_of(sorted(set(one.channels) ^ set(other.channels)))
+        raise InputError(
+            f"{one.label.path} and {other.label.path} differ in their channels ({apart}); teach one pack for each"
+        )
+    return list(next(iter(found.values())).channels) if found else ["vis"]
+
+
 def _provenance(examples: Sequence[Example], lesson: Lesson) -> Provenance:
-    origins = {example.origin for example in examples if example.scans} or {example.origin for example in examples}
+    origins = {example.origin for example in examples if example.channels} or {example.origin for example in examples}
     sensors, resolutions = {origin.sensor for origin in origins}, {origin.dpi for origin in origins}
     if len(sensors - {None}) > 1:
         names = ", ".join(sorted(filter(None, sensors)))
@@ -111,7 +141,7 @@ def _provenance(examples: Sequence[Example], lesson: Lesson) -> Provenance:
         sensor=sensors.pop() if len(sensors) == 1 else None,
         dpi=resolutions.pop() if len(resolutions) == 1 else None,
         simulated=any(origin.simulated for origin in origins),
-        pictures=len(examples),
+        pictures=len({example.label.path for example in examples}),
         note=lesson.note,
     )
 
@@ -121,10 +151,16 @@ def _designs(examples: Sequence[Example], lesson: Lesson) -> list[Design]:
     for key, alike in sorted(grouped(examples, lambda example: example.label.design).items()):
         sizes = [example.size_mm for example in alike if example.size_mm and not example.label.counterfeit]
         size_mm = tuple(np.median(sizes, axis=0).round(1)) if sizes else lesson.sizes_mm.get(key)
-        designs.append(Design(currency=key[0], value=key[1], series=key[2], size_mm=size_mm))
+        split = [_split_by_window(x.source) for x in alike if x.channels and not x.label.counterfeit]
+        windowed = 2 * sum(split) > len(split)
+        designs.append(Design(currency=key[0], value=key[1], series=key[2], size_mm=size_mm, split_by_window=windowed))
     if not 0 < len(designs) <= MOST_DESIGNS:
         raise InputError(f"a pack holds from 1 to {MOST_DESIGNS} designs, and these notes have {len(designs)}")
     return designs
+
+
+def _split_by_window(source: Array) -> bool:
+    return int((source[:, 20:-20].max(axis=0) < CLEAR_BELOW).sum()) >= LEAST_CLEAR_COLUMNS
 
 
 def _enough(genuine: list[Example], designs: Sequence[Design], has_infrared: bool) -> list[Example]:
@@ -134,7 +170,8 @@ def _enough(genuine: list[Example], designs: Sequence[Design], has_infrared: boo
         kept = [example for example in genuine if faces[example.label.side_name] >= FEWEST_A_FACE]
     else:
         kept = genuine
-    counts = Counter(example.label.design for example in genuine if example.scans or not has_infrared)
+    files = {example.label.path: example.label.design for example in genuine if example.scans or not has_infrared}
+    counts = Counter(files.values())
     fewest, kind = (FEWEST_A_DESIGN, "captures") if has_infrared else (1, "pictures")
     short = [
         f"{design.name} has {count} genuine {kind} to learn from, and needs at least {fewest}"
@@ -168,7 +205,9 @@ def _with_infrared(
     infrared = Infrared(
         sides=list(captures_of),
         limits=learnt.limits,
-        paper_transmission=min(float(np.median([paper_transmission(x.scans[0]) for x in captures])), 0.95),
+        paper_transmission=min(
+            float(np.median([typical_level(x.scans[0][PAPER_LIGHTS.index("irt")]) for x in captures])) / 255, 0.95
+        ),
         counterfeit_above=1,
         new_paper=[
             new_paper_tone(mean, [x.scans[0] for x in alike])

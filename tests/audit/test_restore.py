@@ -127,7 +127,7 @@ def test_a_backup_brings_the_machine_back_on_another_computer(xts, state, tmp_pa
         "packs/mine.pack",
     ]
     assert list(Users.read(new).users) == ([] if key == "lost" else ["olga"])
-    assert read_config(new / "recovered" / "machine.yaml").pack == "XTS"
+    assert read_config(new / "recovered" / "machine.yaml").pack == ["XTS"]
     shift(xts, new)
     outcome = verify(new, early)
     assert (outcome.problem, [restore.endorsed for restore in outcome.restores]) == (None, [key != "lost"])

@@ -9,6 +9,7 @@ import sqlite3
 import tarfile
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 from counterd.audit.fsn import HEADER, RECORD, fsn_chunks
@@ -20,8 +21,9 @@ from counterd.ledger.records import read_entry
 from counterd.panel.users import Users
 from counterd.verdict.examiner import Examiner
 from counterd.verdict.fitness.limits import Limits
-from counterd.verdict.judge import Judge
+from counterd.verdict.jury import Jury
 from counterd.verdict.pack import unpack
+from counterd.verdict.pack_set import PackSet
 from tests.support.helpers import ROOT
 from tests.support.papers import Papers, without_zeros
 from tests.support.rig import Rig
@@ -41,15 +43,15 @@ def state(tmp_path):
 def test_it_opens_whole(state, mint, feeder):
     assert verify(state).problem is None
     assert Users.read(state).check("olga", "correct horse battery").role == "operator"
-    assert read_calibration(state).levels().white.shape == (3, 792)
+    assert np.shape(read_calibration(state).levels().white) == (3, 792)
     with read_log(state) as log:
         (forgery,) = log.page(Filter(rejected=True))
         assert rejudge(log, forgery).agrees
         # Five counted notes and the forgery, less the two that the recount voided.
         assert len(b"".join(fsn_chunks(log, Filter()))) == HEADER.size + 4 * RECORD.size
         pack = unpack(log.file(forgery.record.pack), "stored")
-    assert (pack.manifest.version, pack.manifest.serials) == (1, [])
-    _, verdict = Examiner(Judge(pack), Limits()).examine(feeder.scan(mint.note("20", wear=0)), fitness=True)
+    assert (pack.manifest.allows_holes, pack.manifest.serials) == (False, [])
+    _, verdict = Examiner(Jury(PackSet.of(pack)), Limits()).examine(feeder.scan(mint.note("20", wear=0)), fitness=True)
     assert (verdict.design.money, verdict.authenticity) == ("20 XTS", "genuine")
     assert (verdict.fitness.grade, verdict.fitness.unchecked) == ("unchecked", ["soil"])
 
@@ -84,7 +86,10 @@ def test_open_deposits_recounts_and_waiting_credits_come_back_with_the_same_tota
     for batch, totals in shown["totals"].items():
         assert list(papers.totals(int(batch)).values()) == [without_zeros(totals)] * 4
     ssp = {"port": "host", "pty": True, "feed_owner": "operator"}
-    with Rig(tmp_path, rate=300, machine="stored", ssp=ssp, simulation={"distinct_notes": 1}) as rig:
+    with read_log(papers.state) as log:
+        (tmp_path / "stored.pack").write_bytes(log.file(log.page(Filter(rejected=True))[0].record.pack))
+    settings = {"machine": "stored", "pack": "stored.pack", "ssp": ssp, "simulation": {"distinct_notes": 1}}
+    with Rig(tmp_path, rate=300, **settings) as rig:
         rig.do("drop stacker", "drop reject", "bundle 10 front 1")
         for _ in range(2):  # from the old records, and then from a new snapshot
             rig.stop()

@@ -11,6 +11,7 @@ from counterd.cli.benching.table import print_result
 from counterd.config import Config
 from counterd.errors import InputError
 from counterd.verdict.judge import Judge
+from counterd.verdict.pack_set import PackSet
 from counterd_drivers.simulator.looped_recording import record
 from counterd_drivers.simulator.mechanism import Mechanism
 from tests.support.helpers import counterd, json_lines
@@ -21,11 +22,11 @@ def track(tmp_path, xts, mint, feeder):
     mechanism = Mechanism(Config().transport, feeder.optics)
     mechanism.load(feeder.pick_all(islice(mint.bundle("20", 3, front=True), 3)))
     record(mechanism, tmp_path / "notes.lines")
-    return Track(Config(), xts, tmp_path / "notes.lines")
+    return Track(Config(), PackSet.of(xts), tmp_path / "notes.lines")
 
 
 def test_bench_times_a_recording_beside_every_yardstick(track, capsys):
-    track.recording.with_name("own.pack").write_bytes(track.pack.content)
+    track.recording.with_name("own.pack").write_bytes(track.packs.members[0].content)
     arguments = "notes.lines", "--pack", "own.pack", "--notes", 10, "--json"
     (result,) = json_lines(counterd("bench", *arguments, cwd=track.recording.parent).stdout)
     for part in (result["back_to_back"], result["paced"]):
@@ -43,8 +44,8 @@ def test_a_loop_counts_each_note_once_a_pass(track):
 
 
 def test_a_slow_judge_is_late_only_where_the_belt_keeps_time(track, monkeypatch):
-    judge = Judge.judge
-    monkeypatch.setattr(Judge, "judge", lambda *given, **named: time.sleep(0.05) or judge(*given, **named))
+    decide = Judge.decide
+    monkeypatch.setattr(Judge, "decide", lambda *given, **named: time.sleep(0.05) or decide(*given, **named))
     assert track.run(Laps(), 4).late == 0
     paced = track.run(Laps(), 4, 2000)
     assert (paced.late, paced.counted) == (4, 0)

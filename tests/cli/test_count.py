@@ -19,7 +19,7 @@ from tests.support.helpers import counterd, json_lines
 
 
 def picture(mint, value="20", **options):
-    return Image.fromarray(mint.note(value, wear=0.1, **options).planes[0])
+    return Image.fromarray(mint.note(value, wear=0.1, **options).visible)
 
 
 def test_a_picture_counts_the_same_however_it_was_saved(tmp_path, mint, rng):
@@ -84,7 +84,7 @@ def test_captures_are_authenticated_and_pictures_beside_them_are_not(tmp_path, m
     picture(mint).save(tmp_path / "b.png")
     write_capture(tmp_path / "d", mint.note("5").planes, Origin())
     write_capture(tmp_path / "e", mint.note("5").planes, Origin(sensor="another make"))
-    reduced = np.stack([cv2.resize(plane, None, fx=0.9, fy=0.9) for plane in mint.note("5").planes])
+    reduced = {name: cv2.resize(plane, None, fx=0.9, fy=0.9) for name, plane in mint.note("5").planes.items()}
     write_capture(tmp_path / "f", reduced, Origin())
     done = counterd("count", tmp_path, "--pack", "XTS", "--json", status=2)
     notes = sorted(json_lines(done.stdout)[:-1], key=lambda note: note["source"])
@@ -128,10 +128,10 @@ def test_the_demo_agrees_with_its_truth_file(tmp_path):
 
 def test_a_recording_that_raises_a_fault_is_not_a_success(tmp_path):
     optics = Optics()
-    covered = np.zeros((3000, 3, optics.stream().width), np.uint8)
+    covered = np.zeros((3000, 3, 792), np.uint8)
     with closing(Recorder(tmp_path / "covered.lines")) as recorder:
-        recorder.add(StreamStarted(optics.stream(), optics.calibration(3)))
-        ticks = line_ticks(0, len(covered), 3, optics.pixel_mm)
+        recorder.add(StreamStarted(optics.stream(), optics.calibration(optics.stream())))
+        ticks = line_ticks(0, len(covered), 3, 0.254)
         for start in range(0, len(covered), 60):
             recorder.add(LineBlock(covered[start : start + 60], ticks[start : start + 60]))
     assert "fault sensor_blocked" in counterd("count", tmp_path / "covered.lines", "--pack", "XTS", status=2).stderr

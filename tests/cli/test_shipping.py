@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from benchmarks.shipping import build_wheel
 from counterd.cli.example import PURPOSES
 from counterd.cli.main import COMMANDS, build_app
-from tests.support.helpers import ROOT, counterd, json_lines, require
+from tests.support.helpers import ROOT, counterd, json_lines
 
 SOURCES = {"counterd": ROOT, "counterd_drivers": ROOT / "drivers", "counterd_models": ROOT / "models"}
 MODELS = [path for source in ("counterd/packs", "models") for path in (ROOT / source).rglob("*")]
@@ -21,9 +21,8 @@ MODELS = [path for path in MODELS if path.suffix in (".pack", ".onnx", ".npz")]
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    require(shutil.which("cc"), "a C compiler")
     folder = tmp_path_factory.mktemp("wheel")
-    shutil.copytree(ROOT, folder / "source", True, shutil.ignore_patterns(".*", "build", "*.egg-info", "*.so", "tests"))
+    shutil.copytree(ROOT, folder / "source", True, shutil.ignore_patterns(".*", "build", "*.egg-info", "tests"))
     with zipfile.ZipFile(build_wheel(folder / "source", folder)) as wheel:
         wheel.extractall(folder / "site")
     for name in ("torch", "onnx"):
@@ -36,7 +35,7 @@ def test_the_wheel_holds_every_file_and_the_licences(installed):
         path.relative_to(parent)
         for name, parent in SOURCES.items()
         for path in (parent / name).rglob("*")
-        if path.is_file() and path.suffix not in (".pyc", ".so", ".c", ".h")
+        if path.is_file() and "__pycache__" not in path.parts
     }
     assert len(wanted) > 200
     assert not {path for path in wanted if not (installed / path).exists()}

@@ -12,10 +12,13 @@ from counterd.config import Config
 from counterd.imaging.calibration import StoredCalibration
 from counterd.imaging.lines import LineBlock
 from counterd.machine.interfaces import Disconnected
+from counterd.verdict.pack_set import PackSet
 from counterd_drivers.genicam import GenicamSensor
-from counterd_drivers.simulator.optics import MODEL, Placed
+from counterd_drivers.simulator.projection import Placed
+from counterd_drivers.simulator.sensor_build import MODEL
 from counterd_drivers.simulator.virtual_board import VirtualBoard
 from tests.support.helpers import counterd, require
+from tests.support.lines import lines_of
 
 BLOCKS_A_NOTE = 8
 
@@ -26,8 +29,7 @@ def test_notes_from_the_camera_are_counted_and_a_failed_buffer_rejects_one(
     require(find_spec("pypylon"), "pypylon")
     monkeypatch.setenv("PYLON_CAMEMU", "1")
     optics, config = feeder.optics, Config()
-    lines = optics.scan([Placed(mint.note("20", wear=0.2), 8, 0, 3)], optics.pixel_mm, rng)
-    lines = np.concatenate([lines, *optics.bare_lines(64 * BLOCKS_A_NOTE - len(lines), 3)])
+    lines = lines_of(optics, [Placed(mint.note("20", wear=0.2), 8, 0, 3)], bare_rows=512)[0][: 64 * BLOCKS_A_NOTE]
     for number, block in enumerate(np.split(lines, BLOCKS_A_NOTE)):
         Image.fromarray(block.reshape(192, -1)).save(tmp_path / f"{number}.png")
     features = {"TestImageSelector": "Off", "ImageFileMode": "On", "ImageFilename": str(tmp_path)}
@@ -47,7 +49,7 @@ def test_notes_from_the_camera_are_counted_and_a_failed_buffer_rejects_one(
             camera.camera.ForceFailedBuffer.Execute()
 
     async def main(daemon):
-        daemon.inspector.calibrate(StoredCalibration.of(optics.calibration(3), optics.stream()))
+        daemon.inspector.calibrate(StoredCalibration.of(optics.calibration(optics.stream()), optics.stream()))
         daemon.on_scan.append(board.carry)
         daemon.on_event.append(fail_one_buffer)
         daemon.on_entry.append(lambda entry: notes.append(entry.flat()) if entry.record.kind == "note" else None)
@@ -55,7 +57,7 @@ def test_notes_from_the_camera_are_counted_and_a_failed_buffer_rejects_one(
             await app.command("start")
             await asyncio.wait_for(daemon.until(lambda: len(notes) >= 8), 60)
 
-    with open_app(config, xts, None, "simulation", board) as app:
+    with open_app(config, PackSet.of(xts), None, "simulation", board) as app:
         asyncio.run(main(app.daemon))
     assert [note["reason"] for note in notes if not note["counted"]] == ["dropped_lines"]
     assert {(note["value"], note["authenticity"]) for note in notes if note["counted"]} == {("20", "genuine")}

@@ -86,17 +86,18 @@ def test_the_driver_reads_a_fifo_or_a_device_and_survives_replugging(tmp_path, k
 
 
 def test_calibration_reports_dead_pixels_dirt_and_fading():
-    good = Optics().calibration(3)
-    assert [("dead pixels" in finding.text, finding.disqualifies) for finding in inspect(good, good)] == [
+    stream = Optics().stream()
+    good = Optics().calibration(stream)
+    assert [("dead pixels" in finding.text, finding.disqualifies) for finding in inspect(stream, good, good)] == [
         (True, False)
     ] * 3
-    response = good.white - good.dark
+    response = np.subtract(good.white, good.dark)
     response[0, 100:112] *= 0.7
     response[1] *= 0.7
     response[2] *= 0.1
     found = {
         x.text: x.disqualifies
-        for x in inspect(Calibration(good.dark, good.dark + response), good)
+        for x in inspect(stream, Calibration(good.dark, response + good.dark), good)
         if "dead" not in x.text
     }
     assert [(text.split(";")[0], bad) for text, bad in found.items()] == [

@@ -18,6 +18,7 @@ from counterd.host.control_lines import seal
 from counterd.host.control_port import NOTE_KEYS, ControlPort, ControlSettings
 from counterd.host.front_desk import FrontDesk
 from counterd.machine.commands import COMMANDS, Caller
+from counterd.verdict.pack_set import PackSet
 from counterd.verdict.reasons import Reason
 from tests.host.test_printer import EMPTY, READY, Played
 from tests.support.bench import Note, open_bench
@@ -233,7 +234,7 @@ def test_a_daemon_identifies_itself_as_its_log_does(tmp_path, xts):
     async def ask(app):
         return await app.command("identify"), await app.command("status")
 
-    with open_app(Config(machine="till-9"), xts, tmp_path, "simulation", board=None) as app:
+    with open_app(Config(machine="till-9"), PackSet.of(xts), tmp_path, "simulation", board=None) as app:
         identity, status = asyncio.run(ask(app))
     with read_log(tmp_path) as log:
         assert identity["log"] == {"origin": log.checkpoint().split()[0], "public_key": log.identity.public_key}

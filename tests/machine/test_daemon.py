@@ -8,9 +8,11 @@ from benchmarks.conservation import count_mixed
 from counterd.cli.attending import feed_all
 from counterd.machine.feed import diagram
 from counterd.machine.situation import RefusedError
-from counterd.verdict.judge import Judge
+from counterd.verdict.jury import Jury
 from counterd.verdict.pack import load_pack
+from counterd.verdict.pack_set import PackSet
 from tests.support.helpers import ROOT
+from tests.support.lines import as_file
 from tests.support.simulated import Simulated
 
 
@@ -46,14 +48,14 @@ def test_a_misfeed_is_rejected_under_its_own_name(xts, mint, feeder, good, misfe
 def test_a_verdict_made_late_rejects_that_note_only(xts, good):
     rig, turn = Simulated(xts, good), iter(range(6))
 
-    class Dawdling(Judge):
-        def judge(self, scan, **options):
+    class Dawdling(Jury):
+        def judge(self, *given):
             if next(turn) == 2:
                 rig.simulator.stall(0.07)
-            return super().judge(scan, **options)
+            return super().judge(*given)
 
     async def script(app):
-        app.daemon.inspector.examiner.judge = Dawdling(xts)
+        app.daemon.inspector.examiner.jury = Dawdling(PackSet.of(xts))
         await app.command("start")
 
     rig.run(script)
@@ -78,7 +80,7 @@ def test_a_command_that_the_board_refuses_is_late_too(xts, good):
 
 def test_a_judge_that_crashes_rejects_the_note_and_stops_the_feed(xts, good):
     async def script(app):
-        app.daemon.inspector.examiner.judge.judge = None
+        app.daemon.inspector.examiner.jury.judge = None
         await app.command("start")
 
     rig = Simulated(xts, good).run(script)
@@ -119,8 +121,7 @@ def test_a_jam_counts_none_of_the_notes_in_the_path(xts, mint, feeder, good):
 
 
 def test_a_pack_without_infrared_stacks_nothing_while_authentication_is_on(xts, mint, feeder):
-    sheet = next(mint.stack())
-    visible_only = feeder.pick(type(sheet)(sheet.planes[:1].clip(48), sheet.pixel_mm, sheet.origin, sheet.truth))
+    visible_only = feeder.pick(as_file(mint.note("20"), "vis"))
     assert Simulated(xts, [visible_only]).run().reasons == ["unauthenticated"]
 
 

@@ -13,6 +13,7 @@ from counterd.machine.situation import QuestionError, RefusedError
 from counterd.machine.transport import Transport
 from counterd.verdict.fitness.limits import Limits
 from counterd.verdict.manifest import Design
+from counterd.verdict.pack_set import PackSet
 from counterd.verdict.reasons import Reason
 from counterd.verdict.verdict import Verdict
 from tests.support.bench import DESIGNS, Note
@@ -63,7 +64,7 @@ def test_no_note_is_genuine_without_its_size(xts, judge, mint, feeder):
     scan = feeder.scan(mint.note("20", wear=0))
     unscaled = scan.stream.model_copy(update={"to_scale": False})
     assert [judge.judge(x).authenticity for x in (scan, replace(scan, stream=unscaled))] == ["genuine", "unchecked"]
-    assert "not to scale" in stream_objection(unscaled, simulated=True, authenticating_with=xts.manifest)
+    assert "not to scale" in stream_objection(unscaled, PackSet.of(xts), simulated=True, authenticate=True)
 
 
 def test_a_lost_host_does_not_block_a_recount(make_bench):

@@ -5,6 +5,7 @@ import torch
 from captum.attr import LayerGradCam
 from torch.nn import functional
 
+from counterd.imaging.channels import joint_input
 from counterd.imaging.normalise import network_input
 from counterd.verdict.heatmaps import explain_heads, grad_cam, pgrad_cam
 from counterd.verdict.network import Network
@@ -21,7 +22,7 @@ pytestmark = pytest.mark.offline
 @pytest.fixture(scope="module")
 def model():
     torch.manual_seed(0)
-    model = JointNetwork(3, 7, load_descriptor()).train()
+    model = JointNetwork(3, 8, load_descriptor()).train()
     for _ in range(30):  # so that folding has running statistics to get wrong
         model(torch.randn(4, 3, 60, 120))
     return model.eval()
@@ -35,7 +36,7 @@ def pack(model, xts):
 
 @pytest.fixture
 def planes(mint, feeder):
-    return feeder.scan(mint.note("20")).planes
+    return joint_input(feeder.scan(mint.note("20")).planes)
 
 
 def as_input(planes):
@@ -66,15 +67,15 @@ def test_a_pack_runs_the_graph_that_it_holds(model, pack, planes):
 
 
 def test_the_loss_weighs_authenticity_twice(model):
-    logits = torch.zeros(1, 13)
+    logits = torch.zeros(1, 14)
     targets = dict.fromkeys(("value", "direction", "authenticity"), torch.tensor([0]))
-    assert model.loss(logits, targets).item() == pytest.approx(np.log(7) + np.log(4) + 2 * np.log(2))
+    assert model.loss(logits, targets).item() == pytest.approx(np.log(8) + np.log(4) + 2 * np.log(2))
 
 
 @pytest.mark.parametrize("head", ["value", "direction", "authenticity"])
 def test_heat_maps_agree_with_autograd_captum_and_the_equations(model, pack, planes, head):
     explained = explain_heads(pack, planes)[head]
-    target = range(13)[heads(7)[head]][explained.choice]
+    target = range(14)[heads(8)[head]][explained.choice]
     maps = model.maps(as_input(planes)).detach().requires_grad_()
     (gradient,) = torch.autograd.grad(model.logits(maps)[0, target], maps)
     assert explained.gradient == pytest.approx(gradient[0].numpy(), abs=2e-3 * gradient.abs().max().item())

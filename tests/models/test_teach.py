@@ -118,8 +118,8 @@ def test_capture_will_not_hide_a_folder_of_labelled_pictures(taught, tmp_path):
 def test_one_picture_a_design_makes_a_visible_pack(tmp_path, mint, feeder):
     for value in ("1", "2", "50"):
         (folder := tmp_path / "XTS" / value / "front").mkdir(parents=True)
-        Image.fromarray(mint.note(value, wear=0).planes[0]).save(folder / "only.jpg")
-    assert read_note(folder / "only.jpg").infrared is None
+        Image.fromarray(mint.note(value, wear=0).visible).save(folder / "only.jpg")
+    assert not read_note(folder / "only.jpg").planes
     done = counterd("teach", tmp_path, "-o", tmp_path / "my.pack", "--steps", 50)
     assert "Untested: 1 XTS front" in done.stdout
     assert "does not authenticate" in done.stdout

@@ -207,7 +207,7 @@ def test_a_new_owners_way_from_an_empty_state(page, tmp_path):
 
 
 def test_the_demo_needs_no_login_and_takes_the_users_pictures(page, tmp_path, mint):
-    Image.fromarray(mint.note("100", wear=0).planes[0]).save(tmp_path / "mine.jpg")
+    Image.fromarray(mint.note("100", wear=0).visible).save(tmp_path / "mine.jpg")
     (tmp_path / "broken.png").write_text("no picture")
     (tmp_path / "demo.yaml").write_text("simulation: {distinct_notes: 5, forgeries: 0, misfeeds: 0}")
     command = [*COUNTERD, "demo", "--no-browser", "--port", "0", "--rate", "1500", "--config", tmp_path / "demo.yaml"]

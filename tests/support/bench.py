@@ -19,8 +19,8 @@ from counterd.machine.commands import Caller
 from counterd.machine.controller import Controller
 from counterd.machine.daemon import Daemon
 from counterd.machine.dispatcher import Dispatcher
+from counterd.machine.passage import Passage
 from counterd.machine.situation import HostWishes
-from counterd.machine.tracker import Passage
 from counterd.machine.transport import Pocket, Transport
 from counterd.machine.workshop import Workshop
 from counterd.verdict.fitness.grading import Fitness
@@ -28,7 +28,7 @@ from counterd.verdict.manifest import Design
 from counterd.verdict.reasons import Reason
 from counterd.verdict.serials.reader import Serial
 from counterd.verdict.verdict import Verdict
-from counterd_drivers.simulator.paper_path import JAMMED, Flight, PaperPath
+from counterd_drivers.simulator.paper_path import JAMMED, REMOVED, Flight, PaperPath
 
 DESIGNS = [
     Design(currency=currency, value=value, series=series)
@@ -68,7 +68,7 @@ def notes(*values):
 class NoInspector:
     """The bench hands over verdicts itself."""
 
-    watch_list = manifest = None
+    watch_list = packs = None
 
     def __init__(self, currencies):
         self.denominations = list(dict.fromkeys(x.denomination for x in DESIGNS if x.currency in currencies))
@@ -79,24 +79,48 @@ class NoInspector:
     def forget_note(self):
         pass
 
-    def objection_to(self, manifest):
+    def objection_to(self, packs):
         return None
 
 
 class Bench:
-    def __init__(self, state, stackers=1, *, capacity=None, takes=(), currencies=("EUR",), host=None, senses=True):
-        """`host` is None, "owner" or "listener". Without `senses`, no pocket can tell that it was emptied."""
+    def __init__(
+        self,
+        state,
+        stackers=1,
+        *,
+        capacity=None,
+        takes=(),
+        currencies=("EUR",),
+        host=None,
+        senses=True,
+        resting="reject",
+    ):
+        """`host` is None, "owner" or "listener". Without `senses`, no pocket can tell that it was emptied.
+
+        The pocket without a gate is "reject", or the last "stacker", or the only one: "single".
+        """
         pockets = [
             Pocket(name=f"s{n}", kind="stacker", gate_mm=200 + 100 * n, sensor_mm=260 + 100 * n, capacity=capacity)
             for n in range(stackers)
         ]
         pockets[-1] = pockets[-1].model_copy(update={"takes": list(takes)})
-        self.transport = Transport(pockets=[*pockets, Pocket(name="reject", kind="reject", sensor_mm=460)])
+        reject = Pocket(name="reject", kind="reject", sensor_mm=460)
+        if resting != "reject":
+            last = pockets[-1]
+            reject = reject.model_copy(update={"gate_mm": last.gate_mm, "sensor_mm": last.sensor_mm})
+            pockets[-1] = last.model_copy(update={"gate_mm": None, "sensor_mm": 460})
+        self.transport = Transport(pockets=pockets[-1:] if resting == "single" else [*pockets, reject])
         self.state, self.currencies, self.host, self.senses = state, currencies, host, senses
         self.path, self.hopper = PaperPath(self.transport, 1), []
-        self.piles = {name: [] for name in (*self.transport.by_name, JAMMED)}
-        self.path.on_landing.append(lambda landing: self.piles[landing.pocket].append(landing.sheet))
+        self.piles = {name: [] for name in (*self.transport.by_name, JAMMED, REMOVED)}
+        self.path.on_landing.append(self.on_landing)
+        self.misfeeds = []  # for the next picks: None, "double", "triple", "chained", "too_close" or "unseen"
+        self.vetoes = {}  # by note: the detector, and after how many mm
+        self.unentered, self.verdicts, self.next_pick, self.sent = [], {}, 120, []
         self.tick, self.running, self.feeding, self.unscanned, self.lag = 0, False, False, [], 0
+        self.on_entry = []
+        self.verdict_lag = 0  # in mm, as `lag` is for commands
         self.disk_full, self.credited, self._requests = False, {}, count()
         self.loop = asyncio.new_event_loop()
         self.store = Store(state, "bench", "simulation")
@@ -117,6 +141,7 @@ class Bench:
         self.controller = Controller(self.transport, clerk, authenticate=True)
         clerk.write(records.Started(batch=0, version="bench"))
         self.daemon = Daemon(clerk, self.controller, NoInspector(self.currencies), self, self)
+        self.daemon.on_entry += [lambda entry: [listener(entry) for listener in self.on_entry]]
         workshop = Workshop(self.daemon, self.state, LogArchive(self.state), paper_transmission=0.45)
         self.dispatcher, self.outbox = Dispatcher(self.daemon, workshop), Outbox(self.daemon, "ssp")
         self.sense()
@@ -150,11 +175,28 @@ class Bench:
             postbox.condition("disk_full", None)
 
     def send(self, command):
-        if isinstance(command, hardware.Feed):
-            self.feeding, self.running = command.on, self.running or command.on
-        else:
-            for refusal in self.path.steer(command, self.tick + self.lag):
-                self.controller.on_device(refusal)
+        self.sent.append(command)
+        match command:
+            case hardware.Feed(on):
+                if on:
+                    self.path.resume()
+                self.feeding, self.running = on, self.running or on
+            case hardware.Pause(tick):
+                self.path.pause(tick, self.tick + self.lag)
+            case hardware.Resume(picking, pause_tick):
+                self.path.resume(pause_tick)
+                self.feeding, self.running = picking, True
+            case _:
+                for refusal in self.path.steer(command, self.tick + self.lag):
+                    self.controller.on_device(refusal)
+
+    def tick_now(self):
+        return self.tick
+
+    def on_landing(self, landing):
+        if landing.lifted_from:
+            self.piles[landing.lifted_from].pop()
+        self.piles[landing.pocket].append(landing.sheet)
 
     # What people and the world do.
 
@@ -181,20 +223,55 @@ class Bench:
 
     def step(self, *, sync=True):
         self.tick += STEP_MM
-        if self.feeding and self.hopper and self.tick % 120 == 0:
-            self.path.flights.append(flight := Flight(self.tick + 40, self.tick + 110, (self.hopper.pop(0),)))
-            self.unscanned.append(flight)
+        if self.path.pause_tick is not None:
+            self.tick = max(min(self.tick, self.path.pause_tick), self.path.tick)
+        if self.feeding and self.hopper and self.tick >= self.next_pick:
+            self.pick(self.tick + 40)
             self.tell(hardware.HopperSensed(bool(self.hopper)), sync=sync)
-        if self.unscanned and self.unscanned[0].trail_tick <= self.tick:
-            flight = self.unscanned.pop(0)
-            passage = Passage(flight.lead_tick, flight.trail_tick, flight.sheets[0].verdict())
-            self.controller.on_verdict(passage, self.tick)
-        self.controller.on_lines(self.tick)
+        self.scan()
         self.tell(sync=sync)
-        self.tell(*self.path.move_to(self.tick), hardware.BeltAt(self.tick), sync=sync)
-        if not self.path.flights and not (self.feeding and self.hopper):
+        events = self.path.move_to(self.tick)
+        if hardware.Halted("jam") in events:
+            self.halt()
+        self.tell(*events, hardware.BeltAt(self.tick), sync=sync)
+        if self.path.paused:
+            self.running = False
+            self.tell(hardware.BeltPaused(self.tick), sync=sync)
+        elif self.running and not self.path.busy and not (self.feeding and self.hopper):
             self.running = self.feeding = False
             self.tell(hardware.BeltStopped(self.tick, not self.hopper), sync=sync)
+
+    def pick(self, lead):
+        misfeed = self.misfeeds.pop(0) if self.misfeeds else None
+        wanted = {"double": 2, "triple": 3, "chained": 2, "too_close": 2}.get(misfeed, 1)
+        sheets, self.hopper = tuple(self.hopper[:wanted]), self.hopper[wanted:]
+        if misfeed == "too_close":
+            flights = [Flight(lead + 73 * n, lead + 73 * n + 70, (sheet,)) for n, sheet in enumerate(sheets)]
+        else:
+            flights = [Flight(lead, lead + (130 if misfeed == "chained" else 70), sheets)]
+        for flight in flights:
+            together = Verdict(Reason.CHAINED if misfeed == "chained" else Reason.DOUBLE)
+            self.verdicts[flight.lead_tick] = together if len(flight.sheets) > 1 else flight.sheets[0].verdict()
+            if flight.sheets[0] in self.vetoes:
+                self.path.veto(flight, *self.vetoes.pop(flight.sheets[0]))
+        self.path.flights += flights
+        if misfeed != "unseen":
+            self.unentered += flights
+        self.next_pick = flights[-1].trail_tick + 10
+
+    def scan(self):
+        """As the scanner does: each leading edge, and then that note's verdict."""
+        while True:
+            if self.unscanned and self.unscanned[0].trail_tick + self.verdict_lag <= self.tick:
+                flight = self.unscanned.pop(0)
+                passage = Passage(flight.lead_tick, flight.trail_tick, self.verdicts.pop(flight.lead_tick))
+                self.controller.on_verdict(passage, self.tick)
+            elif not self.unscanned and self.unentered and self.unentered[0].lead_tick <= self.tick:
+                self.unscanned.append(flight := self.unentered.pop(0))
+                self.controller.on_leading_edge(flight.lead_tick, self.tick)
+            else:
+                break
+        self.controller.on_lines(self.tick - self.verdict_lag)
 
     def steps(self, number, *, sync=True):
         for _ in range(number):
@@ -204,8 +281,9 @@ class Bench:
     def halt(self, run_on_steps=0):
         """The belt stops, perhaps after running on unseen."""
         self.path.move_to(self.tick + run_on_steps * STEP_MM)
+        self.tick = max(self.tick, self.path.tick)
         self.path.clear_by_hand()
-        self.running, self.feeding, self.unscanned = False, False, []
+        self.running, self.feeding, self.unscanned, self.unentered = False, False, [], []
 
     def pull_the_plug(self, run_on_steps=0):
         self.halt(run_on_steps)
@@ -223,10 +301,19 @@ class Bench:
 
     def take(self, pocket):
         pile, self.piles[pocket] = self.piles[pocket], []
-        if pile and pocket != JAMMED and self.senses:
+        self.path.empty(pocket)
+        if pile and pocket in self.transport.by_name and self.senses:
             self.reported_empty.add(pocket)
             self.tell(hardware.PocketEmptied(pocket))
         return pile
+
+    def lift(self, sheets):
+        """Top first."""
+        self.path.lift(sheets)
+        if self.piles[REMOVED] and not self.piles[self.transport.resting] and self.senses:
+            self.reported_empty.add(self.transport.resting)
+            self.tell(hardware.PocketEmptied(self.transport.resting))
+        return self.take(REMOVED)
 
     def drop(self, note, pocket):
         self.piles[pocket].append(note)

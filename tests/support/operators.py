@@ -23,8 +23,8 @@ from counterd_drivers.simulator.paper_path import JAMMED
 from tests.support.bench import SUPERVISOR, Bench, Note
 from tests.support.papers import Papers, without_zeros
 
-STACKERS = ("s0", "s1")
-POCKETS = (*STACKERS, "reject")
+POCKETS = ("s0", "s1", "reject")  # a single pocket has only the first
+MISFEEDS = st.lists(st.sampled_from([None, None, "double", "triple", "chained", "too_close"]), min_size=1, max_size=4)
 CALLERS = (SUPERVISOR, Caller("operator", "panel", "olga"), Caller("supervisor", "panel", "sam"))
 NOTES = st.builds(
     Note,
@@ -52,12 +52,22 @@ class AtTheBench(RuleBasedStateMachine):
     """What befalls either operator, and what must hold for both."""
 
     bench = None
+    resting = "reject"
 
     @initialize(host=st.sampled_from([None, "owner", "listener"]), senses=st.sampled_from([True, True, False]))
     def switch_on(self, host, senses):
         self.folder = tempfile.TemporaryDirectory()
         state = Path(self.folder.name)
-        self.bench = Bench(state, 2, capacity=5, currencies=("EUR", "USD"), host=host, senses=senses)
+        self.bench = Bench(
+            state,
+            1 if self.resting == "single" else 2,
+            resting=self.resting,
+            capacity=5,
+            currencies=("EUR", "USD"),
+            host=host,
+            senses=senses,
+        )
+        self.stackers = self.bench.transport.stackers
         self.papers, self.checked_at = Papers(state), 0
         self.begin()
 
@@ -86,7 +96,7 @@ class AtTheBench(RuleBasedStateMachine):
         bench = self.bench
         SEEN[mishap] += 1
         if mishap.startswith("gate"):
-            bench.path.stuck["s0"] = mishap == "gate open"
+            bench.path.stuck["reject" if self.resting == "stacker" else "s0"] = mishap == "gate open"
             bench.steps(before + after)
             bench.path.stuck.clear()
             return
@@ -103,7 +113,24 @@ class AtTheBench(RuleBasedStateMachine):
             bench.halt()
             bench.tell(hardware.Halted("jam"))
             if mishap == "jam wound through" and bench.piles[JAMMED]:
-                bench.drop(bench.piles[JAMMED].pop(), STACKERS[after % 2])
+                bench.drop(bench.piles[JAMMED].pop(), self.stackers[after % len(self.stackers)])
+
+    @precondition(lambda self: self.resting != "reject" and not self.bench.misfeeds)
+    @rule(misfeeds=MISFEEDS)
+    def the_picker_slips(self, misfeeds):
+        self.bench.misfeeds = misfeeds
+
+    @precondition(lambda self: self.bench.path.paused)
+    @rule(mishap=st.sampled_from(["cover", "board"]))
+    def mishap_in_a_pause(self, mishap):
+        SEEN[f"{mishap} in a pause"] += 1
+        self.bench.halt()
+        if mishap == "cover":
+            self.bench.tell(hardware.Halted("cover_opened"))
+        else:
+            self.bench.tell(hardware.Disconnected("board", "gone"), hardware.Connected("board"))
+            self.bench.sense()
+            self.bench.tell()
 
     @precondition(lambda self: not self.bench.running)
     @rule()
@@ -182,6 +209,7 @@ class Obedient(AtTheBench):
     def begin(self):
         self.brought, self.aside, self.counted, self.keyed, self.recounted, self.rekeyed = [], [], [], [], [], []
         self.passing, self.owed_to_host, self.coins = False, Counter(), Decimal(0)
+        self.in_hand, self.lifted_for = [], None  # lifted notes, and the record that the advice last named
 
     def end(self):
         if self.brought and self.bench.deposit.is_open:
@@ -203,7 +231,7 @@ class Obedient(AtTheBench):
         return self.bench.status["advice"]["step"]
 
     def between_runs(self):
-        return self.step in ("load", "load_or_close") and not self.aside
+        return self.step in ("load", "load_or_close") and not (self.aside or self.in_hand)
 
     @precondition(between_runs)
     @rule(pile=PILES)
@@ -230,10 +258,10 @@ class Obedient(AtTheBench):
     @precondition(lambda self: self.between_runs() and self.bench.deposit.is_open and self.bench.deposit.tally.fed)
     @rule(mode=st.sampled_from(["value", "face"]))
     def sort_the_same_notes_again(self, mode):
-        if mode != self.bench.status["setup"]["mode"] and not self.bench.piles["reject"]:
+        if mode != self.bench.status["setup"]["mode"] and not self.bench.piles.get("reject"):
             SEEN["second passes"] += 1
             self.press("mode", name=mode)
-            self.take_out(STACKERS, self.counted)
+            self.take_out(self.stackers, self.counted)
             self.passing, pile, self.counted = True, self.counted, []
             self.bench.load(*pile)
 
@@ -261,7 +289,8 @@ class Obedient(AtTheBench):
                 bench.poll()
             if self.between_runs() and not bench.running:
                 break
-            if self.step in ("feed_rejects", "start") and not self.passing:  # or it may reject them for ever
+            feeds_again = self.step in ("feed_rejects", "start") or (self.step == "load_or_close" and self.in_hand)
+            if feeds_again and not self.passing:  # or it may reject them for ever
                 self.press("setup", mode="mixed", stop_notes=0, stop_amount="")
             self.act()
         else:
@@ -297,6 +326,8 @@ class Obedient(AtTheBench):
                 elif HOPPER in places:
                     bench.load(*bench.take(JAMMED))
                 self.press("clear", trouble)
+            case "lift":
+                self.lift(advice, recount, trouble)
             case "set_aside":
                 self.aside += bench.unload() if HOPPER in places else []
                 self.take_out(pockets, self.aside)
@@ -325,9 +356,12 @@ class Obedient(AtTheBench):
             case "reconcile":
                 for credit in status["credits"]["in_doubt"]:
                     self.press("reconcile", credit=credit, outcome="received" if credit in bench.credited else "resend")
-            case "load_or_close" if ASIDE in places:
-                pile, self.aside = self.aside, []
-                bench.load(*pile)
+            case "load_or_close":
+                if ASIDE in places:
+                    pile, self.aside = self.aside, []
+                    bench.load(*pile)
+                pile, self.in_hand = self.in_hand, []
+                self.key_in_or_feed(pile, None)
 
     def load_recount(self, pockets, *, whole):
         pile, self.recounted = self.recounted + self.rekeyed, []
@@ -346,9 +380,29 @@ class Obedient(AtTheBench):
             self.counted, self.keyed = self.counted + self.recounted, self.keyed + self.rekeyed
             self.recounted, self.rekeyed = [], []
 
+    def lift(self, advice, recount, trouble):
+        (key,) = advice["actions"]
+        if self.lifted_for != key["arguments"]["record"]:  # or it was done, and only the key went astray
+            self.lifted_for, pile = key["arguments"]["record"], self.bench.lift(advice["sheets"])
+            assert (
+                advice["level"] == "alarm"
+                or advice["sheets"] is None
+                or not any(x.forged and not x.refused for x in pile)
+            )
+            if self.bench.status["second_pass"]:
+                self.counted += pile
+            elif recount:
+                self.key_in_or_feed(pile, recount)
+            else:
+                self.in_hand += pile
+        self.press(key["command"], trouble, **key["arguments"])
+
     def feed_rejects(self, recount):
         pile = []
         self.take_out(["reject"], pile)
+        self.key_in_or_feed(pile, recount)
+
+    def key_in_or_feed(self, pile, recount):
         for note in pile:
             if note.refused and not note.forged:
                 self.press("manual", value=note.value, currency=note.currency)
@@ -357,9 +411,9 @@ class Obedient(AtTheBench):
 
 
 COMMANDS = st.one_of(
-    st.sampled_from(["start", "start", "start", "clear", "clear", "stop", "close", "recounted", "empty", "open"]).map(
-        lambda name: (name, {})
-    ),
+    st.sampled_from(
+        ["start", "start", "start", "clear", "clear", "stop", "close", "recounted", "empty", "open", "lifted"]
+    ).map(lambda name: (name, {})),
     st.tuples(st.sampled_from(["close", "recounted", "recount"]), st.just({"force": True})),
     st.tuples(st.just("recount"), st.fixed_dictionaries({"scope": st.sampled_from(["doubted", "batch"])})),
     st.tuples(st.just("start"), st.fixed_dictionaries({"again": st.booleans()})),
@@ -388,11 +442,12 @@ class Fallible(AtTheBench):
     """Does anything at any time. Whatever the machine's sensors could show must be refused, or mark the deposit."""
 
     def begin(self):
-        self.table = []
+        self.table, self.landed_at = [], {}
         self.true = Counter()  # by batch and currency: each pass into a stacker, and each entry that was answered
         self.stacked_in, self.waited_through = {}, {}  # by note: the phase of its landing, and of its last wait
         self.must_be_marked, self.closed_by_start, self.before_recount = set(), set(), None
         self.bench.path.on_landing.append(self.on_landing)
+        self.bench.on_entry.append(self.on_entry)
 
     def end(self):
         pass
@@ -403,14 +458,17 @@ class Fallible(AtTheBench):
 
     def on_landing(self, landing):
         bench, note, phase = self.bench, landing.sheet, self.phase()
+        if landing.lifted_from:
+            return
         for waiting in bench.hopper:
             self.waited_through.setdefault(waiting, phase)
         earlier = self.waited_through.pop(note, phase)
-        if landing.pocket not in STACKERS:
+        if landing.pocket not in self.stackers:
             return
         batch, kind = phase
         if kind == "count" and not note.forged:
             self.true[batch, note.currency] += note.value
+            self.landed_at.setdefault(landing.lead_tick, []).append((batch, note))
         # Notes that were left in the hopper are counted where they do not belong.
         runs_stand_alone = earlier[0] != batch and earlier[0] in self.closed_by_start
         if earlier != phase and kind != "again" and (earlier[1], kind) != ("again", "recount") and not runs_stand_alone:
@@ -420,11 +478,25 @@ class Fallible(AtTheBench):
             self.must_be_marked.add((batch, "stacked on another deposit's notes"))
         self.stacked_in[note] = phase
 
+    def on_entry(self, entry):
+        """What the operator is told to take off is no part of the total."""
+        if getattr(entry.record, "to_lift", False):
+            for batch, note in self.landed_at.pop(entry.record.tick, ()):
+                self.true[batch, note.currency] -= note.value
+
     @rule(pile=PILES, start=st.booleans())
     def a_customer_brings_notes(self, pile, start):
         self.bench.load(*pile)
         if start:
             self.any_command(("start", {}), None, SUPERVISOR)
+
+    @precondition(lambda self: self.bench.status["advice"]["step"] == "lift")
+    @rule()
+    def lift_as_told(self):
+        """Lifting anything else is among the things that the machine cannot see."""
+        advice = self.bench.status["advice"]
+        self.table += self.bench.lift(advice["sheets"])
+        self.any_command(("lifted", {}), None, SUPERVISOR)
 
     @rule(command=COMMANDS, trouble=TROUBLES, caller=st.sampled_from(CALLERS))
     def any_command(self, command, trouble, caller):
@@ -471,7 +543,7 @@ class Fallible(AtTheBench):
             lambda: self.any_command(("clear", {}), None, SUPERVISOR),
             lambda: self.move_a_pile(HOPPER, "table"),
             lambda: self.any_command(("recount", {"scope": scope}), None, SUPERVISOR),
-            *(lambda name=name: self.move_a_pile(name, HOPPER) for name in STACKERS),
+            *(lambda name=name: self.move_a_pile(name, HOPPER) for name in self.stackers),
             lambda: self.any_command(("empty", {}), None, SUPERVISOR),
             lambda: self.any_command(("start", {}), None, SUPERVISOR),
             self.bench.run_out,
@@ -492,6 +564,8 @@ class Fallible(AtTheBench):
     @rule(source=st.sampled_from(PLACES), onto=st.sampled_from([HOPPER, HOPPER, "table"]))
     def move_a_pile(self, source, onto):
         bench = self.bench
+        if source not in (HOPPER, "table", *bench.piles):
+            return
         if source == onto or (bench.running and source in POCKETS and bench.path.flights):
             return
         if source == "table":
@@ -509,7 +583,8 @@ class Fallible(AtTheBench):
     @rule(pocket=st.sampled_from(POCKETS))
     def put_a_note_in_a_pocket(self, pocket):
         bench, note = self.bench, replace(self.table.pop())
-        joins_the_count = pocket in STACKERS and self.phase()[1] != "again" and bench.deposit.is_open
+        pocket = pocket if pocket in bench.piles else "s0"
+        joins_the_count = pocket in self.stackers and self.phase()[1] != "again" and bench.deposit.is_open
         joins_the_count = joins_the_count and not bench.daemon.ledger.load(pocket).stale
         bench.drop(note, pocket)
         assert not joins_the_count or pocket in bench.status["in_doubt"]
@@ -530,3 +605,8 @@ class Fallible(AtTheBench):
 
     def new_notes(self):
         return self.bench.records("note")[-20:] if self.bench.host and self.bench.deposit.recounts else []
+
+
+def on_a_machine(operator, resting):
+    """`resting` is as the bench takes it."""
+    return type(operator.__name__, (operator,), {"resting": resting})

@@ -6,11 +6,12 @@ from counterd.app import open_app
 from counterd.cli.attending import feed_all
 from counterd.cli.simulating import make_simulator
 from counterd.config import Config
+from counterd.verdict.pack_set import PackSet
 
 
 class Simulated:
     def __init__(self, pack, strips, config=None):
-        self.pack, self.config = pack, config or Config()
+        self.packs, self.config = pack if isinstance(pack, PackSet) else PackSet.of(pack), config or Config()
         self.landings, self.entries, self.devices = [], [], []
         self.simulator = make_simulator(self.config, paced=False, on_landing=self.landings.append)
         self.mechanism = self.simulator.mechanism
@@ -18,7 +19,7 @@ class Simulated:
 
     def run(self, script=None, state=None):
         async def main():
-            with open_app(self.config, self.pack, state, "simulation", self.simulator, self.devices) as self.app:
+            with open_app(self.config, self.packs, state, "simulation", self.simulator, self.devices) as self.app:
                 self.daemon = self.app.daemon
                 self.daemon.on_entry.append(self.entries.append)
                 async with self.daemon.running():

@@ -10,20 +10,22 @@ from benchmarks import fitness as benchmark
 from counterd.imaging.note_files import Origin, write_capture
 from counterd.verdict.examiner import Examiner
 from counterd.verdict.fitness.limits import KINDS, Limits
-from counterd.verdict.judge import Judge
+from counterd.verdict.jury import Jury
 from counterd.verdict.labels import read_labels
 from counterd.verdict.manifest import Design
 from counterd.verdict.pack import load_pack
+from counterd.verdict.pack_set import PackSet
 from counterd_drivers.simulator.damage import DEFECTS, damaged
 from counterd_drivers.simulator.xts.artwork import DENOMINATIONS
 from tests.support.helpers import counterd, json_lines
+from tests.support.lines import as_file
 
 pytestmark = pytest.mark.offline
 
 
 @pytest.fixture(scope="module")
 def examiner(xts):
-    return Examiner(Judge(benchmark.without_counterfeit_head(xts)), Limits())
+    return Examiner(Jury(PackSet.of(benchmark.without_counterfeit_head(xts))), Limits())
 
 
 def examined(examiner, feeder, sheet):
@@ -33,19 +35,19 @@ def examined(examiner, feeder, sheet):
 @pytest.mark.parametrize("kind", DEFECTS)
 def test_each_defect_is_measured_and_the_note_keeps_its_value(kind, examiner, mint, feeder, rng, xts):
     size, measured = 1.25 * Limits().of(kind, xts.manifest.designs[0]), []
-    for number in range(5):
+    for number in range(8):
         sheet = damaged(mint.note("20", front=number % 2, wear=0), kind, size, rng)
         verdict = examined(examiner, feeder, sheet.turned() if number > 2 else sheet)
         if verdict.reason is None:
             assert verdict.design.money == "20 XTS"
             measured += [max((x["size"] for x in verdict.fitness.defects if x["kind"] == kind), default=0)]
-    assert len(measured) >= 4
+    assert len(measured) >= 5
     assert np.median(measured) == pytest.approx(size, rel=0.15)
 
 
 def test_an_outline_lies_on_its_defect_in_the_upright_note(examiner, mint, feeder):
     sheet = mint.note("10", wear=0)
-    for plane, level in zip(sheet.planes, (8, 8, 255), strict=True):
+    for plane, level in zip(sheet.planes.values(), (8, 8, 255), strict=True):
         cv2.circle(plane, (round(120 / sheet.pixel_mm), round(20 / sheet.pixel_mm)), 9, (level,), -1)
     (hole,) = (x for x in examined(examiner, feeder, sheet.turned()).fitness.defects if x["unfit"])
     assert np.mean(hole["outline"], 0) == pytest.approx((120, 20), abs=1.5)
@@ -74,7 +76,8 @@ def test_no_allowance_lets_a_forgery_through(xts, rng):
 def test_slits_where_the_thread_belongs_are_not_mended(examiner, mint, feeder):
     sheet = mint.note("50", kind="no_thread", wear=0)
     column, deep = round(DENOMINATIONS["50"].thread * 152 / sheet.pixel_mm), round(22 / sheet.pixel_mm)
-    sheet.planes[:, np.r_[:deep, -deep:0], column - 6 : column + 6] = np.array([8, 8, 255])[:, None, None]
+    for plane, level in zip(sheet.planes.values(), (8, 8, 255), strict=True):
+        plane[np.r_[:deep, -deep:0], column - 6 : column + 6] = level
     assert examined(examiner, feeder, sheet).reason is not None
 
 
@@ -83,9 +86,9 @@ def test_a_reduced_copy_is_not_taken_for_a_shortened_note(examiner, mint, feeder
     assert examined(examiner, feeder, replace(sheet, pixel_mm=sheet.pixel_mm * 0.95)).reason == "wrong_size"
 
 
-def test_what_cannot_be_measured_is_unchecked(judge, examiner, mint, feeder):
+def test_what_cannot_be_measured_is_unchecked(packs, examiner, mint, feeder):
     sheet = mint.note("5", wear=0)
-    picture = replace(sheet, planes=sheet.planes[:1], origin=Origin())
+    picture = as_file(sheet, "vis", origin=Origin())
     assert examined(examiner, feeder, picture).fitness.unchecked == list(KINDS)
     visible = replace(picture, origin=sheet.origin)
     fitness = examined(examiner, feeder, visible).fitness
@@ -94,7 +97,7 @@ def test_what_cannot_be_measured_is_unchecked(judge, examiner, mint, feeder):
         ["tape", "stain_on_paper", "stain_on_print", "writing", "soil"],
     )
     off = Limits(tape_mm2=None, stain_on_paper_mm2=None, stain_on_print_mm2=None, writing_mm2=None, soil_density=None)
-    assert examined(Examiner(judge, off), feeder, visible).fitness.grade == "fit"
+    assert examined(Examiner(Jury(packs), off), feeder, visible).fitness.grade == "fit"
 
 
 def test_the_soil_limit_follows_the_euro_note():

@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from counterd.imaging.channels import joint_input
 from counterd.verdict.infrared import KIND_OF, KINDS, LAYOUT, STATISTICS, InfraredCheck, Reference, missing_paper
 
 pytestmark = pytest.mark.offline
@@ -34,7 +35,8 @@ def patches(plane):
 
 
 def test_infrared_statistics_are_what_the_layout_says(mint, feeder):
-    mean, note = (feeder.scan(mint.note("20", kind=kind, wear=0.8)).planes for kind in ("genuine", "wrong_ink"))
+    scans = (feeder.scan(mint.note("20", kind=kind, wear=0.8)) for kind in ("genuine", "wrong_ink"))
+    mean, note = (joint_input(scan.planes) for scan in scans)
     expected_logs, logs = np.log(mean + 12.0), np.log(note + 12.0)
     change = np.array([patches(seen) - patches(usual) for seen, usual in zip(logs, expected_logs, strict=True)])
     levels = np.sort(change.reshape(3, -1))[:, 144]
@@ -108,7 +110,7 @@ def test_a_clear_window_is_no_hole_even_two_pixels_out_of_place():
 def test_a_large_window_is_not_damage_and_paper_in_its_place_is_a_finding():
     genuine = cut(paper(1), np.s_[10:50, 85:110])
     usual = Reference(genuine).measure(genuine, None)
-    check = InfraredCheck(genuine, np.array([usual, np.full(STATISTICS, 0.1)]), dict.fromkeys(KINDS, 4.5))
+    check = InfraredCheck(Reference(genuine), np.array([usual, np.full(STATISTICS, 0.1)]), dict.fromkeys(KINDS, 4.5))
     assert check.reference.window is not None
     departure = check.departure(genuine)
     assert (departure.score, departure.paper_missing) == (pytest.approx(0, abs=1e-3), False)

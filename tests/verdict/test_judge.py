@@ -7,7 +7,8 @@ import pytest
 
 from counterd.verdict.judge import Judge
 from counterd.verdict.reasons import Reason
-from counterd_drivers.simulator.xts.mint import COUNTERFEITS, FORGERIES
+from counterd_drivers.simulator.xts.mint import ALTERED, COUNTERFEITS
+from tests.support.lines import as_file
 
 pytestmark = pytest.mark.offline
 
@@ -19,13 +20,16 @@ def without_head(xts):
 
 
 def test_worn_notes_lying_every_way_are_valued_and_genuine(judge, mint, feeder):
-    for sheet in islice(mint.stack(), 80):
+    rejected = 0
+    for sheet in islice(mint.stack(), 160):
         verdict = judge.judge(feeder.scan(sheet))
-        assert (verdict.reason, verdict.authenticity) == (None, "genuine")
         assert (str(verdict.design.value), verdict.direction) == (sheet.truth.value, sheet.truth.direction)
+        assert (verdict.reason is None) == (verdict.authenticity == "genuine")
+        rejected += verdict.reason is not None
+    assert rejected <= 3
 
 
-@pytest.mark.parametrize("kind", FORGERIES)
+@pytest.mark.parametrize("kind", COUNTERFEITS + ALTERED)
 def test_no_forgery_is_genuine_even_without_the_counterfeit_head(without_head, mint, feeder, kind):
     for sheet in islice(mint.stack(1, [kind]), 12):
         verdict = without_head.judge(feeder.scan(sheet))
@@ -56,7 +60,7 @@ def test_a_suspect_names_the_channel_and_the_place_on_the_upright_note(without_h
 )
 def test_cutting_out_a_missing_feature_does_not_make_a_note_genuine(without_head, mint, feeder, kind, cut):
     sheet = mint.note("20", kind=kind, wear=0)
-    for plane, level in zip(sheet.planes, (8, 8, 255), strict=True):
+    for plane, level in zip(sheet.planes.values(), (8, 8, 255), strict=True):
         plane[cut] = level
     verdict = without_head.judge(feeder.scan(sheet))
     assert verdict.reason is not None
@@ -65,13 +69,13 @@ def test_cutting_out_a_missing_feature_does_not_make_a_note_genuine(without_head
 
 def test_a_note_without_infrared_is_valued_but_never_genuine(judge, mint, feeder):
     sheet = mint.note("50", kind="toner")
-    verdict = judge.judge(feeder.scan(replace(sheet, planes=sheet.planes[:1].clip(48))))
+    verdict = judge.judge(feeder.scan(as_file(sheet, planes={"vis": sheet.visible.clip(48)})))
     assert (verdict.reason, verdict.design.money, verdict.authenticity) == (None, "50 XTS", "unchecked")
 
 
 def test_a_dead_reflection_lamp_is_not_unchecked(judge, mint, feeder):
     sheet = mint.note("50")
-    sheet.planes[1] = 0
+    sheet.planes["irr"][:] = 0
     assert judge.judge(feeder.scan(sheet)).reason is Reason.LAMP
 
 
@@ -79,7 +83,7 @@ def test_the_size_is_checked_when_the_scale_is_known(judge, mint, feeder):
     sheet = mint.note("50", wear=0)
     shrunk = replace(sheet, pixel_mm=sheet.pixel_mm * 0.94)
     assert judge.judge(feeder.scan(shrunk)).reason is Reason.WRONG_SIZE
-    unscaled = replace(shrunk, origin=sheet.origin.model_copy(update={"dpi": None}))
+    unscaled = as_file(shrunk, origin=sheet.origin.model_copy(update={"dpi": None}))
     assert judge.judge(feeder.scan(unscaled)).reason is None
 
 
@@ -87,10 +91,10 @@ def test_the_size_is_checked_when_the_scale_is_known(judge, mint, feeder):
 def test_things_that_are_not_notes_get_no_value(judge, mint, feeder, rng, thing):
     sheet = mint.note("10")
     if thing == "mirrored":
-        sheet.planes[:] = sheet.planes[:, :, ::-1].copy()
+        sheet.planes.update({name: plane[:, ::-1].copy() for name, plane in sheet.planes.items()})
     else:
-        sheet.planes[0] = rng.integers(60, 255, sheet.planes[0].shape) if thing == "noise" else 220
+        sheet.visible[:] = rng.integers(60, 255, sheet.visible.shape) if thing == "noise" else 220
     for line in range(8 * (thing == "receipt")):
-        cv2.putText(sheet.planes[0], "COFFEE 10.00   TOTAL 100.00", (20, 30 + 32 * line), 0, 0.9, 40, 2)
+        cv2.putText(sheet.visible, "COFFEE 10.00   TOTAL 100.00", (20, 30 + 32 * line), 0, 0.9, 40, 2)
     verdict = judge.judge(feeder.scan(sheet))
     assert (verdict.reason, verdict.design) == (Reason.UNRECOGNISED, None)

@@ -42,17 +42,26 @@ def test_cells_that_are_not_numbers_give_fits_that_are(rng):
     assert np.isfinite(fits.at(cells, np.array([0]), EVERY_WINDOW)).all()
 
 
+@pytest.mark.parametrize(("template", "window"), [(-1, -1), (1, 324)])
+def test_a_template_or_window_that_does_not_exist_is_refused(rng, template, window):
+    cells, fits = unit_vectors(rng, 13, 28), WindowFits(48 * unit_vectors(rng, 1, 32, 64))
+    with pytest.raises(IndexError):
+        fits.everywhere(cells, np.array([template]))
+    with pytest.raises(IndexError):
+        fits.at(cells, np.array([0]), np.array([window]))
+
+
 def test_without_templates_nothing_matches(rng):
     templates = Templates(np.empty((0, 2, 32, 64, 16), np.int8), [], [])
     assert templates.match(unit_vectors(rng, 13, 28), np.zeros((60, 120), np.uint8), 0, 0) is None
 
 
 def test_a_window_weighs_by_how_bold_its_print_is(mint, feeder, judge, rng):
-    visible = feeder.scan(mint.note("20")).planes[0]
+    visible = feeder.scan(mint.note("20")).planes["vis"]
     detail = np.abs(visible - cv2.blur(visible.astype(float), (7, 7)))
     bold = cv2.blur(detail, (10, 10))[7::4, 7::4][:12, :27] + 0.1
     expected = np.sqrt(2 * bold / (bold + bold.mean()))
-    match = judge.templates.match(unit_vectors(rng, 13, 28), visible, 0, 0)
+    match = judge.checks.print.templates.match(unit_vectors(rng, 13, 28), visible, 0, 0)
     assert match.weight == pytest.approx(expected.ravel(), abs=1e-3)
 
 

@@ -5,7 +5,7 @@ import pytest
 from benchmarks.real_notes import as_sheet, forged_notes, outcomes, own_notes
 from counterd.imaging.pictures import read_picture
 from counterd.verdict.labels import read_labels
-from counterd.verdict.pack import load_pack
+from counterd.verdict.pack_set import load_packs
 from counterd_drivers.simulator.sheets import Truth
 from counterd_models.forging import halves
 
@@ -19,7 +19,7 @@ def labels(real_notes):
 
 @pytest.mark.parametrize(("currency", "least"), [("USD", 0.98), ("EUR", 0.95), ("KRW", 0.85)])
 def test_own_notes_are_counted_and_no_others(labels, rng, currency, least):
-    pack, own = load_pack(currency), [label for label in labels if label.currency == currency]
+    pack, own = load_packs([currency]), [label for label in labels if label.currency == currency]
     found = outcomes(own_notes(own, "as it is", rng), pack)
     assert found["wrong value"] == found["wrong direction"] == 0
     assert found["counted"] >= least * 2 * len(own)
@@ -33,6 +33,6 @@ def test_own_notes_are_counted_and_no_others(labels, rng, currency, least):
 
 @pytest.mark.parametrize("style", ["dark", "tinted", "portrait", "margin", "office scan"])
 def test_poor_pictures_are_counted_too(labels, rng, style):
-    found = outcomes(own_notes([x for x in labels if x.currency == "USD"][::8], style, rng), load_pack("USD"))
+    found = outcomes(own_notes([x for x in labels if x.currency == "USD"][::8], style, rng), load_packs(["USD"]))
     assert found["wrong value"] == found["wrong direction"] == 0
     assert found["counted"] >= 0.85 * found["fed"]

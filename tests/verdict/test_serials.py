@@ -14,8 +14,10 @@ from counterd.audit.verify import verify
 from counterd.imaging.note_files import write_capture
 from counterd.verdict.examiner import Examiner
 from counterd.verdict.fitness.limits import Limits
+from counterd.verdict.jury import Jury
 from counterd.verdict.labels import read_labels
 from counterd.verdict.pack import SHIPPED, load_pack
+from counterd.verdict.pack_set import PackSet
 from counterd.verdict.reasons import Reason
 from counterd.verdict.serials.decoding import ALPHABET, align, class_of, spell
 from counterd.verdict.serials.layout import positions, read_layouts
@@ -23,6 +25,7 @@ from counterd.verdict.serials.reader import SerialReader
 from counterd.verdict.serials.watch_list import WatchList
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.optics import Optics
+from counterd_drivers.simulator.sensor_build import SensorBuild
 from counterd_drivers.simulator.xts.mint import Mint
 from tests.support.helpers import ROOT, counterd, json_lines
 
@@ -86,7 +89,7 @@ def test_the_shipped_packs_hold_the_example_layouts():
     layouts = read_layouts(ROOT / "config" / "serials.yaml")
     for path in SHIPPED.glob("*.pack"):
         manifest = load_pack(path.stem).manifest
-        assert manifest.serials == [layout for layout in layouts if layout.currency == path.stem]
+        assert manifest.serials == [layout for layout in layouts if layout.currency == path.stem[:3]]
         assert all(manifest.layout_of(x, "front") or manifest.layout_of(x, "back") for x in manifest.designs)
 
 
@@ -104,16 +107,19 @@ def test_real_dollars_are_read(real_notes):
 
 
 def test_a_lost_character_is_unsure_and_may_be_watched(judge, rng):
-    sheet, examiner = Mint(rng, 200).note("10", wear=0), Examiner(judge, Limits(), SerialReader())
+    sheet, examiner = (
+        Mint(rng, SensorBuild(dpi=200)).note("10", wear=0),
+        Examiner(Jury(PackSet.of(judge.pack)), Limits(), SerialReader()),
+    )
     serial, left = sheet.truth.serial, round((28 + 4 * 2.8) / sheet.pixel_mm)
-    sheet.planes[0, :, left - 3 : left + 25][np.r_[115:172, 395:452]] = 200
-    scan = Feeder(Optics(200), rng).scan(sheet)
+    sheet.visible[:, left - 3 : left + 25][np.r_[115:172, 395:452]] = 200
+    scan = Feeder(Optics(SensorBuild(dpi=200)), rng).scan(sheet)
     _, verdict = examiner.examine(scan, watch_list=WatchList([f"{serial[:4]}{(int(serial[4]) + 1) % 10}{serial[5:]}"]))
     assert (verdict.serial.text, verdict.reason) == (f"{serial[:4]}?{serial[5:]}", Reason.WATCHED)
 
 
 def test_count_watches_finds_twins_and_exports(tmp_path, rng):
-    mint, state = Mint(rng, 200), tmp_path / "state"
+    mint, state = Mint(rng, SensorBuild(dpi=200)), tmp_path / "state"
     good, watched, forged = mint.note("10", wear=0), mint.note("20", wear=0), mint.note("50", kind="toner", wear=0)
     sheets = {"a": good, "b": watched.turned(), "c": good.turned(), "d": mint.note("5", front=False), "e": forged}
     for name, sheet in sheets.items():
@@ -156,11 +162,11 @@ def test_teach_finds_the_serials_that_an_owner_typed_in(tmp_path, rng):
     pack, rows = tmp_path / "my.pack", ["file,currency,value,face,serial"]
     pack.write_bytes(load_pack("XTS").content)
     for number in range(2):
-        sheet = Mint(rng, 200).note("20", wear=0.2)
+        sheet = Mint(rng, SensorBuild(dpi=200)).note("20", wear=0.2)
         name = write_capture(tmp_path / str(number), sheet.planes, sheet.origin).name
         rows.append(f"{name},XTS,20,front,{sheet.truth.serial}")
     (tmp_path / "labels.csv").write_text("\n".join(rows))
-    assert "1 of 7 designs" in counterd("teach", tmp_path, "-o", pack, "--only-serials").stderr
+    assert "1 of 8 designs" in counterd("teach", tmp_path, "-o", pack, "--only-serials").stderr
     (layout,) = load_pack(pack).manifest.serials
     assert (layout.format, layout.values) == ("AA9999999", [Decimal(20)])
     places = sorted((place.down, place.left, place.right) for place in layout.places)

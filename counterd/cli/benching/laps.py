@@ -11,7 +11,7 @@ from counterd.cli.feeding import play
 from counterd.config import Config
 from counterd.imaging.observation import Observation
 from counterd.ledger.records import Entry, Note, Record
-from counterd.verdict.pack import Pack
+from counterd.verdict.pack_set import PackSet
 from counterd_drivers.simulator.looped_recording import LoopedRecording
 
 RATES = (250, 500, 750, 1000, 1200, 1500, 2000, 2500, 3000, 4000, 5000, 6000, 8000, 10_000, 12_000, 15_000, 20_000)
@@ -41,7 +41,7 @@ class Laps:
 @dataclass(frozen=True)
 class Track:
     config: Config
-    pack: Pack
+    packs: PackSet
     recording: Path
 
     def run(self, laps: Laps, notes: int, rate: float | None = None, scans: list[Observation] | None = None) -> Laps:
@@ -56,7 +56,7 @@ class Track:
                 laps.seconds += time.perf_counter() - started_s
                 laps.cpu_seconds += time.process_time() - cpu_s
 
-        with open_app(config, self.pack, None, "replay", board) as app:
+        with open_app(config, self.packs, None, "replay", board) as app:
             daemon = app.daemon
             daemon.on_entry.append(laps.add)
             daemon.on_scan += [] if scans is None else [lambda scan, _: scans.append(scan)]

@@ -17,8 +17,7 @@ def measure_start_up(config: Config, folder: Path, notes: int) -> dict[str, floa
     """The median time until ready, and the memory once some notes have been counted and shown."""
     kept = {"pack", "authenticate", "transport", "serials", "fitness", "simulation"}
     settings = config.model_dump(mode="json", include=kept) | {"panel": {"port": 0}}
-    if config.pack.upper() not in shipped_names():
-        settings["pack"] = str(Path(config.pack).absolute())
+    settings["pack"] = [x if x.upper() in shipped_names() else str(Path(x).absolute()) for x in config.pack]
     settings["simulation"] |= {"distinct_notes": 10, "jams": 0}
     with Processes(folder, settings) as machine:
         seconds = []

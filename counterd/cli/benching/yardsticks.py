@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import cycle, islice
 
+import cv2
+
 from counterd.arrays import Array
+from counterd.imaging.channels import Planes, joint_input, view_of
 from counterd.imaging.normalise import network_input
 from counterd.imaging.observation import Observation
 from counterd.verdict.network import single_threaded_session
@@ -33,7 +36,7 @@ class Yardstick:
 
 def yardsticks(pack: Pack, scans: Sequence[Observation]) -> dict[str, Yardstick]:
     """Those whose libraries are installed."""
-    inputs = [network_input(scan.planes, pack.manifest.channels)[None] for scan in scans]
+    inputs = [network_input(_upper(scan.planes), pack.manifest.network_inputs)[None] for scan in scans]
     session = single_threaded_session(pack.onnx)
     found = {"onnxruntime": Yardstick(lambda note: session.run(["logits", "cells"], {"note": note}), inputs)}
     if find_spec("openvino"):
@@ -41,9 +44,15 @@ def yardsticks(pack: Pack, scans: Sequence[Observation]) -> dict[str, Yardstick]
     if find_spec("torch"):
         from counterd_models.paper_pipeline import PaperPipeline
 
-        cut_outs = (scan.full_size() for scan in scans)
+        cut_outs = (_upper(scan.full_size()) for scan in scans)
         found["paper"] = Yardstick(PaperPipeline(), [note.repeat(3 // len(note), axis=0) for note in cut_outs])
     return found
+
+
+def _upper(planes: Planes) -> Array:
+    """The paper's lights of the upper face, all at the size of the visible one."""
+    view = view_of(planes, "upper")
+    return joint_input({kind: cv2.resize(plane, view["vis"].shape[::-1]) for kind, plane in view.items()})
 
 
 def _in_openvino(onnx: bytes) -> Callable[[Array], object]:

@@ -19,7 +19,7 @@ from counterd.machine.interfaces import Connected, Deliver, Disconnected
 from counterd.machine.ports import Port, SerialSettings, open_serial
 from counterd.machine.routing import earns_credit
 from counterd.machine.situation import HostWishes
-from counterd.verdict.manifest import Manifest
+from counterd.verdict.pack_set import PackSet
 
 log = structlog.get_logger()
 REPLY_DELAY_S = 0.005  # some hosts start to listen only once their write has drained
@@ -45,9 +45,9 @@ class SspSettings(SerialSettings):
     trace: bool = False
 
 
-def ssp_objection(manifest: Manifest) -> str | None:
+def ssp_objection(packs: PackSet) -> str | None:
     try:
-        channels_of(manifest.denominations)
+        channels_of(packs.denominations)
     except ValueError as error:
         return str(error)
     return None
@@ -155,7 +155,7 @@ class SspService:
         holding = {
             Event.JAM: bool({"jam", "lost_note", "misrouted", "interrupted"} & set(faults)) or hold == "recount_due",
             Event.PATH_OPEN: "cover_opened" in faults,
-            Event.STACKER_FULL: hold in ("stacker_full", "earlier_notes"),
+            Event.STACKER_FULL: hold in ("stacker_full", "earlier_notes", "make_room"),
         }
         validator.conditions = [event for event, holds in holding.items() if holds]
 

@@ -82,9 +82,21 @@ def parse(name: str, arguments: dict[str, Any]) -> Command:
         raise RefusedError(first_problem(error)) from None
 
 
-def require_still(now: Situation) -> None:
+def require_belt_still(now: Situation) -> None:
     if now.moving:
         raise RefusedError("stop the feed first")
+
+
+def require_still(now: Situation) -> None:
+    """With no note in the path."""
+    require_belt_still(now)
+    if now.paused:
+        raise RefusedError("notes wait in the path; do what the advice says, and let them land first")
+
+
+def require_lifted(now: Situation) -> None:
+    if now.ledger.to_lift:
+        raise RefusedError(f"first take what is not counted off {now.transport.resting}, and say so")
 
 
 def require_open(now: Situation) -> None:

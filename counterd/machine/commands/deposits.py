@@ -15,6 +15,7 @@ from counterd.machine.commands.base import (
     amount_of,
     any_currency,
     opening,
+    require_lifted,
     require_no_recount,
     require_open,
     require_still,
@@ -42,6 +43,7 @@ class Open(Command):
             raise RefusedError("give rename or close, not both")
         if self.close and deposit.is_open:
             require_no_recount(now)
+            require_lifted(now)
             deposit, written = Deposit(), [*closing(now), records.BatchOpened(batch=now.ledger.next_batch)]
         reference = deposit.reference if self.reference is None else self.reference or None
         if reference != deposit.reference and deposit.reference and _holds_money(deposit) and not self.rename:
@@ -82,7 +84,15 @@ class Close(Command):
                 f"A recount of {' and '.join(deposit.in_doubt)} is due. Without it, the batch waits for a supervisor.",
                 self.answer("Close it in doubt", force=True),
             )
+        if caller.port != "command_line":
+            require_lifted(now)
+        elif not self.force and _awaits_hands(now):  # a shutdown leaves it open for the next start
+            return Decision(feed="stop")
         return Decision(closing(now), feed="stop")
+
+
+def _awaits_hands(now: Situation) -> bool:
+    return now.transport.single_pocket and (bool(now.ledger.to_lift) or "interrupted" in now.ledger.faults)
 
 
 def closing(now: Situation) -> list[records.Record]:

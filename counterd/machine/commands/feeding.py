@@ -10,12 +10,14 @@ from counterd.machine.commands.base import (
     Decision,
     Text,
     opening,
+    require_belt_still,
+    require_lifted,
     require_no_recount,
     require_still,
 )
 from counterd.machine.commands.services import Services
 from counterd.machine.faults import advice
-from counterd.machine.situation import QuestionError, RefusedError, Situation
+from counterd.machine.situation import QuestionError, RefusedError, Situation, emptied
 
 
 class Status(Command):
@@ -34,6 +36,8 @@ class Start(Command):
         deposit, ledger = now.deposit, now.ledger
         if ledger.stopping_faults:
             raise RefusedError(f"clear the fault first: {', '.join(ledger.stopping_faults)}")
+        if not now.moving:
+            require_lifted(now)
         if now.capturing:
             raise RefusedError("wait for the capture to end")
         if deposit.doubts and deposit.is_open:
@@ -55,7 +59,8 @@ def _run_stands_alone(now: Situation) -> bool:
     deposit = now.deposit
     if now.ledger.setup.add or deposit.reference or deposit.expected or not deposit.is_open:
         return False
-    under_way = now.moving or now.wanted or deposit.recount or deposit.just_recounted or deposit.second_pass is not None
+    feeding = now.moving or now.paused or now.wanted
+    under_way = feeding or deposit.recount or deposit.just_recounted or deposit.second_pass is not None
     return bool(deposit.tally.counted) and not under_way and not now.holding(now.transport.stackers)
 
 
@@ -64,6 +69,7 @@ def _second_pass(now: Situation, *, on: bool) -> list[records.Record]:
     if on == was_on and not deposit.may_be_a_second_pass:
         return []
     require_still(now)
+    require_lifted(now)
     require_no_recount(now)
     if on and not (deposit.is_open and deposit.tally.fed):
         raise RefusedError("a second pass is for notes that the open batch has counted, and there are none")
@@ -100,7 +106,7 @@ class Clear(Command):
     """Say that the faults have been dealt with."""
 
     def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
-        require_still(now)
+        require_belt_still(now)
         return Decision([records.FaultCleared(name=name) for name in now.ledger.faults if name not in now.conditions])
 
 
@@ -113,9 +119,26 @@ class Empty(Command):
         named = [name.strip() for name in self.pocket.split(",")] if self.pocket else list(now.transport.by_name)
         if not set(named) <= set(now.transport.by_name):
             raise RefusedError(f"the pockets are {', '.join(now.transport.by_name)}")
-        require_still(now)
+        require_belt_still(now)
         pockets = now.holding(list(dict.fromkeys(named)))
-        return Decision([records.Emptied(pockets=pockets)] if pockets else [])
+        return Decision([emptied(pockets, now.hold)] if pockets else [])
+
+
+class Lifted(Command):
+    """Say that what the advice named has been taken off a single pocket. The feed goes on."""
+
+    record: int | None = None  # of the top note, as the advice gave it
+
+    def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
+        require_belt_still(now)
+        pieces, pocket = now.ledger.to_lift, now.transport.resting
+        if not pieces:
+            raise RefusedError("no note has to come off")
+        if self.record not in (None, pieces[-1].record):
+            raise RefusedError("another note has to come off now; read the advice again")
+        if pocket in now.seen_holding and 0 < now.ledger.load(pocket).pieces <= len(pieces):
+            raise RefusedError(f"{pocket} should now be empty, but its sensor still sees notes")
+        return Decision([records.Emptied(pockets=[], lifted=pocket)])
 
 
 class Operator(Command):

@@ -10,7 +10,16 @@ from counterd.ledger.deposit import Deposit, Scope
 from counterd.ledger.marks import differing_by
 from counterd.ledger.tally import Tally
 from counterd.machine.advice import counted_as
-from counterd.machine.commands.base import SUPERVISOR, Caller, Command, Comment, Decision, require_open, require_still
+from counterd.machine.commands.base import (
+    SUPERVISOR,
+    Caller,
+    Command,
+    Comment,
+    Decision,
+    require_lifted,
+    require_open,
+    require_still,
+)
 from counterd.machine.commands.services import Services
 from counterd.machine.situation import Action, QuestionError, RefusedError, Situation
 from counterd.money import difference
@@ -24,6 +33,7 @@ class Recount(Command):
 
     def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
         require_still(now)
+        require_lifted(now)
         require_open(now)
         deposit = now.deposit
         scope = self.scope or ("doubted" if deposit.in_recount else "batch")
@@ -57,6 +67,7 @@ class Recounted(Command):
 
     def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
         require_still(now)
+        require_lifted(now)
         if (recount := now.deposit.recount) is None:
             raise RefusedError("no recount is under way")
         if now.deposit.in_doubt:

@@ -7,7 +7,7 @@ from counterd.imaging.calibration import Finding
 from counterd.ledger.denomination import Denomination
 from counterd.machine.clerk import Signature
 from counterd.machine.journal import Archive
-from counterd.verdict.judge import Judge
+from counterd.verdict.jury import Jury
 from counterd.verdict.serials.watch_list import WatchList
 
 
@@ -15,13 +15,13 @@ class Services(Protocol):
     @property
     def archive(self) -> Archive: ...
 
-    async def read_pack(self, name: str) -> Judge:
-        """Refuses one that does not fit this machine."""
+    async def read_packs(self, name: str) -> Jury:
+        """One, or several with commas between. Refuses what does not fit this machine."""
 
-    def use_pack(self, judge: Judge) -> None: ...
+    def use_packs(self, jury: Jury) -> None: ...
 
-    def fitness_objection(self, judge: Judge | None) -> str | None:
-        """Why that pack's notes, by default the loaded one's, cannot be graded."""
+    def fitness_objection(self, jury: Jury | None) -> str | None:
+        """Why those packs' notes, by default the loaded ones', cannot be graded."""
 
     async def read_watch_list(self) -> WatchList: ...
 

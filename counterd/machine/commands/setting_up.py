@@ -25,7 +25,7 @@ from counterd.machine.commands.base import (
 )
 from counterd.machine.commands.services import Services
 from counterd.machine.situation import RefusedError, Situation
-from counterd.verdict.judge import Judge
+from counterd.verdict.jury import Jury
 
 FINEST = Decimal("0.0001")  # of any currency's minor unit
 
@@ -42,16 +42,16 @@ class Setup(Command):
     stop_currency: Currency | None = None
     add: bool | None = None
     pack: Text | None = None
-    _judge: Judge | None = None
+    _jury: Jury | None = None
 
     async def prepare(self, now: Situation, services: Services) -> None:
         if self.pack is not None:
             _require_between_batches(now)
-            self._judge = await services.read_pack(self.pack)
+            self._jury = await services.read_packs(self.pack)
 
     def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
-        before, pack = now.ledger.setup, self._judge.pack if self._judge else None
-        denominations = pack.manifest.denominations if pack else now.denominations
+        before, pack = now.ledger.setup, self._jury.packs if self._jury else None
+        denominations = pack.denominations if pack else now.denominations
         after = self._with_stop(self._with_mode(fitted(before, denominations), denominations), denominations)
         if self.add is not None:
             after = replace(after, add=self.add)
@@ -59,14 +59,14 @@ class Setup(Command):
         if changes and changes.model_fields_set != {"add"}:
             require_still(now)
             _check(now, after, denominations)
-        if after.mode == "fitness" and (changes or pack) and (objection := services.fitness_objection(self._judge)):
+        if after.mode == "fitness" and (changes or pack) and (objection := services.fitness_objection(self._jury)):
             raise RefusedError(objection)
         written = [records.Setting(changes=changes)] if changes else []
-        if self._judge is None or pack is None:
+        if self._jury is None or pack is None:
             return Decision(written)
         _require_between_batches(now)
-        loaded = records.PackLoaded(name=pack.manifest.name, files={"pack": pack.sha256})
-        return Decision([loaded, *written], [pack.content], then=partial(services.use_pack, self._judge))
+        loaded = records.PackLoaded(name=pack.name, files={"pack": pack.sha256})
+        return Decision([loaded, *written], [pack.content], then=partial(services.use_packs, self._jury))
 
     def _with_mode(self, setup: ledger.Setup, denominations: Sequence[Denomination]) -> ledger.Setup:
         if self.mode:

@@ -13,7 +13,7 @@ export function banner(advice) {
   const offered = advice.actions.filter((action) => !(byHand && action.command === "empty") && action.label !== "Start");
   return h("div", { class: alarm ? "banner bad" : "banner" },
     h("p", {}, h("b", {}, `${alarm ? "⚠ " : ""}${advice.title}${advice.title.endsWith("?") ? "" : "."} `), advice.text),
-    byHand && button(byHand.label, () => simulate(byHand.line())),
+    byHand && handKey(byHand),
     offered.map(key));
 }
 
@@ -23,8 +23,18 @@ function key(action) {
   return button(action.label, () => command(action.command, action.arguments));
 }
 
+// The machine cannot see a note being lifted, so the banner stays. A second press would take a counted note.
+function handKey({ label, line, once }) {
+  const element = button(label, () => {
+    element.disabled = Boolean(once);
+    return simulate(line());
+  });
+  return element;
+}
+
 // In the demo, a key does what the advice asks of a pair of hands.
-function simulatedHands({ step, places }) {
+function simulatedHands({ step, places, sheets }) {
+  if (step === "lift") return { label: sheets === 1 ? "Lift it off" : "Lift them off", line: () => `lift ${sheets ?? "all"}`, once: true };
   if (step === "set_aside") return { label: "Keep them aside", line: () => "aside" };
   if (step === "take_out") return { label: "Take them out", line: () => `empty ${places.join(" ")}` };
   if (step === "load_recount") return { label: "Put them in", line: () => (machine.status.recount.scope === "batch" ? "refeed all" : "refeed stackers") };

@@ -4,7 +4,6 @@ import { $, button, choice, field, fill, filledIn, h, reporting, toast } from ".
 import { faceValue, number, time, words } from "./format.js";
 import { currentSerial, defectsOf, describeDefect, serialRow } from "./serials.js";
 
-const CHANNELS = { vis: "Visible", irr: "Infrared reflection", irt: "Infrared transmission" };
 const REASONS = ["suspect", "counterfeit", "composed", "watched", "duplicate", "turn_over", "unfit", "unrecognised", "defaced", "damaged", "double", "chained", "half", "late", "jam"];
 const PAGE = 50;
 let tab = "queue", oldest, overlay = "departure", chosen, asked = 0;
@@ -101,14 +100,20 @@ async function openNote(seq) {
 function pictures(note) {
   const overlays = [["note", "None"], ["departure", "Departure"], ...note.heads.map((head) => [head, `pGrad-CAM: ${head}`])];
   const picker = choice("Overlay", "overlay", overlays, overlay);
-  const grid = h("div", { class: "pictures" });
+  const grid = h("div");
   const figure = (channel, shown, caption) =>
-    h("figure", {}, h("img", { src: `api/records/${note.seq}/pictures/${channel}?show=${shown}`, alt: `${CHANNELS[channel]}, ${shown}` }), h("figcaption", {}, caption));
+    h("figure", {}, h("img", { src: `api/records/${note.seq}/pictures/${channel}?show=${shown}`, alt: `${note.titles[channel]}, ${shown}` }), h("figcaption", {}, caption));
   (picker.onchange = () => {
     overlay = picker.control.value;
-    fill(grid,
-      note.pictured.map((channel) => figure(channel, overlay, CHANNELS[channel])),
-      note.reference && Object.keys(CHANNELS).map((channel) => figure(channel, "reference", "A genuine note")));
+    // Three channels, and under each the same channel of a genuine note.
+    const rows = [];
+    for (let first = 0; first < note.pictured.length; first += 3) {
+      const channels = note.pictured.slice(first, first + 3);
+      const references = channels.map((channel) => (note.referenced.includes(channel) ? figure(channel, "reference", "A genuine note") : h("div")));
+      rows.push(h("div", { class: "pictures" }, channels.map((channel) => figure(channel, overlay, note.titles[channel]))));
+      if (note.reference) rows.push(h("div", { class: "pictures" }, references));
+    }
+    fill(grid, rows);
   })();
   return [grid, picker];
 }

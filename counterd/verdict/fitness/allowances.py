@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from counterd.arrays import Array
+from counterd.imaging.channels import Planes
 from counterd.imaging.normalise import HEIGHT, WIDTH
 from counterd.imaging.observation import Observation
 from counterd.verdict.fitness.limits import Defect
@@ -27,7 +28,7 @@ def at_full_size(scan: Observation, size_mm: tuple[float, float]) -> list[Observ
     if not min(map(abs, lost)) < LEAST_LOST_MM <= max(lost) <= MOST_LOST_MM:
         return []
     along, across = (lack if lack >= LEAST_LOST_MM else 0 for lack in lost)
-    cos, sin = math.cos(math.radians(outline.skew_degrees)), math.sin(math.radians(outline.skew_degrees))
+    cos, sin = math.cos(math.radians(outline.angle_degrees)), math.sin(math.radians(outline.angle_degrees))
     scans = []
     for end in (-0.5, 0.5):
         centre = (
@@ -35,22 +36,24 @@ def at_full_size(scan: Observation, size_mm: tuple[float, float]) -> list[Observ
             outline.centre[1] + end * (along * sin + across * cos),
         )
         whole = replace(outline, centre=centre, length_mm=outline.length_mm + along, width_mm=outline.width_mm + across)
-        scans.append(replace(scan, outline=whole, planes=scan.cut(whole, (WIDTH, HEIGHT), smooth=True)))
+        scans.append(scan.within(whole))
     return scans
 
 
-def mended(planes: Array, mean_planes: Array, usable: Array, defects: list[Defect]) -> Array | None:
-    """With the mean note's pixels where paper is lost or folded over. None if too much of it is."""
+def can_be_mended(usable: Array, defects: list[Defect]) -> bool:
     lost = ~usable
     too_large = any(each.size > LARGEST_MENDED.get(each.kind.split("_")[0], math.inf) for each in defects)
-    if too_large or lost.mean() > MOST_MENDED or lost[:, END_COLUMNS:-END_COLUMNS].mean(0).max() > MOST_OF_A_COLUMN:
-        return None
-    mask = usable.view(np.uint8)
-    toned = [
-        cv2.convertScaleAbs(mean, alpha=cv2.mean(own, mask)[0] / max(cv2.mean(mean, mask)[0], 1))
-        for own, mean in zip(planes, mean_planes, strict=True)
-    ]
-    return np.where(lost, np.array(toned), planes)
+    hides_a_thread = lost[:, END_COLUMNS:-END_COLUMNS].mean(0).max() > MOST_OF_A_COLUMN
+    return not (too_large or hides_a_thread or lost.mean() > MOST_MENDED)
+
+
+def mended(view: Planes, mean: Planes, usable: Array) -> Planes:
+    """The kinds that both have, with the mean note's pixels where paper is lost or folded over. `usable` is uint8."""
+    whole = {}
+    for kind in view.keys() & mean.keys():
+        tone = cv2.mean(view[kind], usable)[0] / max(cv2.mean(mean[kind], usable)[0], 1)
+        whole[kind] = np.where(usable, view[kind], cv2.convertScaleAbs(mean[kind], alpha=tone))
+    return whole
 
 
 def drawn(defects: list[Defect], kind: str, size_mm: tuple[float, float]) -> Array:

@@ -8,19 +8,21 @@ import cv2
 import numpy as np
 
 from counterd.arrays import Array
+from counterd.imaging.channels import Planes, joint_input, sources, view_of
+from counterd.imaging.channels import turned as turn
 from counterd.imaging.geometry import Outline
-from counterd.imaging.normalise import turn
 from counterd.imaging.observation import Observation
 from counterd.verdict.fitness.allowances import drawn
 from counterd.verdict.fitness.limits import KINDS, UNITS, Defect, Limits, Polygon
-from counterd.verdict.fitness.marks import MeanNote, marks_on
+from counterd.verdict.fitness.marks import MeanNote, marks_on, tape_by_thickness
 from counterd.verdict.fitness.paper import PIXEL_MM, RIM_MM, missing_paper_defects
-from counterd.verdict.infrared import missing_paper
+from counterd.verdict.infrared import missing_paper, window_of
 from counterd.verdict.manifest import FACES, Design
 from counterd.verdict.pack import Pack
 
 Grade = Literal["fit", "unfit", "unchecked"]
 MOST_LISTED = 12
+TRACK_REACH = np.ones((31, 31), np.uint8)  # how far a folded corner lifts the thickness tracks
 LEAST_SHORTER_MM, LEAST_SOIL = 1.5, 0.02
 MISSING_PAPER = ("hole", "tear_vertical", "tear_horizontal", "tear_diagonal", "missing_corner", "folded_corner")
 MARKS = ("tape", "stain_on_paper", "stain_on_print", "writing")
@@ -49,7 +51,8 @@ class Grader:
         self._means: dict[tuple[Design, int], MeanNote] = {}
         if infrared := pack.manifest.infrared:
             for side, planes, tone in zip_longest(infrared.sides, pack.arrays["reference_planes"], infrared.new_paper):
-                self._means[pack.manifest.designs[side.design], FACES.index(side.face)] = MeanNote(planes, tone)
+                window = window_of(planes) if pack.manifest.knows_windows else None
+                self._means[pack.manifest.designs[side.design], FACES.index(side.face)] = MeanNote(planes, tone, window)
 
     def mean_note(self, design: Design, face: int) -> MeanNote | None:
         return self._means.get((design, face))
@@ -59,26 +62,35 @@ class Grader:
             return Survey([], set(), None, None)
         own = scan.measured
         size = round((own.length_mm - 2 * RIM_MM) / PIXEL_MM), round((own.width_mm - 2 * RIM_MM) / PIXEL_MM)
-        fine = turn(scan.cut(own, size, RIM_MM)) if turned else scan.cut(own, size, RIM_MM)
-        defects, measured, usable = missing_paper_defects(fine), set(MISSING_PAPER), None
+        lights = [name for kind, name in sources(scan.planes, "upper").items() if kind in ("vis", "irt")]
+        fine = _upright(scan.cut(own, size, RIM_MM, needed=lights), turned=turned)
+        view, size_mm = _upright(scan.planes, turned=turned), (scan.outline.length_mm, scan.outline.width_mm)
+        defects, measured, usable, window = [], set(), None, mean.window if mean else None
+        # In reflection alone a hole shows only against black, and a clear window must be known to be told from one.
+        if ("irt" in fine or scan.black_backing) and (window is not None or not design.split_by_window):
+            defects, measured = missing_paper_defects(fine, window), set(MISSING_PAPER)
+        folded = drawn(defects, "folded_corner", size_mm)
         if design.size_mm:
             defects += _shortened(own, design.size_mm)
             measured |= {"shorter", "narrower"}
         if mean:
-            planes, size_mm = (
-                turn(scan.planes) if turned else scan.planes,
-                (scan.outline.length_mm, scan.outline.width_mm),
-            )
-            lost = drawn(defects, "folded_corner", size_mm)
-            lost |= hole if (hole := missing_paper(planes)) is not None else 0
+            planes = joint_input(view)
+            hole = missing_paper(planes, window)
+            lost: Array = folded if hole is None else folded | hole
             usable = cv2.dilate(lost, np.ones((3, 3), np.uint8)) == 0
-            defects += marks_on(planes, mean, usable, size_mm)
+            defects += marks_on(planes, mean, usable if window is None else usable & ~window, size_mm)
             measured |= set(MARKS)
             if mean.new_paper is not None:
                 soil = mean.tone(planes, usable) - mean.new_paper
-                defects += [Defect("soil", soil, [])] * (soil >= LEAST_SOIL)
+                if soil >= LEAST_SOIL:
+                    defects.append(Defect("soil", soil, []))
                 measured.add("soil")
-        return Survey(defects, measured, fine[0], usable, _lost_before(scan, turned=turned))
+        if "thick" in view:
+            # Light gives the truer size of tape that it can see.
+            if all(defect.kind != "tape" for defect in defects):
+                defects += tape_by_thickness(view["thick"], cv2.dilate(folded, TRACK_REACH) == 0, size_mm)
+            measured.add("tape")
+        return Survey(defects, measured, fine["vis"], usable, _lost_before(scan, turned=turned))
 
     def grade(self, survey: Survey, design: Design) -> Fitness:
         listed: list[dict[str, Any]] = [
@@ -98,6 +110,10 @@ class Grader:
         ]
         grade: Grade = "unfit" if any(each["unfit"] for each in listed) else "unchecked" if unchecked else "fit"
         return Fitness(grade, listed[:MOST_LISTED], unchecked, survey.picture)
+
+
+def _upright(planes: Planes, *, turned: bool) -> Planes:
+    return turn(view_of(planes, "upper")) if turned else view_of(planes, "upper")
 
 
 def _lost_before(scan: Observation, *, turned: bool) -> tuple[float, float]:

@@ -7,12 +7,14 @@ import numpy as np
 
 from counterd.arrays import Array
 from counterd.imaging.normalise import HEIGHT, WIDTH
+from counterd.verdict.features import typical_level
 from counterd.verdict.fitness.limits import Defect
 from counterd.verdict.fitness.paper import polygon
 
 LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + 8)
 # All in logarithms of brightness.
 STAIN_FROM, WRITING_FROM, TAPE_FROM = 0.12, 0.04, 0.05
+THICKER_FROM = 1.3  # times the paper
 SAMPLED_EVERY = 5
 PRINTED_FROM = 0.22
 MOST_GAPS = 1.3  # the area written on, against the part of it that is plainly darker
@@ -22,8 +24,9 @@ _INSIDE = np.pad(np.ones((HEIGHT - 2, WIDTH - 2), bool), 1)
 
 
 class MeanNote:
-    def __init__(self, planes: Array, new_paper: float | None = None) -> None:
-        self.planes, self.new_paper = planes, new_paper
+    def __init__(self, planes: Array, new_paper: float | None = None, window: Array | None = None) -> None:
+        """`planes` are the paper's three lights, as are those that the methods take."""
+        self.planes, self.new_paper, self.window = planes, new_paper, window
         self.levels = LOGARITHMS[planes]
         paper = float(np.percentile(self.levels[0], 90))
         self.printed = cv2.blur(paper - self.levels[0], (3, 3)) > PRINTED_FROM
@@ -104,6 +107,14 @@ def marks_on(planes: Array, mean: MeanNote, usable: Array, size_mm: tuple[float,
     for contour, inside in _areas(taped > 0, LEAST_MM2["tape"] / pixel_mm2):
         defects.append(Defect("tape", np.count_nonzero(inside) * pixel_mm2, polygon(contour, pitch_mm)))
     return defects
+
+
+def tape_by_thickness(thickness: Array, usable: Array, size_mm: tuple[float, float]) -> list[Defect]:
+    """A track is wider than most tape, so across the path its size is overstated."""
+    pitch_mm = np.array(size_mm) / (WIDTH, HEIGHT)
+    pixel_mm2, thick = float(pitch_mm.prod()), (thickness > THICKER_FROM * typical_level(thickness)) & usable
+    found = _areas(cv2.morphologyEx(thick.view(np.uint8), cv2.MORPH_OPEN, _SQUARE[3]), LEAST_MM2["tape"] / pixel_mm2)
+    return [Defect("tape", np.count_nonzero(inside) * pixel_mm2, polygon(edge, pitch_mm)) for edge, inside in found]
 
 
 def _areas(mask: Array, least_pixels: float) -> Iterator[tuple[Array, Array]]:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from counterd.arrays import Array
+from counterd.imaging.channels import Planes
 from counterd.verdict.fitness.limits import Defect, Polygon
 
 PIXEL_MM = 0.5
@@ -21,16 +22,19 @@ def polygon(contour: Array, pitch_mm: Array | float, offset_mm: float = 0) -> Po
     return [(x, y) for x, y in ((corners + 0.5) * pitch_mm + offset_mm).round(1).tolist()]
 
 
-def missing_paper_defects(planes: Array) -> list[Defect]:
-    """`planes` show the upright note less RIM_MM, in pixels of PIXEL_MM."""
-    gone = planes[2] > OPEN_ABOVE if len(planes) == 3 else planes[0] < BACKING_BELOW
+def missing_paper_defects(view: Planes, window: Array | None = None) -> list[Defect]:
+    """`view` shows the upright note less RIM_MM, in pixels of PIXEL_MM. The design is clear in `window`."""
+    through = view.get("irt")
+    gone = view["vis"] < BACKING_BELOW if through is None else through > OPEN_ABOVE
+    if window is not None:
+        gone &= cv2.resize(window.view(np.uint8), gone.shape[::-1], interpolation=cv2.INTER_NEAREST) == 0
     contours, _ = cv2.findContours(gone.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     extent = np.array(gone.shape[::-1])
     defects = []
     for contour in contours:
         points = contour[:, 0]
         # In reflection only wholly dark pixels are found, so part of each pixel round them is missing too.
-        area_mm2 = (cv2.contourArea(contour) + len(points) * (0.5 if len(planes) == 3 else 0.75) + 1) * PIXEL_MM**2
+        area_mm2 = (cv2.contourArea(contour) + len(points) * (0.75 if through is None else 0.5) + 1) * PIXEL_MM**2
         if area_mm2 < SMALLEST_MM2:
             continue
         near, far = points.min(0) == 0, points.max(0) == extent - 1
@@ -38,22 +42,22 @@ def missing_paper_defects(planes: Array) -> list[Defect]:
         if not (near | far).any():
             defects.append(Defect("hole", area_mm2, outline))
         elif (near | far).all():
-            defects.append(_corner(planes, points, far, area_mm2, outline))
+            defects.append(_corner(through, points, far, area_mm2, outline))
         else:
             axis = int((near | far).argmax())
             defects += _tear(points, axis, int(extent[axis] - 1) if far[axis] else 0, area_mm2, outline)
     return defects
 
 
-def _corner(planes: Array, points: Array, far: Array, area_mm2: float, outline: Polygon) -> Defect:
+def _corner(through: Array | None, points: Array, far: Array, area_mm2: float, outline: Polygon) -> Defect:
     legs = np.ptp(points, axis=0) + 1
     inner_mm = legs * PIXEL_MM
     # The triangle goes on through the rim.
     growth = 1 + RIM_MM * (1 / inner_mm).sum() if area_mm2 > 0.2 * inner_mm.prod() else 1
     kind = "missing_corner"
-    if len(planes) == 3 and legs.min() >= 6:
+    if through is not None and legs.min() >= 6:
         # A flap lies where the missing triangle would be if it were mirrored in the fold.
-        through = planes[2, :: -1 if far[1] else 1, :: -1 if far[0] else 1]
+        through = through[:: -1 if far[1] else 1, :: -1 if far[0] else 1]
         normal = 1 / legs
         inside = np.array([[0.2, 0.2], [0.5, 0.15], [0.15, 0.5], [0.3, 0.3], [0.1, 0.1]]) * legs
         mirrored = inside + 2 * (1 - inside @ normal)[:, None] * normal / (normal @ normal)

@@ -8,6 +8,7 @@ import numpy as np
 import onnxruntime
 
 from counterd.arrays import Array
+from counterd.imaging.channels import PathFace
 from counterd.imaging.observation import Observation
 from counterd.verdict.network import single_threaded_session
 from counterd.verdict.serials.decoding import COLUMN, PITCH, align, spell
@@ -51,7 +52,7 @@ class SerialReader:
         copies = [align(probabilities, allowed) for probabilities in self.columns(windows)[0]]
         return Serial(spell(copies, allowed, euro_check=layout.check == "euro"), np.stack(windows))
 
-    def read(self, scan: Observation, layout: Layout, *, turned: bool, close: bool) -> Serial:
+    def read(self, scan: Observation, where: PathFace, layout: Layout, *, turned: bool, close: bool) -> Serial:
         """`close` is for a pack from this very sensor, whose serials lie within about 2 mm of their place."""
         trim = np.array(CLOSER if close else (0, 0))
         length, aspect = len(positions(layout.format)), scan.outline.length_mm / scan.outline.width_mm
@@ -59,4 +60,4 @@ class SerialReader:
         maps = [window_on_note(place, length, aspect) @ moved for place in layout.places]
         size = window_width(length) - 2 * int(trim[0]), HEIGHT - 2 * int(trim[1])
         maps = [np.array([[0, 0, 1], [0, 0, 1]]) - each if turned else each for each in maps]
-        return self.read_windows([scan.close_up(each, size) for each in maps], layout)
+        return self.read_windows([scan.close_up(where, each, size) for each in maps], layout)

@@ -1,21 +1,36 @@
 """The daemon's end of the board protocol: bytes and a time in, bytes and events out."""
 
 import secrets
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Callable, Mapping
 
 from counterd.machine import interfaces as hardware
+from counterd.machine.transport import Capability
 from counterd_drivers.board import protocol
 from counterd_drivers.board.protocol import Frame, FrameParser, Kind, Session
 
 PING_EVERY_S = 0.05
 HELLO_PATIENCE_S = 1.5
+GREETINGS = 5  # before a capability is called missing, as noise may spoil the frame that announces it
 
 
 class HostEnd:
-    def __init__(self, pockets: list[str], watchdog_ms: int, now_s: float) -> None:
+    def __init__(
+        self,
+        pockets: list[str],
+        watchdog_ms: int,
+        now_s: float,
+        needs: Mapping[Capability, str] | None = None,
+        trace: Callable[[bytes, str], None] | None = None,
+    ) -> None:
+        """`needs` are the capabilities that the board must have, each with what it is needed for."""
         self.outgoing = bytearray()
         self.events: list[hardware.DeviceEvent] = []
-        self.parser = FrameParser()
+        self.parser = FrameParser(trace)
+        self.lacking: str | None = None  # why this board cannot serve the configuration
+        self._needs, self._capable, self._greetings = needs or {}, (0, 0), 0
+        self._connected = False
+        self._status_s, self._discards_then = now_s, Counter[str]()  # at the last STATUS
         self._pockets, self._watchdog_ms = pockets, watchdog_ms
         self._session: Session | None = None
         self._number = secrets.randbits(32)
@@ -41,12 +56,18 @@ class HostEnd:
                 self._send(now_s, Kind.STEER, note % 2**32, self._pockets.index(pocket), open_tick, close_tick)
             case hardware.Feed(on):
                 self._send(now_s, Kind.FEED, on)
+            case hardware.Pause(tick):
+                self._send(now_s, Kind.PAUSE, tick)
+            case hardware.Resume(picking, tick):
+                self._send(now_s, Kind.RESUME, picking, protocol.NO_PAUSE if tick is None else tick)
             case hardware.TakeReference(kind, lines):
                 self._send(now_s, Kind.REFERENCE, protocol.REFERENCES.index(kind), lines)
 
     def receive(self, data: bytes, now_s: float) -> None:
         for frame in self.parser.feed(data):
-            if self._session is None:
+            if frame.kind is Kind.CAPABLE:
+                self._capable = frame.fields[0], frame.fields[1]
+            elif self._session is None:
                 if frame.kind is Kind.WELCOME and frame.fields[1] == self._number:
                     self._welcome(frame, now_s)
             elif frame.kind is Kind.WAITING:
@@ -60,8 +81,9 @@ class HostEnd:
 
     def keep_time(self, now_s: float) -> None:
         if now_s - self._heard_s > (self._watchdog_ms / 1000 if self._session else HELLO_PATIENCE_S):
-            noise = f"; {self.parser.discarded} bytes made no sense, so check the baud rate"
-            self.lose(f"no answer{noise}" if self.parser.discarded else "no answer", now_s)
+            self.lose(f"no answer{self._what_was_discarded()}", now_s)
+        elif self._session and self._reports_are_dropped(now_s):
+            self.lose(f"no STATUS that can be used{self._what_was_discarded()}", now_s)
         if self._session:
             self.outgoing += self._session.resend(now_s)
             if len(self._session.unacknowledged) > protocol.MOST_QUEUED:
@@ -79,7 +101,33 @@ class HostEnd:
     def lose(self, cause: str, now_s: float) -> None:
         # A new number makes the board stop and forget its pending gates, even if it never noticed the loss.
         self._session, self._number, self._heard_s = None, secrets.randbits(32), now_s
+        self._connected, self._greetings = False, 0
         self.events.append(hardware.Disconnected("board", cause))
+
+    def _reports_are_dropped(self, now_s: float) -> bool:
+        """Such a board still answers pings, and must not pass for a sound one."""
+        overdue = now_s - self._status_s > self._watchdog_ms / 1000
+        return overdue and (not self._connected or bool(self._malformed()))
+
+    def _malformed(self) -> list[str]:
+        """What was discarded since the last STATUS, and is the firmware's doing rather than the wire's."""
+        recent = self.parser.discards - self._discards_then
+        return [cause for cause, _ in recent.most_common() if cause not in (protocol.NOISE, protocol.WRONG_CRC)]
+
+    def _what_was_discarded(self) -> str:
+        if malformed := self._malformed():
+            return f"; the board sends {' and '.join(malformed[:3])}"
+        if self.parser.discarded:
+            return f"; {self.parser.discarded} bytes made no sense, so check the baud rate, and then the kind of CRC"
+        return ""
+
+    def _missing(self) -> list[str]:
+        bits = self._capable[1] if self._capable[0] == self._number else 0
+        return [
+            f"the capability {name}, which {purpose} needs"
+            for name, purpose in self._needs.items()
+            if not bits >> protocol.CAPABILITIES.index(name) & 1
+        ]
 
     def _send(self, now_s: float, kind: Kind, *fields: int) -> None:
         if self._session:
@@ -91,10 +139,15 @@ class HostEnd:
             self.lose(f"the board speaks version {version} of the protocol, not {protocol.VERSION}", now_s)
         elif pockets != len(self._pockets):
             self.lose(f"the board has {pockets} pockets, and the configuration {len(self._pockets)}", now_s)
+        elif missing := self._missing():
+            self._greetings += 1
+            if self._greetings >= GREETINGS:
+                self.lacking = f"the board lacks {', and '.join(missing)}; see docs/board.md"
+                self.lose(self.lacking, now_s)
         else:
             self._session, self._heard_s, self._sensed = Session(), now_s, (None, -1)
             self._positions = deque([(now_s, 0)], maxlen=8)
-            self.events.append(hardware.Connected("board"))
+            self._status_s, self.lacking = now_s, None
 
     def _act(self, frame: Frame, now_s: float) -> None:
         match frame.kind, frame.fields:
@@ -110,6 +163,12 @@ class HostEnd:
             case Kind.STOPPED, (tick, hopper_empty):
                 self._sensed = None, self._sensed[1]
                 self.events.append(hardware.BeltStopped(tick, bool(hopper_empty)))
+            case Kind.PAUSED, (tick,):
+                self._positions = deque([(now_s, tick)], maxlen=8)
+                self.events.append(hardware.BeltPaused(tick))
+            case Kind.VETO, (tick, number):
+                name = protocol.DETECTORS[number] if number < len(protocol.DETECTORS) else f"no. {number}"
+                self.events.append(hardware.Vetoed(tick, name))
             case Kind.HALTED, (cause,):
                 self.events.append(hardware.Halted("cover_opened" if cause == 1 else "jam"))
 
@@ -123,6 +182,10 @@ class HostEnd:
         return [hardware.SteerRefused(note, self._pockets[pocket]) for note, pocket, opens, _ in steers if opens < tick]
 
     def _status(self, tick: int, loaded: bool, occupied: int, now_s: float) -> None:
+        self._status_s, self._discards_then = now_s, self.parser.discards.copy()
+        if not self._connected:
+            self._connected = True
+            self.events.append(hardware.Connected("board"))
         was_loaded, was_occupied = self._sensed
         if was_loaded is None or tick <= self._positions[-1][1]:
             self._positions.clear()

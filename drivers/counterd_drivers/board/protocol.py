@@ -2,8 +2,8 @@
 
 import binascii
 import struct
-from collections import deque
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
 from enum import IntEnum
 from typing import Final, NamedTuple
 
@@ -16,6 +16,11 @@ MOST_QUEUED = 1000
 HOPPER_LOADED = 1
 HALT_CAUSES = ("jam", "cover_opened")
 REFERENCES: Final = ("dark", "open", "card")
+CAPABILITIES: Final = ("pause", "veto")  # by bit
+DETECTORS = ("other", "thickness", "magnetic", "ultraviolet", "infrared", "size")
+NO_PAUSE = 2**64 - 1
+MOST_CAUSES = 32
+NOISE, WRONG_CRC = "scraps too short to be frames", "frames with a wrong CRC"
 
 
 class Kind(IntEnum):
@@ -28,13 +33,18 @@ class Kind(IntEnum):
     PONG = 0x12
     STATUS = 0x13
     WAITING = 0x14
+    CAPABLE = 0x15
     FEED = 0x41
     STEER = 0x42
     REFERENCE = 0x43
+    PAUSE = 0x44
+    RESUME = 0x45
     SEEN = 0x51
     REFUSED = 0x52
     STOPPED = 0x53
     HALTED = 0x54
+    PAUSED = 0x55
+    VETO = 0x56
 
 
 LAYOUTS = {
@@ -45,13 +55,18 @@ LAYOUTS = {
     Kind.PONG: "<I",
     Kind.STATUS: "<QBI",  # tick, flags, a bit for each pocket that holds notes
     Kind.WAITING: "",
+    Kind.CAPABLE: "<II",  # session, a bit for each capability
     Kind.FEED: "<B",
     Kind.STEER: "<IBQQ",  # note, pocket, opening tick, closing tick
     Kind.REFERENCE: "<BH",  # which, lines
+    Kind.PAUSE: "<Q",  # tick
+    Kind.RESUME: "<BQ",  # picker on, the tick of the next pause
     Kind.SEEN: "<BQ",  # pocket, tick
     Kind.REFUSED: "<IB",  # note, pocket
     Kind.STOPPED: "<QB",  # tick, hopper empty
     Kind.HALTED: "<B",
+    Kind.PAUSED: "<Q",  # tick
+    Kind.VETO: "<QB",  # tick, detector
 }
 
 
@@ -67,21 +82,41 @@ class Frame(NamedTuple):
         return END + body.replace(ESCAPE, ESCAPE + b"\xdd").replace(END, ESCAPE + b"\xdc") + END
 
 
+def _flaw(body: bytes) -> str | None:
+    """Why this is no frame, in words that fit any number of them."""
+    if len(body) < 5:
+        return NOISE
+    crc = binascii.crc_hqx(body[:-2], 0xFFFF)
+    if crc != int.from_bytes(body[-2:], "little"):
+        return "frames whose CRC has its two bytes swapped" if crc == int.from_bytes(body[-2:], "big") else WRONG_CRC
+    if body[0] not in LAYOUTS:
+        return f"frames of the unknown kind {body[0]:02X}"
+    kind = Kind(body[0])
+    length = 5 + struct.calcsize(LAYOUTS[kind])
+    return None if len(body) == length else f"{kind.name} frames of {len(body)} bytes, not {length}"
+
+
 class FrameParser:
-    def __init__(self) -> None:
+    def __init__(self, trace: Callable[[bytes, str], None] | None = None) -> None:
+        """`trace` is given each frame as it was on the wire, with its name or its flaw."""
         self.partial = b""
-        self.discarded = 0
+        self.discarded = 0  # bytes
+        self.discards = Counter[str]()  # frames, by cause
+        self._trace = trace
 
     def feed(self, data: bytes) -> Iterator[Frame]:
         *complete, rest = (self.partial + data).split(END)
         self.partial = rest[: LONGEST_FRAME + 1]
         for stuffed in filter(None, complete):
             body = stuffed.replace(ESCAPE + b"\xdc", END).replace(ESCAPE + b"\xdd", ESCAPE)
-            sized = len(body) >= 5 and body[0] in LAYOUTS and len(body) == 5 + struct.calcsize(LAYOUTS[Kind(body[0])])
-            if sized and binascii.crc_hqx(body[:-2], 0xFFFF) == int.from_bytes(body[-2:], "little"):
+            flaw = _flaw(body)
+            if self._trace:
+                self._trace(END + stuffed + END, f"discarded: {flaw}" if flaw else Kind(body[0]).name)
+            if flaw is None:
                 yield Frame(Kind(body[0]), body[1], body[2], struct.unpack(LAYOUTS[Kind(body[0])], body[3:-2]))
             else:
                 self.discarded += len(stuffed)
+                self.discards[flaw if flaw in self.discards or len(self.discards) < MOST_CAUSES else "others"] += 1
 
 
 class Session:

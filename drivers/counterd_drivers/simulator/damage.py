@@ -10,31 +10,31 @@ import numpy as np
 from numpy.random import Generator
 
 from counterd.arrays import Array
-from counterd.imaging.lines import BACKGROUND
+from counterd.imaging.channels import REFLECTED
+from counterd_drivers.simulator.marking import cropped, cut_away, darken, in_light, laid_on
 from counterd_drivers.simulator.sheets import Sheet
-from counterd_drivers.simulator.wear import DIRT, PEN, darken
+from counterd_drivers.simulator.wear import DIRT, PEN
 
-TAPE = (0.2, 0.0, 1.0)
+TAPE = in_light(0.2, 0.0, 1.0) | {"thick": -4.5}  # half as thick as the paper
 TAPE_SHADE = 0.11  # about what two more surfaces reflect away
 TEAR_LENGTH_MM = {"vertical": 8, "horizontal": 15, "diagonal": 18}  # at which a tear is 4 mm wide
 
 
 class _Paper:
     def __init__(self, sheet: Sheet, rng: Generator) -> None:
-        self.planes, self.rng, self.pixel_mm = sheet.planes.copy(), rng, sheet.pixel_mm
-        self.size_mm = np.array(self.planes.shape[:0:-1]) * sheet.pixel_mm
+        sheet = sheet.copy()
+        self.planes, self.visible, self.rng, self.pixel_mm = sheet.planes, sheet.visible, rng, sheet.pixel_mm
+        self.size_mm = np.array(sheet.size_mm)
 
     def mask(self, corners_mm: Array) -> Array:
         # Drawn larger and shrunk, as OpenCV fills half a pixel beyond each edge.
-        rows, columns = self.planes.shape[1:]
+        rows, columns = self.visible.shape
         fine = np.zeros((2 * rows, 2 * columns), np.uint8)
         cv2.fillPoly(fine, [np.round((2 * corners_mm / self.pixel_mm - 0.5) * 16).astype(np.int32)], (255,), shift=4)
         return cv2.resize(fine, (columns, rows), interpolation=cv2.INTER_AREA)
 
     def cut_away(self, corners_mm: Array) -> None:
-        gone = self.mask(corners_mm) / np.float32(255)
-        for plane, level in zip(self.planes, BACKGROUND, strict=False):
-            plane[:] = plane + gone * (np.float32(level) - plane)
+        cut_away(self.planes, self.mask(corners_mm))
 
     def somewhere(self, shape_mm: Array, margin_mm: float = 2) -> Array:
         low, high = margin_mm - shape_mm.min(0), self.size_mm - margin_mm - shape_mm.max(0)
@@ -75,17 +75,22 @@ def _corner(paper: _Paper, area_mm2: float, *, folded: bool) -> None:
     tip = 2 / legs / (legs**-2).sum()  # the corner, mirrored in the fold
     corner, across, down, tip = paper.mirrored(np.array([(0, 0), (legs[0], 0), (0, legs[1]), tip]))
     if folded:
-        flap = paper.mask(np.array([across, down, tip])) > 127
-        for light, plane in enumerate(paper.planes):
-            blank = np.percentile(plane[::4, ::4], 85)
-            plane[flap] = plane[flap] * (blank / 255) if light == 2 else blank * 0.93
+        for kind, plane, mark in laid_on(paper.planes, paper.mask(np.array([across, down, tip]))):
+            flap, blank = mark > 127, np.percentile(plane[::4, ::4], 85)
+            if kind == "irt":
+                plane[flap] = plane[flap] * (blank / 255)
+            elif kind == "thick":
+                plane[flap] = min(2 * blank, 255)
+            elif kind in REFLECTED:
+                plane[flap] = blank * 0.93
     paper.cut_away(np.array([corner, across, down]))
 
 
 def _shorten(axis: int, paper: _Paper, by_mm: float) -> None:
-    lost = min(round(by_mm / paper.pixel_mm), paper.planes.shape[axis] - 8)
-    start = lost * int(paper.rng.integers(2))
-    paper.planes = paper.planes.take(range(start, start + paper.planes.shape[axis] - lost), axis)
+    lost = min(by_mm / paper.size_mm[axis], 0.95)
+    start, kept = lost * int(paper.rng.integers(2)), [(0.0, 1.0), (0.0, 1.0)]
+    kept[axis] = start, start + 1 - lost
+    paper.planes = cropped(paper.planes, *kept)
 
 
 def _tape(paper: _Paper, area_mm2: float) -> None:
@@ -96,10 +101,10 @@ def _tape(paper: _Paper, area_mm2: float) -> None:
 def _stain(paper: _Paper, area_mm2: float, *, on_print: bool) -> None:
     tries = [paper.somewhere(paper.blot(area_mm2)) for _ in range(12)]
     spots = [
-        ((each + each.mean(0)) / 2 / paper.pixel_mm).astype(int).clip(0, np.array(paper.planes.shape[:0:-1]) - 1)
+        ((each + each.mean(0)) / 2 / paper.pixel_mm).astype(int).clip(0, np.array(paper.visible.shape[::-1]) - 1)
         for each in tries
     ]
-    brightness = [paper.planes[0][spot[:, 1], spot[:, 0]].mean() for spot in spots]
+    brightness = [paper.visible[spot[:, 1], spot[:, 0]].mean() for spot in spots]
     blot = paper.mask(tries[int(np.argmin(brightness) if on_print else np.argmax(brightness))])
     darken(paper.planes, cv2.convertScaleAbs(blot, alpha=paper.rng.uniform(0.2, 0.4)), DIRT)
 
@@ -109,7 +114,7 @@ def _writing(paper: _Paper, area_mm2: float) -> None:
     rng, per_mm = paper.rng, 1 / paper.pixel_mm
     origin, end, _, below = paper.somewhere(paper.oblong(area_mm2, rng.uniform(1.5, 3), rng.normal(0, 0.2)))
     lines, letters = max(1, round(math.dist(origin, below) / 6)), max(2, round(math.dist(origin, end) / 3))
-    ink, time = np.zeros(paper.planes.shape[1:], np.uint8), np.linspace(0, 1, 12 * letters)
+    ink, time = np.zeros_like(paper.visible), np.linspace(0, 1, 12 * letters)
     for line in range(lines):
         swing, height = 2 * np.pi * letters * time + rng.uniform(0, 7), rng.uniform(0.6, 1, letters).repeat(12)
         along = (time + 0.45 / letters * np.cos(swing)).clip(0, 1)
@@ -122,7 +127,7 @@ def _writing(paper: _Paper, area_mm2: float) -> None:
 
 
 def _soil(paper: _Paper, density: float) -> None:
-    darken(paper.planes, np.full(paper.planes.shape[1:], round(255 * (1 - 10**-density)), np.uint8), DIRT)
+    darken(paper.planes, np.full_like(paper.visible, round(255 * (1 - 10**-density))), DIRT)
 
 
 DEFECTS: dict[str, Callable[[_Paper, float], None]] = {
@@ -130,7 +135,7 @@ DEFECTS: dict[str, Callable[[_Paper, float], None]] = {
     **{f"tear_{way}": partial(_tear, way) for way in TEAR_LENGTH_MM},
     "missing_corner": partial(_corner, folded=False),
     "folded_corner": partial(_corner, folded=True),
-    "shorter": partial(_shorten, 2),
+    "shorter": partial(_shorten, 0),
     "narrower": partial(_shorten, 1),
     "tape": _tape,
     "stain_on_paper": partial(_stain, on_print=False),

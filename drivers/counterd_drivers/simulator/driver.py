@@ -72,4 +72,4 @@ class Simulator:
 
 
 def _arriving_now(event: Event) -> Event:
-    return LineBlock(event.pixels, event.ticks) if isinstance(event, LineBlock) else event
+    return LineBlock(event.pixels, event.ticks, bank=event.bank) if isinstance(event, LineBlock) else event

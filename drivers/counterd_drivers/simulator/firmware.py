@@ -8,10 +8,14 @@ from counterd_drivers.board.protocol import Frame, FrameParser, Kind, Session
 from counterd_drivers.simulator.mechanism import Mechanism
 
 STATUS_EVERY_S = {True: 0.008, False: 0.05}  # with the belt running, and still
+ALL_CAPABILITIES = 2 ** len(protocol.CAPABILITIES) - 1
 
 
 class Firmware:
-    def __init__(self, mechanism: Mechanism, obey: Callable[[hardware.Command], None]) -> None:
+    def __init__(
+        self, mechanism: Mechanism, obey: Callable[[hardware.Command], None], capabilities: int = ALL_CAPABILITIES
+    ) -> None:
+        self._capabilities = capabilities
         self.outgoing = bytearray()
         self._mechanism, self._obey = mechanism, obey
         self._pockets = list(mechanism.transport.by_name)
@@ -29,6 +33,8 @@ class Firmware:
                     self._mechanism.halt()
                     self._session, self._number, self._watchdog_s = Session(), number, watchdog_ms / 1000
                 self._heard_s = now_s
+                if self._capabilities:
+                    self.outgoing += Frame(Kind.CAPABLE, 0, 0, (number, self._capabilities)).encode()
                 self.outgoing += Frame(Kind.WELCOME, 0, 0, (protocol.VERSION, number, len(self._pockets))).encode()
             elif self._session:
                 self._heard_s = now_s
@@ -45,6 +51,12 @@ class Firmware:
                 self._send(now_s, Kind.REFUSED, note, self._pockets.index(pocket))
             case hardware.BeltStopped(tick, hopper_empty):
                 self._send(now_s, Kind.STOPPED, tick, hopper_empty)
+            case hardware.BeltPaused(tick):
+                self._status_s = 0
+                self._status(now_s)
+                self._send(now_s, Kind.PAUSED, tick)
+            case hardware.Vetoed(tick, detector):
+                self._send(now_s, Kind.VETO, tick, protocol.DETECTORS.index(detector))
             case hardware.Halted(cause):
                 self._send(now_s, Kind.HALTED, protocol.HALT_CAUSES.index(cause))
             case hardware.BeltAt(tick):
@@ -84,6 +96,10 @@ class Firmware:
                 self._obey(hardware.Feed(bool(on)))
             case Kind.STEER, (note, pocket, open_tick, close_tick) if pocket < len(self._pockets):
                 self._obey(hardware.Steer(note, self._pockets[pocket], open_tick, close_tick))
+            case Kind.PAUSE, (tick,):
+                self._obey(hardware.Pause(tick))
+            case Kind.RESUME, (picking, tick):
+                self._obey(hardware.Resume(bool(picking), None if tick == protocol.NO_PAUSE else tick))
             case Kind.REFERENCE, (kind, lines) if kind < len(protocol.REFERENCES):
                 self._obey(hardware.TakeReference(protocol.REFERENCES[kind], lines))
 

@@ -12,15 +12,16 @@ from counterd.errors import InputError
 from counterd.machine.interfaces import Halted, HopperSensed, PocketEmptied
 from counterd.verdict.fitness.limits import Limits
 from counterd.verdict.manifest import Design
+from counterd_drivers.board.protocol import DETECTORS
 from counterd_drivers.simulator.damage import DEFECTS, damaged
 from counterd_drivers.simulator.driver import Simulator
 from counterd_drivers.simulator.feeder import MISFEEDS, Feeder, Strip
 from counterd_drivers.simulator.looping import Loop
-from counterd_drivers.simulator.paper_path import JAMMED, Landing
+from counterd_drivers.simulator.paper_path import JAMMED, MOST_KEPT, REMOVED, Landing
 from counterd_drivers.simulator.sheets import Sheet
 from counterd_drivers.simulator.xts.mint import FORGERIES, VALUES, Mint
 
-MOST_KEPT = 5000  # sheets in a pile; older ones cannot be fed again
+VETO_AFTER_MM = 40
 HELP = f"""\
 load N                      put N more notes in the hopper
 bundle VALUE front|back N   N upright notes of one design, as for capture
@@ -28,10 +29,15 @@ forge [KIND]                slip in a forgery: {", ".join(FORGERIES)}
 misfeed [KIND]              {", ".join(MISFEEDS)}
 damage [KIND SIZE]          slip in a damaged note: {", ".join(DEFECTS)}
 jam                         jam the next note
+veto [DETECTOR [MM]]        the board refuses the next note, once that is MM past the sensor: {", ".join(DETECTORS)}
+lift [N|all]                take the top note, or several, off a single pocket; they join the rejected ones
+dead [CHANNEL...]           these channels show nothing, as with a dead lamp; none mends them
+mute [CHANNEL...]           their banks send no lines, as with a dead head
 cover                       open and close the cover
 stick POCKET open|shut|free make a gate stick
 empty [POCKET]              take the notes out of one pocket, or all
 refeed rejects|stackers|all put back in the hopper: rejected and jammed notes, the stackers' notes, or all stacked
+refeed counted N            put back the last N notes that were taken out of stackers
 refeed jammed               put back only what was taken out of the path
 discard                     give back the rejected and jammed notes, so that refeed does not bring them
 aside                       keep the hopper's, the rejected and the jammed notes aside, as before a recount
@@ -50,8 +56,8 @@ class Hands:
             jams,
         )
         self._transport = self._mechanism.transport
-        self._mint, self._feeder = Mint(rng, self._mechanism.optics.dpi), Feeder(self._mechanism.optics, rng)
-        self.piles = {name: deque[Sheet](maxlen=MOST_KEPT) for name in (*self._transport.by_name, JAMMED)}
+        self._mint, self._feeder = Mint(rng, self._mechanism.optics.build), Feeder(self._mechanism.optics, rng)
+        self.piles = {name: deque[Sheet](maxlen=MOST_KEPT) for name in (*self._transport.by_name, JAMMED, REMOVED)}
         self._counted, self._rejected = deque[Sheet](maxlen=MOST_KEPT), deque[Sheet](maxlen=MOST_KEPT)
         self._aside: list[Iterable[Strip]] = []
         self._mechanism.path.on_landing.append(self._on_landing)
@@ -64,7 +70,7 @@ class Hands:
             case ["bundle", value, "front" | "back" as face, count] if value in VALUES and count.isdecimal():
                 self.put_in(self._mint.bundle(value, int(count), front=face == "front"))
             case ["forge", *kinds] if set(kinds) <= set(FORGERIES):
-                mechanism.slip_in([self._feeder.pick(next(self._mint.stack(1, kinds or FORGERIES)))])
+                mechanism.slip_in([self._feeder.pick(next(self._mint.stack(1, kinds)))])
             case ["misfeed", *kinds] if set(kinds) <= set(MISFEEDS):
                 first, second = islice(self._mint.stack(), 2)
                 mechanism.slip_in([self._feeder.pick(first, str(self._rng.choice(kinds or MISFEEDS)), second)])
@@ -78,6 +84,20 @@ class Hands:
                 mechanism.slip_in([self._feeder.pick(damaged(note, kind, float(size), self._rng))])
             case ["jam"]:
                 mechanism.slip_in([self._feeder.pick(next(self._mint.stack()), "jam")])
+            case ["veto"]:
+                self.do("veto magnetic")
+            case ["veto", detector] if detector in DETECTORS:
+                mechanism.vetoes.append((detector, VETO_AFTER_MM))
+            case ["veto", detector, mm] if detector in DETECTORS and mm.isdecimal() and len(mm) < 5:
+                mechanism.vetoes.append((detector, int(mm)))
+            case ["lift"]:
+                self._lift(1)
+            case ["lift", count] if count == "all" or (count.isdecimal() and len(count) < 10):
+                self._lift(None if count == "all" else int(count))
+            case ["dead", *channels] if set(channels) <= set(mechanism.optics.stream().names):
+                mechanism.optics.dead = set(channels)
+            case ["mute", *channels] if set(channels) <= set(mechanism.optics.stream().names):
+                mechanism.optics.mute = set(channels)
             case ["cover"]:
                 mechanism.halt()
                 self._simulator.tell(Halted("cover_opened"))
@@ -92,6 +112,8 @@ class Hands:
                 self._refeed(self._rejected)
             case ["refeed", "jammed"]:
                 self._refeed(self.piles[JAMMED])
+            case ["refeed", "counted", count] if count.isdecimal() and len(count) < 10:
+                self.put_in([self._counted.pop() for _ in range(min(int(count), len(self._counted)))])
             case ["refeed", "stackers"]:
                 stacked = deque[Sheet]()
                 self._take_out(self._transport.stackers, stacked)
@@ -126,6 +148,14 @@ class Hands:
         """The last batch's notes have gone to the vault."""
         self._counted.clear()
 
+    def _lift(self, sheets: int | None) -> None:
+        if not self._transport.single_pocket:
+            raise InputError("notes are lifted off a single pocket only, and this machine has a reject pocket")
+        if self._mechanism.running:
+            raise InputError("wait until the belt has stopped")
+        if self._mechanism.path.lift(sheets):
+            self._simulator.tell(PocketEmptied(self._transport.resting))
+
     def _refeed(self, pile: deque[Sheet]) -> None:
         self.put_in(list(pile))
         pile.clear()
@@ -135,9 +165,11 @@ class Hands:
             usual = self._counted if name in self._transport.stackers else self._rejected
             (usual if onto is None else onto).extend(self.piles[name])
             self.piles[name].clear()
-            self._mechanism.path.occupied.discard(name)
-            if name != JAMMED:
+            self._mechanism.path.empty(name)
+            if name in self._transport.by_name:
                 self._simulator.tell(PocketEmptied(name))
 
     def _on_landing(self, landing: Landing) -> None:
+        if landing.lifted_from:
+            self.piles[landing.lifted_from].pop()
         self.piles[landing.pocket].append(landing.sheet)

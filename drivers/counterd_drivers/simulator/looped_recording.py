@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, repeat
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from counterd.machine.transport import Transport
 from counterd_drivers.simulator.mechanism import Mechanism
 from counterd_drivers.simulator.virtual_board import VirtualBoard
 from counterd_drivers.stream.format import encode
-from counterd_drivers.stream.recording import read_recording
+from counterd_drivers.stream.recording import Onwards, read_recording
 
 LONGEST_GAP_MM = 1000
 BLOCKS_A_TURN = 8
@@ -49,21 +50,20 @@ class LoopedRecording(VirtualBoard):
 
     async def _play(self, deliver: Deliver) -> None:
         started: StreamStarted | None = None
-        last_tick = offset = 0
+        onwards: Onwards | None = None
         for number, event in enumerate(chain.from_iterable(map(self._one_pass, repeat(self._file)))):
             if isinstance(event, StreamStarted):
                 if started is None or event.stream != started.stream:
                     deliver(started := event)
                 continue
             assert started
-            per_mm, first_tick = started.stream.ticks_per_mm, event.ticks.item(0)
-            if not 0 <= first_tick + offset - last_tick < LONGEST_GAP_MM * per_mm:
-                offset = last_tick + round(per_mm) - first_tick
-            last_tick = event.ticks.item(-1) + offset
+            per_mm = started.stream.ticks_per_mm
+            onwards = onwards or Onwards(round(per_mm), LONGEST_GAP_MM * per_mm)
+            block = onwards.shifted(event)
             # With a backlog, the log still gets a turn about once a note.
-            if (wait_s := self._seconds_until(last_tick, per_mm)) > 0 or not number % BLOCKS_A_TURN:
+            if (wait_s := self._seconds_until(onwards.tick, per_mm)) > 0 or not number % BLOCKS_A_TURN:
                 await asyncio.sleep(wait_s)
-            deliver(LineBlock(event.pixels, event.ticks + offset))
+            deliver(replace(block, arrived_ns=time.perf_counter_ns()))
             if self._carried >= self._notes:
                 return
 

@@ -5,7 +5,19 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from counterd.imaging.lines import StreamInfo
-from counterd.machine.interfaces import BeltAt, BeltStopped, Command, Event, Feed, Halted, Steer, StreamStarted
+from counterd.machine.interfaces import (
+    BeltAt,
+    BeltPaused,
+    BeltStopped,
+    Command,
+    Event,
+    Feed,
+    Halted,
+    Pause,
+    Resume,
+    Steer,
+    StreamStarted,
+)
 from counterd.machine.transport import Transport
 from counterd_drivers.simulator.feeder import Strip
 from counterd_drivers.simulator.line_supply import LineSupply
@@ -18,7 +30,8 @@ class Mechanism:
         self.transport, self.optics = transport, optics
         self.path = PaperPath(transport, TICKS_PER_MM)
         self.running = False
-        self.tick = 0
+        self.tick = 0  # of the lines, which at a pause run up to a block ahead of the paper
+        self.vetoes: deque[tuple[str, float]] = deque()  # for the next picks: the detector, and after how many mm
         self._hopper: deque[Iterator[Strip]] = deque()
         self._next: Strip | None = None
         self._feeding = False
@@ -47,15 +60,23 @@ class Mechanism:
         return self._next is None
 
     def command(self, command: Command, now_tick: int) -> list[Event]:
-        if isinstance(command, Steer):
-            return [*self.path.steer(command, now_tick)]
-        if isinstance(command, Feed):
-            self._feeding = command.on
-            self.running |= command.on
-            return []
-        if self.running:
-            return []
-        return self._supply.references(command.kind, command.lines, self.tick)
+        match command:
+            case Steer():
+                return [*self.path.steer(command, now_tick)]
+            case Feed(on):
+                if on and not self.running:
+                    self.path.resume()
+                self._feeding, self.running = on, self.running or on
+            case Pause(tick):
+                if self.running:
+                    self.path.pause(tick, now_tick)
+            case Resume(picking, pause_tick):
+                if self.path.paused:
+                    self.path.resume(pause_tick)
+                    self._feeding, self.running = picking, True
+            case _ if not self.running:
+                return self._supply.references(command.kind, command.lines, self.tick)
+        return []
 
     def halt(self) -> None:
         """Stop dead. Whatever is in the path is taken out by hand."""
@@ -66,6 +87,8 @@ class Mechanism:
     def scan(self) -> list[Event]:
         """The first half of a step: the next block of lines."""
         events: list[Event] = []
+        if self.path.pause_tick is not None and self.path.pause_tick <= self.tick:
+            return events
         while not self._supply.has_block:
             if self._feeding and not self.hopper_empty and self._next:
                 if self._next.stream != self._supply.stream:
@@ -74,7 +97,7 @@ class Mechanism:
                     events.append(self.switch_stream(self._next.stream))
                 strip, self._next = self._next, None
                 self._lay(strip)
-            elif self.path.flights:
+            elif self.path.busy:
                 self._feeding = False
                 self._supply.lay_empty_path()
             else:
@@ -93,8 +116,11 @@ class Mechanism:
         if events and isinstance(events[-1], Halted):
             self.halt()
             return events
-        events.append(BeltAt(self.tick))
-        if self._supply.empty and not (self._feeding or self.path.flights):
+        events.append(BeltAt(self.path.tick))
+        if self.path.paused:
+            self.running = False
+            events.append(BeltPaused(self.path.tick))
+        elif self._supply.empty and not (self._feeding or self.path.busy):
             self.running = False
             events.append(BeltStopped(self.tick, self.hopper_empty))
         return events
@@ -106,4 +132,6 @@ class Mechanism:
         for clump in strip.clumps:
             lead, trail = (round((self._supply.laid_mm + mm) * TICKS_PER_MM) for mm in (clump.lead_mm, clump.trail_mm))
             self.path.flights.append(Flight(lead, trail, clump.sheets, strip.mishap == "jam"))
+        if self.vetoes and strip.clumps:
+            self.path.veto(self.path.flights[-1], *self.vetoes.popleft())
         self._supply.lay(strip, self.transport.pitch_mm, self.transport.least_gap_mm + 2)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from counterd.arrays import Array
+from counterd.imaging.channels import Planes, flipped, turned, view_of
 from counterd.imaging.lines import MM_PER_INCH
 from counterd.imaging.note_files import NoteFile, Origin
 
@@ -23,31 +24,55 @@ class Truth:
     kind: str = "genuine"
     direction: str | None = None
     source: str | None = None
-    serial: str | None = None  # on the face that the sensor sees
+    serial: str | None = None  # if the sensors can see it
 
 
 @dataclass(frozen=True)
 class Sheet:
-    planes: Array  # uint8 [light, y, x], as a perfect sensor would see them
-    pixel_mm: float
+    planes: Planes  # as perfect sensors would see them, each of the whole sheet but at its own resolution
+    pixel_mm: float  # of the visible one
     origin: Origin
     truth: Truth
+    from_file: bool = False
+
+    @property
+    def visible(self) -> Array:
+        return view_of(self.planes, "upper")["vis"]
+
+    @property
+    def size_mm(self) -> tuple[float, float]:
+        rows, columns = self.visible.shape
+        return columns * self.pixel_mm, rows * self.pixel_mm
 
     def turned(self) -> "Sheet":
-        direction = {"A": "B", "B": "A", "C": "D", "D": "C"}.get(self.truth.direction or "")
-        planes = np.ascontiguousarray(self.planes[:, ::-1, ::-1])
+        return self._lying(turned(self.planes), "BADC")
+
+    def flipped(self) -> "Sheet":
+        """For a sheet with both faces."""
+        return self._lying(flipped(self.planes), "CDAB")
+
+    def copy(self) -> "Sheet":
+        return replace(self, planes={name: plane.copy() for name, plane in self.planes.items()})
+
+    def _lying(self, planes: Planes, directions: str) -> "Sheet":
+        direction = dict(zip("ABCD", directions, strict=True)).get(self.truth.direction or "")
         return replace(self, planes=planes, truth=replace(self.truth, direction=direction))
 
 
-def sheet_from_file(note: NoteFile, truth: Truth) -> Sheet:
-    visible = cv2.cvtColor(note.visible, cv2.COLOR_RGB2GRAY)
-    if note.infrared is None:
-        # A photograph's exposure says nothing about the paper.
-        darkest, brightest = np.percentile(visible[::2, ::2], (0.2, 99.8))
-        gain = (PAPER_LEVEL - INK_LEVEL) / max(brightest - darkest, 24)
-        levels = (PAPER_LEVEL + (np.arange(256) - brightest) * gain).clip(INK_LEVEL, 255)
-        planes = cv2.LUT(visible, levels.astype(np.uint8))[None]
-    else:
-        planes = np.concatenate([visible[None], note.infrared])
-    pixel_mm = MM_PER_INCH / note.origin.dpi if note.origin.dpi else UNSCALED_LENGTH_MM / visible.shape[1]
-    return Sheet(planes, pixel_mm, note.origin, truth)
+def sheet_from_file(note: NoteFile, truth: Truth, other_face: NoteFile | None = None) -> Sheet:
+    """`other_face` is a picture, as `note` then is too."""
+    planes = note.planes or {"vis": _as_printed(note.visible)}
+    if other_face:
+        size = note.visible.shape[1::-1]
+        planes = planes | {"vis_lower": cv2.resize(_as_printed(other_face.visible), size, interpolation=cv2.INTER_AREA)}
+    pixel_mm = MM_PER_INCH / note.origin.dpi if note.origin.dpi else UNSCALED_LENGTH_MM / note.visible.shape[1]
+    return Sheet(planes, pixel_mm, note.origin, truth, from_file=True)
+
+
+def _as_printed(picture: Array) -> Array:
+    """A photograph's exposure says nothing about the paper."""
+    visible = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    darkest, brightest = np.percentile(visible[::2, ::2], (0.2, 99.8))
+    gain = (PAPER_LEVEL - INK_LEVEL) / max(brightest - darkest, 24)
+    levels = (PAPER_LEVEL + (np.arange(256) - brightest) * gain).clip(INK_LEVEL, 255)
+    return cv2.LUT(visible, levels.astype(np.uint8))

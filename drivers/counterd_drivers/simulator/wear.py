@@ -4,18 +4,17 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from counterd.arrays import Array
-from counterd.imaging.lines import BACKGROUND
+from counterd.imaging.channels import Planes, view_of
+from counterd_drivers.simulator.marking import cut_away, darken, in_light
 
-# How strongly each mark shows in visible light, infrared reflection and infrared transmission.
-DIRT = (1.0, 0.6, 0.7)
-PEN = (1.0, 0.05, 0.05)
-PENCIL = (1.0, 0.9, 0.8)
+DIRT = in_light(1.0, 0.6, 0.7, red=0.85, blue=1.25)  # it is brown
+PEN = in_light(1.0, 0.05, 0.05, blue=0.4)
+PENCIL = in_light(1.0, 0.9, 0.8)
 
 
-def wear_out(planes: Array, amount: float, pixel_mm: float, rng: Generator) -> None:
-    """In place, on uint8 planes; `amount` runs from 0 for a new note to 1."""
-    _, rows, columns = planes.shape
+def wear_out(planes: Planes, amount: float, pixel_mm: float, rng: Generator) -> None:
+    """In place; `amount` runs from 0 for a new note to 1. `pixel_mm` is the visible plane's."""
+    rows, columns = view_of(planes, "upper")["vis"].shape
     corner = np.array([columns, rows])
     per_mm = 1 / pixel_mm
 
@@ -27,7 +26,7 @@ def wear_out(planes: Array, amount: float, pixel_mm: float, rng: Generator) -> N
         centre = (rng.random(2) * corner / 4).astype(int).tolist()
         cv2.ellipse(stain, centre, axes, rng.uniform(0, 180), 0, 360, (rng.uniform(0.08, 0.3),), -1)
         soil += cv2.blur(stain, (4, 4))
-    darken(planes, cv2.resize((soil * 255).clip(0, 255).astype(np.uint8), (columns, rows)), DIRT)
+    darken(planes, (soil * 255).clip(0, 255).astype(np.uint8), DIRT)
 
     creases = np.zeros((rows, columns), np.uint8)
     folds = [((x, 0), (x, 1)) for x in (0.5, 0.25, 0.75)] + [((0, 0.5), (1, 0.5))]
@@ -37,7 +36,7 @@ def wear_out(planes: Array, amount: float, pixel_mm: float, rng: Generator) -> N
         points = (line * corner).astype(np.int32)
         cv2.polylines(creases, [points], False, (rng.uniform(20, 30 + 50 * amount),), round(0.5 * per_mm))
     # Broken fibres let more light through; dirt lodged in the fold lets less.
-    darken(planes, cv2.blur(creases, (3, 3)), (1.0, 0.8, rng.uniform(-0.6, 1.0)))
+    darken(planes, cv2.blur(creases, (3, 3)), in_light(1.0, 0.8, rng.uniform(-0.6, 1.0)))
 
     if rng.random() < 0.15 * amount:
         writing = np.zeros((rows, columns), np.uint8)
@@ -47,16 +46,9 @@ def wear_out(planes: Array, amount: float, pixel_mm: float, rng: Generator) -> N
 
     if rng.random() < 0.1 * amount:
         centre, radius = (rng.random(2) * corner).astype(int).tolist(), round(rng.uniform(0.4, 1.6) * per_mm)
-        for plane, level in zip(planes, BACKGROUND, strict=True):
-            cv2.circle(plane, centre, radius, (level,), -1)
+        cut_away(planes, cv2.circle(np.zeros_like(creases), centre, radius, (255,), -1))
     if rng.random() < 0.15 * amount:
         side = rng.integers(0, 2, 2)
         legs = np.diag(rng.uniform(2, 8, 2) * per_mm * (1 - 2 * side))
         triangle = (side * corner + np.vstack([(0, 0), legs])).astype(np.int32)
-        for plane, level in zip(planes, BACKGROUND, strict=True):
-            cv2.fillConvexPoly(plane, triangle, (level,))
-
-
-def darken(planes: Array, mark: Array, strengths: tuple[float, float, float]) -> None:
-    for plane, strength in zip(planes, strengths, strict=False):
-        cv2.addWeighted(plane, 1, cv2.multiply(plane, mark, scale=1 / 255), -strength, 0, plane)
+        cut_away(planes, cv2.fillConvexPoly(np.zeros_like(creases), triangle, (255,)))

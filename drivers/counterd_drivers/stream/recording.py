@@ -1,10 +1,10 @@
 """The line format in a file."""
 
 import asyncio
+import math
 import queue
 import threading
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import structlog
@@ -74,11 +74,31 @@ def read_recording(path: Path) -> Iterator[StreamStarted | LineBlock]:
                     blocks += isinstance(event, LineBlock)
                     yield event
         if not blocks:
-            raise ValueError(decoder.complaint or "not a recording, or an empty one")
+            empty = "it has lines, but no description" if decoder.undescribed else "not a recording, or an empty one"
+            raise ValueError(decoder.complaint or empty)
         if lost := decoder.discarded + decoder.pending:
-            raise ValueError(f"{lost} bytes are damaged or cut off, so notes may be missing")
+            causes = "".join(f"; {count} {cause}" for cause, count in decoder.discards.most_common(2))
+            raise ValueError(f"{lost} bytes are damaged or cut off, so notes may be missing{causes}")
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
+
+
+class Onwards:
+    """Shifts blocks' ticks so that they never go back, as they do when an encoder is reset or a recording repeats."""
+
+    def __init__(self, gap_ticks: int, longest_gap_ticks: float = math.inf) -> None:
+        self._gap, self._longest_gap, self._offset = gap_ticks, longest_gap_ticks, 0
+        self._reached: dict[int, int] = {}  # by bank
+        self.tick = 0
+
+    def shifted(self, block: LineBlock) -> LineBlock:
+        first = block.ticks.item(0) + self._offset
+        if first < self._reached.get(block.bank, first) or first - self.tick > self._longest_gap:
+            self._offset += self.tick + self._gap - first
+            self._reached.clear()
+        self._reached[block.bank] = block.ticks.item(-1, 0) + self._offset
+        self.tick = max(self.tick, block.ticks.item(-1) + self._offset)
+        return LineBlock(block.pixels, block.ticks + self._offset, bank=block.bank)
 
 
 class Recording:
@@ -89,16 +109,10 @@ class Recording:
         self.problem: InputError | None = None
 
     async def run(self, deliver: Deliver) -> None:
-        offset = last_tick = 0
+        onwards = Onwards(gap_ticks=10**7)
         try:
             for event in read_recording(self._path):
-                if isinstance(event, LineBlock):
-                    # After an encoder reset, go on from well past the last line.
-                    if event.ticks[0, 0] + offset < last_tick:
-                        offset = last_tick - int(event.ticks[0, 0]) + 10**7
-                    event = replace(event, ticks=event.ticks + offset)
-                    last_tick = int(event.ticks[-1, 0])
-                deliver(event)
+                deliver(onwards.shifted(event) if isinstance(event, LineBlock) else event)
                 await asyncio.sleep(0)
         except InputError as error:
             self.problem = error

@@ -6,7 +6,10 @@ import socket
 import stat
 import time
 import tty
+from collections import Counter
 from contextlib import ExitStack
+
+import structlog
 
 from counterd.machine.interfaces import Connected, Deliver, Disconnected, StreamStarted
 from counterd.machine.ports import Port, claim
@@ -15,6 +18,7 @@ from counterd.settings import ConfigPath, DriverSettings
 from counterd_drivers.stream.format import Decoder
 
 SILENCE_S = 3
+log = structlog.get_logger()
 
 
 class StreamSensor:
@@ -22,16 +26,19 @@ class StreamSensor:
 
     class Settings(DriverSettings):
         path: ConfigPath
+        trace: bool = False
 
     def __init__(self, settings: Settings, transport: Transport) -> None:
         self._path = settings.path
         self._port = Port(settings.path, self._open, read_size=1 << 18)
         self._port.open_early()
+        self.discards = Counter[str]()
+        self._trace = self._log_frame if settings.trace else None
         self._decoder, self._heard_s, self._connected = Decoder(), time.monotonic(), False
 
     async def run(self, deliver: Deliver) -> None:
         def on_open() -> None:
-            self._decoder, self._heard_s = Decoder(), time.monotonic()
+            self._decoder, self._heard_s = Decoder(self.discards, self._trace), time.monotonic()
 
         def on_lost(cause: str) -> None:
             self._connected = False
@@ -52,12 +59,19 @@ class StreamSensor:
             while True:
                 await asyncio.sleep(0.5)
                 if time.monotonic() - self._heard_s > SILENCE_S:
-                    discarded = self._decoder.discarded
-                    cause = (
-                        f"{discarded} bytes that are not the line format" if discarded else f"silent for {SILENCE_S} s"
-                    )
-                    on_lost(f"{self._path}: {self._decoder.complaint or cause}")
+                    on_lost(f"{self._path}: {self._why_silent()}")
                     on_open()
+
+    def _why_silent(self) -> str:
+        if self._decoder.complaint:
+            return self._decoder.complaint
+        if not self._decoder.discarded:
+            return f"silent for {SILENCE_S} s"
+        found = "".join(f"; {count} {cause}" for cause, count in self.discards.most_common(2))
+        return f"{self._decoder.discarded} bytes that are not the line format{found}"
+
+    def _log_frame(self, frame: str) -> None:
+        log.info("sensor frame", path=str(self._path), frame=frame)
 
     def _open(self, resources: ExitStack) -> int:
         mode = self._path.stat().st_mode

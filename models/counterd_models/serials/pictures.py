@@ -13,7 +13,8 @@ from counterd_drivers.simulator.sheets import Truth, sheet_from_file
 
 def as_seen(label: Label) -> Array:
     """In the sensor's grey."""
-    return sheet_from_file(read_note(label.path), Truth()).planes[0]
+    sheet = sheet_from_file(read_note(label.path), Truth())
+    return sheet.turned().visible if label.turned else sheet.visible
 
 
 def window_on_picture(picture: Array, place: Place, length: int) -> Array:

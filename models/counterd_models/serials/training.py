@@ -15,6 +15,7 @@ from counterd.verdict.labels import Label
 from counterd.verdict.serials.decoding import COLUMN, class_of
 from counterd.verdict.serials.layout import UNSURE, Layout, layout_for, positions
 from counterd.verdict.serials.reader import HEIGHT, SerialReader, window_width
+from counterd_drivers.simulator.sensor_build import SensorBuild
 from counterd_drivers.simulator.xts.mint import Mint
 from counterd_models.fitting import Checkpoint, Progress, fit
 from counterd_models.serials.network import ReaderNetwork
@@ -65,8 +66,8 @@ def simulated_crops(layouts: Sequence[Layout], notes: int) -> list[Sample]:
     rng, crops = np.random.default_rng(7), []
     for number in range(notes):
         layout = [each for each in layouts if each.currency == "XTS"][number % 2]
-        sheet = Mint(rng, 200 if number % 5 else 100).note(("2", "50", "5", "10")[number % 4])
-        crops += _crops(sheet.planes[0], layout, str(sheet.truth.serial))
+        sheet = Mint(rng, SensorBuild(dpi=200 if number % 5 else 100)).note(("2", "50", "5", "10")[number % 4])
+        crops += _crops(sheet.visible, layout, str(sheet.truth.serial))
     return crops
 
 

@@ -18,17 +18,20 @@ class Denomination:
     portrait: float
     lobes: int  # of the rosettes; also the number of arches on the back
     bands: tuple[float, ...]  # where the back's print vanishes under infrared
+    hue: float  # of the ink, in turns of the colour wheel
+    window: tuple[float, float] | None = None  # of clear polymer from edge to edge, as shares of the front's length
 
 
 # Several values share a size, so that one can be bleached and reprinted as another.
 DENOMINATIONS = {
-    "1": Denomination("ONE", (140, 66), 0.30, 0.66, 3, (0.50,)),
-    "2": Denomination("TWO", (140, 66), 0.38, 0.70, 4, (0.30,)),
-    "5": Denomination("FIVE", (140, 66), 0.46, 0.63, 5, (0.26, 0.66)),
-    "10": Denomination("TEN", (152, 72), 0.27, 0.68, 6, (0.42,)),
-    "20": Denomination("TWENTY", (152, 72), 0.35, 0.64, 7, (0.62,)),
-    "50": Denomination("FIFTY", (152, 72), 0.43, 0.71, 8, (0.34, 0.54)),
-    "100": Denomination("ONE HUNDRED", (152, 72), 0.51, 0.67, 9, (0.22, 0.46, 0.70)),
+    "1": Denomination("ONE", (140, 66), 0.30, 0.66, 3, (0.50,), 0.0),
+    "2": Denomination("TWO", (140, 66), 0.38, 0.70, 4, (0.30,), 0.375),
+    "5": Denomination("FIVE", (140, 66), 0.46, 0.63, 5, (0.26, 0.66), 0.75),
+    "10": Denomination("TEN", (152, 72), 0.27, 0.68, 6, (0.42,), 0.125),
+    "20": Denomination("TWENTY", (152, 72), 0.35, 0.64, 7, (0.62,), 0.5),
+    "50": Denomination("FIFTY", (152, 72), 0.43, 0.71, 8, (0.34, 0.54), 0.875),
+    "100": Denomination("ONE HUNDRED", (152, 72), 0.51, 0.67, 9, (0.22, 0.46, 0.70), 0.25),
+    "200": Denomination("TWO HUNDRED", (158, 76), 0.31, 0.70, 10, (0.28, 0.68), 0.625, window=(0.48, 0.55)),
 }
 WATERMARK = 0.14
 DRAWN_PER_MM = 8
@@ -156,6 +159,17 @@ def watermark(value: str, pixel_mm: float) -> Array:
     relief = cv2.GaussianBlur(plate.ink, (0, 0), 0.7 * DRAWN_PER_MM)
     window = (3 - 3 * plate.oval(x, y, 14, 19)).clip(0, 1)
     return _shrunk(1 + 0.55 * (0.45 - relief) * window, pixel_mm)
+
+
+@cache
+def glowing_marks(value: str, front: bool, pixel_mm: float) -> Array:
+    """Ink that shows only under ultraviolet, from 0 to 1."""
+    design = DENOMINATIONS[value]
+    plate = _Plate(design.size_mm)
+    plate.text(value, (0.22 if front else 0.76) * plate.length, plate.width / 2, 24)
+    band = (0.6 + 0.025 * design.lobes if front else 0.1 + 0.03 * design.lobes) * plate.length
+    plate.ink[plate.box(band - 4, 12, band + 4, plate.width - 12)] = 0.8
+    return _shrunk(plate.ink, pixel_mm)
 
 
 @cache

@@ -1,39 +1,54 @@
-"""Makes XTS notes one by one, genuine or forged."""
+"""Makes XTS notes one by one, genuine or forged, in the channels that a machine has."""
 
 from collections.abc import Iterator, Sequence
 
-import cv2
 import numpy as np
 from numpy.random import Generator
 
 from counterd.arrays import Array
+from counterd.imaging.channels import Planes, face_of, kind_of, visible_name
 from counterd.imaging.lines import MM_PER_INCH
 from counterd.imaging.note_files import Origin
-from counterd_drivers.simulator.optics import MODEL
+from counterd_drivers.simulator.marking import laid_on
+from counterd_drivers.simulator.sensor_build import SensorBuild
 from counterd_drivers.simulator.sheets import Sheet, Truth
 from counterd_drivers.simulator.wear import wear_out
-from counterd_drivers.simulator.xts.artwork import DENOMINATIONS, Plates, glyph, plates, watermark
+from counterd_drivers.simulator.xts.artwork import DENOMINATIONS
+from counterd_drivers.simulator.xts.press import Printing
 
 CURRENCY = "XTS"
 VALUES = tuple(DENOMINATIONS)
 # These look right in visible light; only infrared gives them away.
 COUNTERFEITS = ("toner", "inkjet", "wrong_ink", "no_thread", "misplaced_thread", "no_watermark", "bleached")
 ALTERED = ("composed", "raised")
-FORGERIES = COUNTERFEITS + ALTERED
-SERIAL_LETTERS = "ABCDEFGHJKLMNPRSTUVXYZ"
+# Each of these is perfect but for one channel, and so passes a machine without it.
+CAUGHT_ONLY_BY = {
+    "wrong_back": ("vis_lower", "green_lower"),
+    "wrong_colour": ("red",),
+    "bright_paper": ("uv",),
+    "no_glow": ("uv",),
+    "wrong_magnetism": ("mag",),
+    "wrong_thickness": ("thick",),
+}
+FORGERIES = (*COUNTERFEITS, *ALTERED, *CAUGHT_ONLY_BY)
 
 
 class Mint:
-    def __init__(self, rng: Generator, dpi: int = 100) -> None:
-        self._rng = rng
-        self._origin = Origin(sensor=MODEL, dpi=dpi, simulated=True)
-        self._pixel_mm = MM_PER_INCH / dpi
+    def __init__(self, rng: Generator, build: SensorBuild | None = None) -> None:
+        stream = (build or SensorBuild()).stream()
+        self._rng, self._origin = rng, Origin(sensor=stream.sensor, dpi=stream.dpi, simulated=True)
+        self._pixel_mm = MM_PER_INCH / stream.dpi
+        self._pixels_mm = {name: min(bank.pixel_mm, bank.line_mm) for bank in stream.banks for name in bank.names}
+        self._sees_both_faces = visible_name(stream.names, "lower") is not None
+        self.forgeries = [
+            kind for kind in FORGERIES if kind not in CAUGHT_ONLY_BY or set(CAUGHT_ONLY_BY[kind]) & set(stream.names)
+        ]
 
-    def stack(self, forgeries: float = 0, kinds: Sequence[str] = FORGERIES, fronts: float = 0.5) -> Iterator[Sheet]:
-        """Endless mixed notes, lying every way; `forgeries` is the chance that one is forged."""
+    def stack(self, forgeries: float = 0, kinds: Sequence[str] = (), fronts: float = 0.5) -> Iterator[Sheet]:
+        """Endless mixed notes, lying every way. `forgeries` is the chance of one, by default of a kind that shows."""
         rng = self._rng
         while True:
-            kind = str(rng.choice(kinds)) if rng.random() < forgeries else "genuine"
+            kind = str(rng.choice(kinds or self.forgeries)) if rng.random() < forgeries else "genuine"
             values = [value for value in VALUES if possible(kind, value)]
             sheet = self.note(str(rng.choice(values)), front=rng.random() < fronts, kind=kind)
             yield sheet.turned() if rng.random() < 0.5 else sheet
@@ -45,75 +60,40 @@ class Mint:
 
     def note(self, value: str, *, front: bool = True, kind: str = "genuine", wear: float | None = None) -> Sheet:
         """Upright. `value` is the one that the note claims."""
-        rng = self._rng
-        low = str(rng.choice(_lower_of_same_size(value))) if kind in ("bleached", *ALTERED) else value
-        planes, serial = self._print(value, front, kind, paper=low if kind == "bleached" else value)
+        rng, lower = self._rng, _lower_of_same_size(value)
+        low = str(rng.choice(lower)) if lower and kind in ("bleached", "wrong_back", *ALTERED) else value
+        printing = Printing.drawn(value, kind, low if kind == "bleached" else value, low, rng)
+        planes = self._planes(printing, front)
         if kind in ALTERED:
-            kept = self._kept_from_high(kind, planes.shape[1:])
-            planes, serial = np.where(kept, planes, self._print(low, front, kind, low)[0]), None
+            rest = self._planes(Printing.drawn(low, kind, low, low, rng), front)
+            for (_, plane, kept), own in zip(
+                laid_on(planes, self._kept_from_high(kind, value)), rest.values(), strict=True
+            ):
+                np.copyto(plane, own, where=kept < 128)
         wear_out(planes, rng.random() if wear is None else wear, self._pixel_mm, rng)
-        truth = Truth(CURRENCY, value, kind, "A" if front else "C", serial=serial)
-        return Sheet(planes, self._pixel_mm, self._origin, truth)
-
-    def _kept_from_high(self, kind: str, shape: tuple[int, ...]) -> Array:
-        y, x = (np.arange(side) * self._pixel_mm for side in shape)
-        if kind == "composed":
-            return (x < x[-1] * self._rng.uniform(0.35, 0.65)) ^ (self._rng.random() < 0.5)
-        return (np.minimum(y, y[::-1]) < 19)[:, None] & (np.minimum(x, x[::-1]) < 30)
-
-    def _print(self, value: str, front: bool, kind: str, paper: str) -> tuple[Array, str | None]:
-        rng = self._rng
-        near, far = (self._inks(plates(value, face, self._pixel_mm), kind) for face in (front, not front))
-        visible, infrared = near.visible, near.infrared
-        visible, serial = self._numbered(visible) if front else (visible, None)
-        # The press never hits the paper in quite the same place.
-        shift = (rng.uniform(-0.8, 0.8, 2) / self._pixel_mm).round().astype(int).tolist()
-        visible, infrared, behind = (np.roll(ink, shift, (0, 1)) for ink in (visible, infrared, far.infrared[:, ::-1]))
-        density = float(rng.uniform(0.85, 1))
-        through = self._paper(paper, kind)[:, :: 1 if front else -1]
-        levels = (
-            (1 - 0.85 * density * visible) * (0.9 + 0.1 * through) * float(rng.uniform(212, 228)),
-            (1 - 0.8 * density * infrared) * float(rng.uniform(205, 222)),
-            (1 - 0.55 * density * infrared) * (1 - 0.4 * density * behind) * through * float(rng.uniform(128, 146)),
+        for name, plane in planes.items():
+            printing.clear_window(plane, kind_of(name), _shows_front(name, front))
+        serial = printing.serial if kind not in ALTERED and (front or self._sees_both_faces) else None
+        return Sheet(
+            planes, self._pixel_mm, self._origin, Truth(CURRENCY, value, kind, "A" if front else "C", serial=serial)
         )
-        return np.stack([cv2.convertScaleAbs(level) for level in levels]), serial
 
-    def _inks(self, genuine: Plates, kind: str) -> Plates:
-        if kind == "toner":
-            return Plates(genuine.visible, genuine.visible * float(self._rng.uniform(0.7, 1)))
-        if kind == "inkjet":
-            return Plates(cv2.blur(genuine.visible, (2, 2)), genuine.visible * float(self._rng.uniform(0, 0.1)))
-        if kind == "wrong_ink":  # two inks, but split in the wrong place
-            columns = np.linspace(0, 1, genuine.visible.shape[1])
-            absorbing = (columns < self._rng.uniform(0.3, 0.7)) ^ (self._rng.random() < 0.5)
-            return Plates(genuine.visible, genuine.visible * absorbing)
-        return genuine
+    def _planes(self, printing: Printing, front: bool) -> Planes:
+        return {
+            name: printing.plane(kind_of(name), _shows_front(name, front), mm) for name, mm in self._pixels_mm.items()
+        }
 
-    def _paper(self, value: str, kind: str) -> Array:
-        rng = self._rng
-        through = watermark(value, self._pixel_mm).copy()
-        plain = kind in ("toner", "inkjet")
-        if plain or kind == "no_watermark":
-            through[:] = 1
-        if not plain and kind != "no_thread":
-            design = DENOMINATIONS[value]
-            place_mm = design.thread * design.size_mm[0] + rng.uniform(-1, 1)
-            if kind == "misplaced_thread":
-                place_mm += rng.choice((-1, 1)) * rng.uniform(6, 25)
-            through[:, round((place_mm - 0.6) / self._pixel_mm) : round((place_mm + 0.6) / self._pixel_mm)] *= 0.35
-        fibres = rng.normal(1, 0.02, (24, 50)).astype(np.float32)
-        return through * cv2.resize(fibres, through.shape[::-1])
+    def _kept_from_high(self, kind: str, value: str) -> Array:
+        x, y = (np.arange(round(side / self._pixel_mm)) * self._pixel_mm for side in DENOMINATIONS[value].size_mm)
+        if kind == "composed":
+            kept = np.tile((x < x[-1] * self._rng.uniform(0.35, 0.65)) ^ (self._rng.random() < 0.5), (len(y), 1))
+        else:
+            kept = (np.minimum(y, y[::-1]) < 19)[:, None] & (np.minimum(x, x[::-1]) < 30)
+        return kept * np.uint8(255)
 
-    def _numbered(self, ink: Array) -> tuple[Array, str]:
-        rng = self._rng
-        serial = "".join(rng.choice(list(SERIAL_LETTERS), 2)) + f"{rng.integers(10**7):07}"
-        strip = np.hstack([glyph(character, self._pixel_mm) for character in serial])
-        numbered = ink.copy()
-        for top_mm in (16, len(ink) * self._pixel_mm - 20.5):
-            top, left = round(top_mm / self._pixel_mm), round(28 / self._pixel_mm)
-            area = numbered[top : top + strip.shape[0], left : left + strip.shape[1]]
-            area[:] = np.maximum(area * 0.3, strip)
-        return numbered, serial
+
+def _shows_front(channel: str, front_up: bool) -> bool:
+    return front_up == (face_of(channel) == "upper")
 
 
 def possible(kind: str, value: str) -> bool:
