@@ -150,8 +150,7 @@ def stage_with_simulator() -> Iterator[tuple[Callable[[str], None], Truth]]:
     )
     try:
         wait_for("the simulator is up", Path("/run/simulator/sensor").exists)
-        with Path("/run/simulator/truth").open() as truth:
-            yield lambda line: print(line, file=simulator.stdin), Truth(truth)
+        yield lambda line: print(line, file=simulator.stdin), Truth(Path("/run/simulator/truth"), ["stacker"])
         print(PASSED)
     except BaseException:
         print(shell("journalctl -b -u counterd -o cat -n 60"))
@@ -214,7 +213,7 @@ def count(machine: Client, hands: Callable[[str], None], truth: Truth) -> None:
     wait_for("the feed ends", lambda: machine.call("status")["state"] != "feeding")
     status = machine.call("close")
     expect("notes counted", status["counted"], NOTES)
-    expect("their total is the stacker's", Decimal(status["totals"]["XTS"]), truth.take_stacked())
+    expect("their total is the stacker's", Decimal(status["totals"]["XTS"]), truth.end_deposit())
     wait_for("the panel shows that total", lambda: panel("status")["totals"] == status["totals"])
 
 
@@ -255,7 +254,7 @@ def serve() -> None:
         shell("systemctl start counterd")
         wait_for("started again with no fault", lambda: not machine.call("status")["faults"])
         total = Decimal(machine.call("status")["totals"]["XTS"])
-        expect("the stopped batch's total is the stacker's", total, truth.take_stacked())
+        expect("the stopped batch's total is the stacker's", total, truth.end_deposit())
 
         shell("echo 'colour: red' >> /etc/counterd/machine.yaml; systemctl restart counterd || sleep 5")
         expect("a wrong configuration stays down", [unit("ActiveState"), unit("ExecMainStatus")], ["failed", "2"])
