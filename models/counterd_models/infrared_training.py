@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from counterd.arrays import Array
+from counterd.imaging.normalise import WIDTH
 from counterd.verdict.fitness.marks import MeanNote
 from counterd.verdict.infrared import KIND_OF, KINDS, LAYOUT, Reference
 from counterd.verdict.manifest import Side
@@ -25,6 +26,7 @@ UNTESTED = 1e3
 CLEANEST_SHARE = 0.05
 ODD_BEYOND = 2.0  # times the limit that the other notes set
 _IS_FEATURE = np.array([kind in ("missing", "line") for kind, _, _ in LAYOUT])
+_IS_LINE = KINDS.index("line") == KIND_OF
 _GROUPS = list(dict.fromkeys((kind, channel) for kind, channel, _ in LAYOUT))
 _GROUP_OF = np.array([_GROUPS.index((kind, channel)) for kind, channel, _ in LAYOUT])
 _FAMILY = np.unique([f"{kind} {channel} {box[3] - box[1]}" for kind, channel, box in LAYOUT], return_inverse=True)[1]
@@ -109,8 +111,15 @@ def _floored(mean: Array, spread: Array) -> Array:
     least = np.array([LEAST_SPREAD[kind] for kind in KINDS])[KIND_OF]
     spread = np.maximum(np.sqrt((spread**2 + typical[_FAMILY] ** 2) / 2), least)
     # Only a feature that every genuine note shows clearly can be missing, and then a good share of it must be.
-    feature = np.where(-mean > CLEAR_FEATURE * spread, np.maximum(spread, -mean * FEATURE_SPREAD), UNTESTED)
+    clear = -mean > CLEAR_FEATURE * spread
+    clear[_IS_LINE] = _with_room_to_wander(clear[_IS_LINE].reshape(-1, WIDTH)).ravel()
+    feature = np.where(clear, np.maximum(spread, -mean * FEATURE_SPREAD), UNTESTED)
     return np.where(_IS_FEATURE, feature, spread)
+
+
+def _with_room_to_wander(clear: Array) -> Array:
+    """Of [search, column]. A thread strays further than a few notes show, so the outermost searches are left out."""
+    return clear & np.roll(clear, 1, axis=1) & np.roll(clear, -1, axis=1)
 
 
 def _worst_of(scores: Array, groups: Array) -> Array:
