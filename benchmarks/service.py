@@ -145,9 +145,8 @@ def wait_for(what: str, condition: Callable[[], object]) -> None:
 def stage_with_simulator() -> Iterator[tuple[Callable[[str], None], Truth]]:
     shell("install -d -o counterd /run/simulator")
     command = "/opt/counterd/bin/counterd simulate --config /etc/counterd/machine.yaml --truth truth --notes 0"
-    simulator = subprocess.Popen(
-        command.split(), cwd="/run/simulator", user="counterd", stdin=subprocess.PIPE, bufsize=1, text=True
-    )
+    as_service: dict[str, Any] = {"cwd": "/run/simulator", "user": "counterd", "group": "counterd"}
+    simulator = subprocess.Popen(command.split(), stdin=subprocess.PIPE, bufsize=1, text=True, **as_service)
     try:
         wait_for("the simulator is up", Path("/run/simulator/sensor").exists)
         yield lambda line: print(line, file=simulator.stdin), Truth(Path("/run/simulator/truth"), ["stacker"])
