@@ -83,7 +83,7 @@ async def _one_batch(
     def on_entry(entry: Entry[Record]) -> None:
         if isinstance(entry.record, Note):
             on_note(entry.record)
-        elif isinstance(entry.record, Fault):
+        elif isinstance(entry.record, Fault) and entry.record.name != "disk_slow":  # files can wait for the disk
             faults.append(entry.record)
 
     async with app.daemon.running():
