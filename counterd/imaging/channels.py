@@ -1,6 +1,7 @@
 """What a sensor can measure, and the names by which the rest of counterd asks for it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Literal, get_args
 
 import cv2
@@ -64,9 +65,13 @@ def visible_name(names: Iterable[str], face: PathFace = "upper") -> str | None:
     return next((name for kind in ("vis", "green") if (name := channel_name(kind, face)) in present), None)
 
 
-def sources(names: Iterable[str], face: PathFace) -> dict[str, str]:
+def sources(names: Iterable[str], face: PathFace) -> Mapping[str, str]:
     """For each kind that can be had of one face, the channel that gives it. Empty if the face is not seen."""
-    names = list(names)
+    return _sources(tuple(names), face)
+
+
+@lru_cache(64)  # each note asks several times before its gate
+def _sources(names: tuple[str, ...], face: PathFace) -> Mapping[str, str]:
     visible = visible_name(names, face)
     if visible is None:
         return {}

@@ -80,6 +80,8 @@ class Transport(Settings):
 
     def stackers_taking(self, denomination: Denomination | None) -> list[str]:
         """Those that name this value, else its currency, else nothing."""
+        if not any(pocket.takes for pocket in self.pockets):
+            return self.stackers
         for wanted in (str(denomination), denomination.currency) if denomination else ():
             if named := [pocket.name for pocket in self.pockets if wanted in pocket.takes]:
                 return named

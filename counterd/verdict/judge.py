@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 
 from counterd.arrays import Array
 from counterd.imaging.channels import PATH_FACES, PathFace, Planes, sources, view_of
@@ -27,18 +26,13 @@ def open_case(planes: Planes, scan: Observation | None = None, *, trusted: bool 
     )
 
 
-@lru_cache(16)
-def _sensed(names: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(sources(names, "upper"))
-
-
 def first_refusal(checks: Sequence[Check], case: Case, passed: Passed) -> Verdict | None:
-    sensed = _sensed(tuple(case.scan.planes)) if case.scan else None
+    sensed = sources(case.scan.planes, "upper") if case.scan else None
     for check in checks:
         for where in check.faces:
             face = case.faces.get(where)
             shown = sensed if check.of_the_paper else face.planes if face else None
-            if face is None or shown is None or set(check.needs).difference(shown):
+            if face is None or shown is None or (check.needs and not shown.keys() >= set(check.needs)):
                 continue
             if refusal := check.run(case, face):
                 return refusal
