@@ -72,7 +72,9 @@ def check(
     if feed and streams and "board" not in failed:
         for finding in asyncio.run(feed_findings(settings, folder, output)):
             _report(finding, json=json)
-            failed |= set() if finding[1] else {finding[0]}
+            name, good, _ = finding
+            if not good:
+                failed.add(name)
     elif feed:
         _report(("feed", False, "not tried; first mend the sensor and the board"), json=json)
     raise Exit(1 if failed else 0)

@@ -81,14 +81,15 @@ def _of_the_lines(passed: Pass, note: Observation | None, stream: StreamInfo, fo
 
 def _best_note(notes: list[Observation], config: Config) -> tuple[Observation | None, list[Finding]]:
     """One good note shows that the machine is right, whatever else lay in the hopper."""
+    if not notes:
+        return None, []
     try:
-        jury = Jury(load_packs(config.pack), config.paper_transmission) if notes else None
+        jury = Jury(load_packs(config.pack), config.paper_transmission)
     except InputError:
         jury = None
     found = [(note, _of_the_note(note, jury, config.transport.leading_edge)) for note in notes]
-    for note, finding in sorted(found, key=lambda each: not each[1][1]):
-        return note, [finding]
-    return None, []
+    note, finding = max(found, key=lambda each: each[1][1])
+    return note, [finding]
 
 
 def _of_the_note(note: Observation, jury: Jury | None, edge: str) -> Finding:

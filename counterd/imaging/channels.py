@@ -84,6 +84,12 @@ def view_of(planes: Planes, face: PathFace) -> Planes:
     return {kind: seen_from(planes[name], face_of(name), face) for kind, name in sources(planes, face).items()}
 
 
+def as_channels(view: Planes, face: PathFace, names: Iterable[str]) -> Planes:
+    """The reverse of `view_of`, for the kinds that these channels give."""
+    given_by = sources(names, face)
+    return {given_by[kind]: seen_from(x, face, face_of(given_by[kind])) for kind, x in view.items() if kind in given_by}
+
+
 def joint_input(view: Planes) -> Array:
     """The paper's 3x60x120, or visible light alone where either infrared channel is lacking."""
     kinds = PAPER_LIGHTS if all(kind in view for kind in PAPER_LIGHTS) else ("vis",)

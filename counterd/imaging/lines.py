@@ -32,7 +32,7 @@ class Bank(BaseModel):
 
     @model_validator(mode="after")
     def _makes_a_picture(self) -> Self:
-        if set(self.kinds) <= set(TRACKS):
+        if self.tracks_only:
             return self
         least_dpi = LEAST_VISIBLE_DPI if visible_name(self.kinds) else LEAST_DPI
         if self.pixels < LEAST_PIXELS or min(self.dpi_across, self.dpi_along) < least_dpi:
@@ -42,6 +42,10 @@ class Bank(BaseModel):
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(channel_name(kind, self.face) for kind in self.kinds)
+
+    @cached_property
+    def tracks_only(self) -> bool:
+        return set(self.kinds) <= set(TRACKS)
 
     @property
     def pixel_mm(self) -> float:

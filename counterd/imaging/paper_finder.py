@@ -23,7 +23,7 @@ class NoteEntered:
 
 @dataclass(frozen=True, slots=True)
 class SensorTrouble:
-    fault: Literal["sensor_blocked", "sensor_silent", "lamp"]
+    fault: Literal["sensor_blocked", "sensor_silent"]
     detail: str = ""
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from counterd.arrays import Array
 from counterd.imaging.channels import EMPTY_LEVELS, TRACKS, Planes, visible_name
 from counterd.imaging.geometry import FROM_BELOW, Outline, warped
-from counterd.imaging.lines import Bank, Calibration
+from counterd.imaging.lines import MM_PER_INCH, Bank, Calibration
 from counterd.imaging.shading import PixelShading, Shading
 
 WORKING_DPI = 50
@@ -32,7 +32,6 @@ class CalibratedBank:
         self.longest_step = int(DROPPED_ABOVE * bank.line_mm * ticks_per_mm)
         self.pixel_mm = -bank.pixel_mm if bank.runs_leftwards else bank.pixel_mm
         self.first_mm = bank.offset_mm - bank.pixels * self.pixel_mm / 2
-        self.tracks_only = set(bank.kinds) <= set(TRACKS)
         visible = visible_name(bank.names, bank.face)
         self.visible = bank.names.index(visible) if visible else None
 
@@ -71,14 +70,14 @@ class Sweep:
     def cut(self, outline: Outline, size: tuple[int, int], trim_mm: float, *, smooth: bool) -> Planes:
         """From the binned lines."""
         lines = self.binned
-        if smooth and not self.source.tracks_only:
+        if smooth and not self.source.bank.tracks_only:
             lines = smoothed(lines) if self._smooth is None else self._smooth
         return self._straightened(lines, self.source.bin, outline, size, trim_mm)
 
     def full_size(self, outline: Outline) -> Planes:
         """At the bank's own resolution. Slow: not for the gate path."""
         bank = self.source.bank
-        pixel_mm = 25.4 / max(bank.dpi_across, bank.dpi_along, TRACKS_DPI)
+        pixel_mm = MM_PER_INCH / max(bank.dpi_across, bank.dpi_along, TRACKS_DPI)
         size = max(round(outline.length_mm / pixel_mm), 1), max(round(outline.width_mm / pixel_mm), 1)
         return self._straightened(self.corrected(), (1, 1), outline, size, 0)
 

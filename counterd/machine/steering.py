@@ -134,9 +134,8 @@ class RestingStacker(Steering):
 
     def judged(self, passage: Passage, pocket: str, now_tick: int) -> list[Steer]:
         reject, resting, lead_tick = self._reject, self._transport.resting, passage.lead_tick
-        guard, last = self._take_guard(lead_tick), self._last
+        guard, last, crowds = self._take_guard(lead_tick), self._last, self._crowds(lead_tick)
         passage.number, self._last = guard.note if guard else next(self._numbers), passage
-        crowds = last is not None and lead_tick - last.trail_tick < self._transport.min_gap_mm * self._per_mm
         if crowds or self._steer(passage, reject).open_tick < self._open_until:
             passage.reject(Reason.TOO_CLOSE)
             pocket = resting if crowds and last and last.sent_to != reject else reject

@@ -12,7 +12,7 @@ from counterd.imaging.observation import Observation
 from counterd.imaging.scanner import NoteEntered, Scanner, SensorTrouble
 from counterd.machine import interfaces as hardware
 from counterd.machine.faults import ADVICE
-from counterd.machine.transport import LONGEST_ALONG_MM, Transport
+from counterd.machine.transport import Transport
 
 PATIENCE_S = 15
 LAST_LINES_S = 0.5
@@ -107,7 +107,7 @@ class Trial:
         if gate_mm is None or self.stream is None:
             return
         self._number += 1
-        behind_mm = LONGEST_ALONG_MM[transport.leading_edge] + 10 * transport.pitch_mm
+        behind_mm = transport.longest_note_mm + 10 * transport.pitch_mm
         opens, closes = (
             lead_tick + round((gate_mm + mm) * self.stream.ticks_per_mm) for mm in (-transport.clearance_mm, behind_mm)
         )

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from counterd.arrays import Array
-from counterd.imaging.channels import PathFace, Planes, face_of, seen_from, sources, turned
+from counterd.imaging.channels import Planes, as_channels, turned
 from counterd.imaging.normalise import HEIGHT, WIDTH
 from counterd.verdict.case import Case, SeenFace
 from counterd.verdict.features import Box
@@ -106,9 +106,7 @@ def _painted(scores: Iterable[tuple[str, Box, float]]) -> Planes:
 
 def _by_channel(upright: Planes, face: SeenFace, planes: Planes) -> Planes:
     """From kinds on the upright face to the channels as they lie."""
-    where: PathFace = face.where
-    lying, names = turned(upright) if face.is_turned else upright, sources(planes, where)
-    return {names[kind]: seen_from(x, where, face_of(names[kind])) for kind, x in lying.items() if kind in names}
+    return as_channels(turned(upright) if face.is_turned else upright, face.where, planes)
 
 
 def _over_note(cells: Array, first_centre: float = FIRST_CELL_CENTRE) -> Array:

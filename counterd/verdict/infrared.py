@@ -20,6 +20,7 @@ import numpy as np
 from counterd.arrays import Array
 from counterd.imaging.channels import KIND_TITLES
 from counterd.imaging.normalise import HEIGHT, WIDTH, brightest
+from counterd.verdict.features import Box
 from counterd.verdict.infrared_statistics import LINE_BANDS, LINE_REACHES, PATCH, TILE, Gauge
 
 PLANES_SHAPE = (3, HEIGHT, WIDTH)
@@ -35,7 +36,6 @@ HOLE_ABOVE = 190
 MAX_MISSING_PAPER = 0.05
 WINDOW_RIM = 2  # pixels by which a clear window may lie off its usual place
 MOST_UNDER_TAPE = 3
-Box = tuple[int, int, int, int]  # left, top, right, bottom
 
 
 def _boxes(size: int, step: int) -> list[Box]:

@@ -9,7 +9,6 @@ from counterd.imaging.observation import Observation
 from counterd.verdict.case import Case, Check, SeenFace
 from counterd.verdict.checks import Checks, feed_checks
 from counterd.verdict.loops import compile_loops
-from counterd.verdict.network import Reading
 from counterd.verdict.pack import Pack
 from counterd.verdict.reasons import Reason
 from counterd.verdict.verdict import Verdict
@@ -56,12 +55,9 @@ class Judge:
         if manifest.infrared:
             self._limits |= {"departure": 1, "counterfeit": manifest.infrared.counterfeit_above}
 
-    def judge(
-        self, scan: Observation, *, trusted: bool = True, taped: Array | None = None, reading: Reading | None = None
-    ) -> Verdict:
-        """`reading` is this pack's of the upper face, if that has been made already."""
+    def judge(self, scan: Observation, *, trusted: bool = True, taped: Array | None = None) -> Verdict:
         case = open_case(scan.planes, scan, trusted=trusted)
-        case.taped, case.faces["upper"].reading = taped, reading
+        case.taped = taped
         return self.decide(case, trusted=trusted)
 
     def decide(self, case: Case, *, trusted: bool = True) -> Verdict:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from counterd.arrays import Array
-from counterd.imaging.channels import Planes, face_of, joint_input, seen_from, sources, turned, view_of
+from counterd.imaging.channels import Planes, as_channels, joint_input, seen_from, sources, turned, view_of
 from counterd.imaging.observation import Observation
 from counterd.verdict.fitness import allowances
 from counterd.verdict.fitness.grading import Grader, Survey
@@ -70,9 +70,9 @@ def _mended(judge: Judge, planes: Planes, verdict: Verdict, usable: Array) -> Pl
     design, whole = judge.pack.manifest.designs.index(verdict.seen_as[0]), dict(planes)
     for where, direction in reversed(verdict.directions.items()):  # what both faces show is mended from above
         face, is_turned = divmod(DIRECTIONS.index(direction), 2)
-        mean, names = judge.pack.mean_view(Side(design=design, face=FACES[face])), sources(planes, where)
+        mean = judge.pack.mean_view(Side(design=design, face=FACES[face]))
         view = allowances.mended(
             view_of(planes, where), turned(mean) if is_turned else mean, seen_from(usable, "upper", where)
         )
-        whole |= {names[kind]: seen_from(plane, where, face_of(names[kind])) for kind, plane in view.items()}
+        whole |= as_channels(view, where, planes)
     return whole

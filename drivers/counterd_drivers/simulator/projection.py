@@ -38,7 +38,7 @@ def scene_of(papers: list[Placed], bank: Bank, line_mm: float, empty_levels: Map
     """uint8 [row, channel, pixel] of sheets that lie together, the first on top."""
     rows = math.ceil(max(paper.trail_mm for paper in papers) / line_mm) + 2
     # A track is far wider than what it senses, so it is drawn in pixels of about a millimetre.
-    fine = round(bank.pixel_mm) if set(bank.kinds) <= set(TRACKS) and bank.pixel_mm > 2 else 1
+    fine = round(bank.pixel_mm) if bank.tracks_only and bank.pixel_mm > 2 else 1
     pixel_mm = bank.pixel_mm / fine * (-1 if bank.runs_leftwards else 1)
     scene = np.empty((rows, len(bank.kinds), bank.pixels), np.uint8)
     nearest_last = papers[::-1] if bank.face == "upper" else papers

@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from counterd.arrays import Array
 from counterd.imaging.calibration import TRACK_SPAN
-from counterd.imaging.channels import EMPTY_LEVELS, PAPER_LIGHTS, REFLECTED, TRACKS
+from counterd.imaging.channels import EMPTY_LEVELS, PAPER_LIGHTS, REFLECTED
 from counterd.imaging.lines import Bank
 from counterd_drivers.simulator.projection import Placed, scene_of
 from counterd_drivers.simulator.sensor_build import SensorBuild
@@ -26,7 +26,7 @@ class SensorBank:
         dark = rng.uniform(5, 15, shape).round()
         span = (rng.normal(205, 7, shape) * (1 - 0.18 * np.linspace(-1, 1, width) ** 2)).round()
         span[:, rng.integers(width // 4, max(3 * width // 4, 1))] = 0  # the dead pixel
-        if set(bank.kinds) <= set(TRACKS):
+        if bank.tracks_only:
             span[:] = TRACK_SPAN
         noise = rng.standard_normal((NOISE_ROWS, *shape), np.float32) * 1.8
         self.dark, self.white = dark[:channels].astype(np.float32), (dark + span)[:channels].astype(np.float32)
