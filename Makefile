@@ -4,7 +4,7 @@ BIN := .venv/bin
 TORCH ?= torch==2.13.0
 BUILD_INPUTS := pyproject.toml
 
-.PHONY: demo test test-live test-offline descriptor reader
+.PHONY: demo test test-live test-offline descriptor comparer reader
 
 demo: .venv/runtime-installed
 	$(BIN)/counterd demo $(ARGS)
@@ -23,11 +23,11 @@ test-offline: .venv/test-installed
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 nice -n 19 $(BIN)/pytest -m offline $(ARGS)
 
-# pack-USD, pack-EUR, pack-KRW, pack-XTS, pack-XTS-SORTER
+# pack-USD, pack-EUR, pack-KRW, pack-MXN, pack-XTS, pack-XTS-SORTER
 pack-%: .venv/test-installed
 	$(BIN)/python -m counterd.cli.rebuild $* $(ARGS)
 
-descriptor reader: .venv/test-installed
+descriptor comparer reader: .venv/test-installed
 	$(BIN)/python -m counterd.cli.rebuild $@ $(ARGS)
 
 $(BIN)/python:

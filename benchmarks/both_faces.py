@@ -1,6 +1,5 @@
-"""Real pesos by both faces: a pack taught on the `train` scans, against whole `test` notes and wrong lower faces."""
+"""Real pesos by both faces: the shipped pack against whole `test` notes and wrong lower faces."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -11,12 +10,10 @@ import typer
 
 from benchmarks.real_notes import outcomes
 from counterd.cli.output import json_line
-from counterd.cli.teach import STEPS, teach_and_score
 from counterd.imaging.note_files import NoteFile, read_note
 from counterd.verdict.labels import Label, read_labels
-from counterd.verdict.pack_set import PackSet, load_packs
+from counterd.verdict.pack_set import load_packs
 from counterd_drivers.simulator.sheets import Sheet, Truth, sheet_from_file
-from counterd_models.teach import Lesson
 
 
 @cache
@@ -48,15 +45,9 @@ def trials(labels: Sequence[Label]) -> dict[str, Iterator[Sheet]]:
     }
 
 
-def taught(labels: Sequence[Label], steps: int = STEPS) -> PackSet:
-    with tempfile.TemporaryDirectory() as folder:
-        teach_and_score(labels, ["MXN"], Lesson("MXN", steps), Path(folder, "MXN.pack"), json=True)
-        return load_packs([Path(folder, "MXN.pack")])
-
-
-def main(data: Path = Path("../shared/data/scans"), pack: Path | None = None) -> None:
+def main(data: Path = Path("../shared/data/scans"), pack: str = "MXN") -> None:
     labels = read_labels(data)
-    packs = load_packs([pack]) if pack else taught(labels)
+    packs = load_packs([pack])
     for name, sheets in trials([label for label in labels if label.split == "test"]).items():
         json_line(trial=name, **outcomes(sheets, packs))
 

@@ -1,9 +1,10 @@
-"""The shipped packs on real pictures: own notes as people have them, foreign notes, and composed and raised ones."""
+"""The shipped packs on real pictures: own notes as people have them, and foreign notes."""
 
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -14,14 +15,16 @@ from numpy.random import Generator
 from counterd.arrays import Array
 from counterd.cli.feeding import feed_sheets
 from counterd.cli.output import json_line
+from counterd.cli.photos import Photos
+from counterd.config import Config
 from counterd.imaging.margin import cut_out
 from counterd.imaging.note_files import NoteFile, Origin
 from counterd.imaging.pictures import read_picture
 from counterd.ledger.records import Note
 from counterd.verdict.labels import Label, read_labels
 from counterd.verdict.pack_set import PackSet, load_packs
+from counterd.verdict.reasons import Reason
 from counterd_drivers.simulator.sheets import Sheet, Truth, sheet_from_file
-from counterd_models.forging import halves, raised
 
 
 def on_page(picture: Array, rng: Generator, shade: int | None = None) -> Array:
@@ -56,39 +59,48 @@ STYLES: dict[str, Callable[[Array, Generator], Array]] = {
 }
 
 
-def as_sheet(picture: Array, truth: Truth) -> Sheet:
-    return sheet_from_file(NoteFile(cut_out(np.ascontiguousarray(picture, np.uint8)), {}, Origin()), truth)
+@cache
+def _photos(currency: str) -> Photos:
+    return Photos(load_packs([currency]))
 
 
-def outcomes(sheets: Iterator[Sheet], packs: PackSet) -> dict[str, int]:
+def as_sheet(picture: Array, truth: Truth, pack: str | None = None) -> Sheet:
+    """As `count` reads a file, if the `pack` that it would search the picture with is named."""
+    whole = np.ascontiguousarray(picture, np.uint8)
+    note = NoteFile(cut_out(whole), {}, Origin(), whole)
+    return sheet_from_file(_photos(pack).straighten(note)[0] if pack else note, truth)
+
+
+def outcomes(sheets: Iterator[Sheet], packs: PackSet, config: Config | None = None) -> dict[str, int]:
     found: Counter[str] = Counter()
 
     def on_note(truth: Truth, note: Note) -> None:
         found["fed"] += 1
         found["counted"] += note.counted
+        if note.reason in (Reason.COMPOSED, Reason.INKED):
+            found[note.reason] += 1
         if truth.value:
             found["wrong value"] += note.counted and note.value != Decimal(truth.value)
             found["wrong direction"] += note.counted and note.direction != truth.direction
 
-    feed_sheets(sheets, packs, on_note)
+    feed_sheets(sheets, packs, on_note, config=config)
     return dict(found)
+
+
+def truth_of(label: Label) -> Truth:
+    return Truth(label.currency, str(label.value), direction=label.direction)
+
+
+def both_ways(sheet: Sheet) -> tuple[Sheet, Sheet]:
+    return sheet, sheet.turned()
 
 
 def own_notes(labels: Sequence[Label], style: str, rng: Generator) -> Iterator[Sheet]:
     for label in labels:
-        truth = Truth(label.currency, str(label.value), direction="A" if label.face == "front" else "C")
-        sheet = as_sheet(STYLES[style](read_picture(label.path), rng), truth)
-        yield from (sheet, sheet.turned())
+        yield from both_ways(as_sheet(STYLES[style](read_picture(label.path), rng), truth_of(label), label.currency))
 
 
-def forged_notes(labels: Sequence[Label], forge: Callable[..., Array], count: int, rng: Generator) -> Iterator[Sheet]:
-    pairs = [(a, b) for a in labels for b in labels if a.value < b.value and a.face == b.face]
-    for index in rng.integers(len(pairs), size=count if pairs else 0):
-        sheet = as_sheet(forge(*(read_picture(label.path) for label in pairs[index]), rng), Truth())
-        yield sheet.turned() if rng.random() < 0.5 else sheet
-
-
-def photographed_bills(photos: Path, currency: str) -> Iterator[Sheet]:
+def photographed_bills(photos: Path, currency: str, pack: str) -> Iterator[Sheet]:
     coco = json.loads((photos / "test.json").read_text())
     wanted = {kind["id"] for kind in coco["categories"] if kind["name"].startswith(currency) and "bill" in kind["name"]}
     files = {image["id"]: Path(image["file_name"]).name for image in coco["images"]}
@@ -96,13 +108,11 @@ def photographed_bills(photos: Path, currency: str) -> Iterator[Sheet]:
         if box["category_id"] in wanted:
             x, y, width, height = (max(round(side), 0) for side in box["bbox"])
             bill = read_picture(photos / "images" / files[box["image_id"]])[y : y + height, x : x + width]
-            yield as_sheet(cv2.resize(np.rot90(bill, int(height > width)).copy(), (360, 180)), Truth())
+            yield as_sheet(cv2.resize(np.rot90(bill, int(height > width)).copy(), (360, 180)), Truth(), pack)
 
 
-def main(
-    data: Path = Path("../shared/data"), split: str = "test", packs: str = "USD,EUR,KRW", forgeries: int = 500
-) -> None:
-    everything = read_labels(data / "notes")
+def main(data: Path = Path("../shared/data"), split: str = "test", packs: str = "USD,EUR,KRW,MXN") -> None:
+    everything = [*read_labels(data / "notes"), *read_labels(data / "scans")]
     labels = [label for label in everything if label.split == split]
     for currency in packs.split(","):
         pack, rng = load_packs([currency]), np.random.default_rng(0)
@@ -111,11 +121,9 @@ def main(
         foreign = [label for label in labels if label.currency not in (currency, "IRR")]
         rials = [label for label in everything if label.currency == "IRR"]
         trials = {style: own_notes(own, style, rng) for style in STYLES} | {
-            "other currencies": (as_sheet(read_picture(label.path), Truth()) for label in foreign),
-            "rials": (as_sheet(read_picture(label.path), Truth()) for label in rials),
-            "dinars": photographed_bills(data / "photos", "JOD"),
-            "composed": forged_notes(own, halves, forgeries, rng),
-            "raised": forged_notes(own, raised, forgeries, rng),
+            "other currencies": (as_sheet(read_picture(label.path), Truth(), currency) for label in foreign),
+            "rials": (as_sheet(read_picture(label.path), Truth(), currency) for label in rials),
+            "dinars": photographed_bills(data / "photos", "JOD", currency),
         }
         for name, sheets in trials.items():
             json_line(pack=currency, trial=name, **outcomes(sheets, pack))

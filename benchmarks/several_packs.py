@@ -8,15 +8,21 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from benchmarks.real_notes import own_notes
+from benchmarks.real_notes import as_sheet, both_ways, truth_of
 from counterd.cli.output import json_line
+from counterd.imaging.pictures import read_picture
 from counterd.verdict.jury import Jury
 from counterd.verdict.labels import Label, read_labels
 from counterd.verdict.pack_set import load_packs
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.optics import Optics
+from counterd_drivers.simulator.sheets import Sheet
 
 CURRENCIES = ("USD", "EUR", "KRW")
+
+
+def _both_ways(labels: Sequence[Label]) -> list[Sheet]:
+    return [sheet for label in labels for sheet in both_ways(as_sheet(read_picture(label.path), truth_of(label)))]
 
 
 def compare(labels: Sequence[Label]) -> dict[str, float]:
@@ -24,7 +30,7 @@ def compare(labels: Sequence[Label]) -> dict[str, float]:
     rng = np.random.default_rng(0)
     feeder, together = Feeder(Optics(), rng), Jury(load_packs(CURRENCIES))
     alone = {currency: Jury(load_packs([currency])) for currency in CURRENCIES}
-    scans = [(sheet.truth, scan) for sheet in own_notes(labels, "as it is", rng) if (scan := feeder.scan(sheet))]
+    scans = [(sheet.truth, scan) for sheet in _both_ways(labels) if (scan := feeder.scan(sheet))]
     found: Counter[str] = Counter()
     for truth, scan in (scans[index] for index in rng.permutation(len(scans))):
         own = alone.get(str(truth.currency))

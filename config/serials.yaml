@@ -115,3 +115,27 @@ serials:
     values: [100]
     format: AA99999999
     places: [{left: 75, right: 94.5, down: 60}]
+
+  - currency: MXN
+    series: long
+    format: "A9999999"
+    places: [{left: 4.8, right: 21.6, down: 24.8}, {left: 83.6, right: 96.9, down: 74.6}]
+  - currency: MXN
+    values: [20]
+    format: "A9999999"
+    places: [{left: 24.2, right: 46.1, down: 84}]
+  - currency: MXN
+    values: [50]
+    format: "A9999999"
+    places: [{left: 23.8, right: 43.8, down: 85.3}]
+  - currency: MXN
+    values: [100]
+    format: "A9999999"
+    places: [{left: 31.7, right: 51.1, down: 83.4}]
+  - currency: MXN
+    values: [200]
+    format: "A9999999"
+    places: [{left: 29.8, right: 48, down: 85.6}, {left: 74, right: 88.4, down: 88.7}]
+  - currency: MXN
+    format: "A9999999"
+    places: [{left: 31, right: 48.4, down: 84.9}, {left: 75.2, right: 89, down: 88}]

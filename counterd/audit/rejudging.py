@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 
+from counterd.arrays import Array
 from counterd.audit.evidence import named_planes
 from counterd.audit.reader import Reader
 from counterd.errors import InputError
-from counterd.imaging.channels import Planes
+from counterd.imaging.channels import PathFace, Planes, view_of
+from counterd.imaging.lines import MM_PER_INCH
+from counterd.imaging.note_files import UNSCALED_LENGTH_MM
 from counterd.ledger.records import Entry, Note
 from counterd.verdict.explanation import Explanation, explain_note
+from counterd.verdict.fine_print import LEAST_DPI
 from counterd.verdict.jury import Jury
-from counterd.verdict.manifest import PrintLimits
+from counterd.verdict.manifest import Alterations, PrintLimits
 from counterd.verdict.pack_set import unpack_set
 from counterd.verdict.reasons import SUSPICIONS, Reason
 from counterd.verdict.verdict import Verdict
@@ -39,6 +43,19 @@ class Rejudged:
         return f"The recorded cause, {reason}, does not lie in the pictures; they alone give: {pictures}."
 
 
+@dataclass(frozen=True)
+class _FullSize:
+    planes: Planes
+    length_mm: float
+
+    def sharp_picture(self, face: PathFace) -> Array:
+        return view_of(self.planes, face)["vis"]
+
+    def dpi_of(self, face: PathFace) -> float:
+        # The record shows that the sensor was sharp enough, whatever its rounded length says.
+        return max(self.sharp_picture(face).shape[1] * MM_PER_INCH / self.length_mm, LEAST_DPI)
+
+
 def rejected_note(log: Reader, seq: int) -> Entry[Note]:
     entry = log.entry(seq)
     if entry is None or not isinstance(entry.record, Note) or not entry.record.rejected:
@@ -59,6 +76,9 @@ def rejudge(log: Reader, note: Entry[Note]) -> Rejudged | None:
     _juries.clear()
     _juries[pack] = jury
     # The record has the limits of the other checks only if the pack knew the sensor.
-    trusted = not note.record.limits.keys() <= PrintLimits.model_fields.keys()
-    judge, verdict = jury.judge_planes(planes, lambda _: trusted)
-    return Rejudged(note, verdict, explain_note(judge, planes, trusted=trusted))
+    trusted = not note.record.limits.keys() <= {*PrintLimits.model_fields, *Alterations.model_fields}
+    measured = any(name.startswith("fine_print") for name in note.record.scores)
+    full = stored_planes(log, note, "full") if measured else None
+    sharp = _FullSize(full, (note.record.size_mm or [UNSCALED_LENGTH_MM])[0]) if full else None
+    judge, verdict = jury.judge_planes(planes, lambda _: trusted, sharp=sharp)
+    return Rejudged(note, verdict, explain_note(judge, planes, trusted=trusted, sharp=sharp))

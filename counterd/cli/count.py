@@ -21,6 +21,7 @@ from counterd_drivers.simulator.sheets import Truth
 from counterd_drivers.stream.recording import SUFFIX, is_recording
 
 NOTE_KEYS = ("currency", "value", "direction", "authenticity", "fitness", "serial", "pocket", "reason", "latency_ms")
+OF_A_POOR_PICTURE = (Reason.UNRECOGNISED, Reason.DEFACED, Reason.SKEWED)
 
 
 def count(
@@ -59,6 +60,8 @@ def count(
 
     def on_note(truth: Truth, note: Note) -> None:
         tally.apply(note)
+        if truth.flaw and note.reason in OF_A_POOR_PICTURE:
+            note = note.model_copy(update={"detail": truth.flaw})
         if json:
             stored = note.stored()
             fields = {
@@ -104,6 +107,7 @@ def describe_note(note: Note) -> str:
         outcome = f"rejected: {note.reason}" + (f" ({note.detail})" if note.detail else "")
     elif note.denomination:
         outcome = f"{note.denomination}  {note.direction}  {note.authenticity}"
+        outcome += f" ({note.detail})" if note.detail else ""
     else:
         outcome = "a piece"
     fitness = "" if note.defects is None else note.fitness.replace("unchecked", "fitness unchecked")

@@ -66,7 +66,8 @@ def score(pack: Pack, labels: Sequence[Label], progress: Callable[[str, int, int
         progress("Testing", card.confusion.total() + len(errors), len(labels))
 
     packs = PackSet.of(pack)
-    sheets = (sheet for label in labels for sheet in read_sheets([label.path], packs, on_error, label.dpi))
+    by_dpi = {dpi: [x.path for x in labels if x.dpi == dpi] for dpi in dict.fromkeys(label.dpi for label in labels)}
+    sheets = (sheet for dpi, paths in by_dpi.items() for sheet in read_sheets(paths, packs, on_error, dpi))
     feed_sheets(map(noting_origin, sheets), packs, on_note)
     return card, len(errors)
 

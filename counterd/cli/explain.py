@@ -1,3 +1,5 @@
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +9,8 @@ from typer import Argument, Exit, Option
 from counterd.audit.reader import read_log
 from counterd.audit.rejudging import rejected_note, rejudge
 from counterd.cli.output import say
+from counterd.cli.photos import Photos
+from counterd.cli.simulating import sharp_enough
 from counterd.errors import InputError
 from counterd.files import check_writable, write_whole
 from counterd.imaging.note_files import read_note
@@ -17,9 +21,11 @@ from counterd.verdict.explanation import Explanation, average, explain_note
 from counterd.verdict.judge import Judge
 from counterd.verdict.labels import read_labels
 from counterd.verdict.pack import load_pack
+from counterd.verdict.pack_set import PackSet
 from counterd.verdict.verdict import Verdict
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.optics import Optics
+from counterd_drivers.simulator.sensor_build import SensorBuild
 from counterd_drivers.simulator.sheets import Truth, sheet_from_file
 
 MOST_AVERAGED = 200
@@ -54,13 +60,15 @@ def explain(
     path = Path(subject)
     if output.resolve() == path.resolve():
         raise InputError(f"{output}: this would overwrite the note")
-    judge, feeder = Judge(load_pack(pack)), Feeder(Optics(), np.random.default_rng(0))
+    judge = Judge(load_pack(pack))
+    feeder = Feeder(Optics(sharp_enough(SensorBuild(), [judge.pack])), np.random.default_rng(0))
+    photos = Photos(PackSet.of(judge.pack))
     if path.is_dir():
-        explanation, headlines = _explain_class(path, judge, feeder, value, face, series)
+        explanation, headlines = _explain_class(path, judge, partial(_scan, feeder, photos), value, face, series)
     else:
-        scan = _scan(path, feeder)
+        scan = _scan(feeder, photos, path)
         trusted = trusts_files(judge.pack.manifest, scan.stream)
-        explanation = explain_note(judge, scan.planes, trusted=trusted)
+        explanation = explain_note(judge, scan.planes, trusted=trusted, sharp=scan)
         headlines = describe_verdict(judge.judge(scan, trusted=trusted))
         if not trusted:
             headlines.append(f"The pack does not know the sensor {scan.stream.sensor!r}, so only the print was judged.")
@@ -96,8 +104,8 @@ def describe_verdict(verdict: Verdict) -> list[str]:
     return [outcome, "   ".join(f"{name} {score:.2f}" for name, score in verdict.scores.items())]
 
 
-def _scan(path: Path, feeder: Feeder, *, turned: bool = False) -> Observation:
-    sheet = sheet_from_file(read_note(path), Truth())
+def _scan(feeder: Feeder, photos: Photos, path: Path, turned: bool = False) -> Observation:
+    sheet = sheet_from_file(photos.straighten(read_note(path))[0], Truth())
     scan = feeder.scan(sheet.turned() if turned else sheet)
     if scan is None:
         raise InputError(f"{path}: no note can be seen in it")
@@ -105,7 +113,12 @@ def _scan(path: Path, feeder: Feeder, *, turned: bool = False) -> Observation:
 
 
 def _explain_class(
-    folder: Path, judge: Judge, feeder: Feeder, value: str | None, face: str, series: str | None
+    folder: Path,
+    judge: Judge,
+    scan_of: Callable[[Path, bool], Observation],
+    value: str | None,
+    face: str,
+    series: str | None,
 ) -> tuple[Explanation, list[str]]:
     currencies = {design.currency for design in judge.pack.manifest.designs}
     labels = [label for label in read_labels(folder) if label.currency in currencies and not label.counterfeit]
@@ -120,7 +133,7 @@ def _explain_class(
     if not chosen or len(classes) > 1:
         known = "; ".join(classes) or "it has none of this pack's"
         raise InputError(f"{folder}: choose one class with --value, --face and --series ({known})")
-    scans = (_scan(label.path, feeder, turned=label.turned) for label in chosen[:MOST_AVERAGED])
+    scans = (scan_of(label.path, label.turned) for label in chosen[:MOST_AVERAGED])
     explanations = [
         explain_note(judge, scan.planes, trusted=trusts_files(judge.pack.manifest, scan.stream)) for scan in scans
     ]

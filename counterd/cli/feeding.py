@@ -9,7 +9,7 @@ import numpy as np
 
 from counterd.app import App, open_app
 from counterd.cli.attending import attend, feed_all, see_out
-from counterd.cli.simulating import make_simulator
+from counterd.cli.simulating import make_simulator, sharp_enough
 from counterd.config import Config
 from counterd.errors import InputError
 from counterd.ledger.records import Entry, Fault, Mode, Note, Record
@@ -34,6 +34,7 @@ def feed_sheets(
 ) -> list[Fault]:
     """Returns the faults that the machine raised on the way."""
     config = unattended(config or Config())
+    config = config.model_copy(update={"simulation": sharp_enough(config.simulation, packs.members)})
     landings: list[Landing] = []
     simulator = make_simulator(config, paced=False, on_landing=lambda x: None if x.lifted_from else landings.append(x))
     mechanism = simulator.mechanism

@@ -14,7 +14,7 @@ def batch_number(text: str) -> int:
 
 
 Pack = Annotated[
-    str, Option("--pack", help="A shipped pack (USD, EUR, KRW, XTS, XTS-SORTER) or a pack file.", metavar="PACK")
+    str, Option("--pack", help="A shipped pack (USD, EUR, KRW, MXN, XTS, XTS-SORTER) or a pack file.", metavar="PACK")
 ]
 Dpi = Annotated[
     int | None, Option("--dpi", min=25, max=2400, help="The pictures are to scale, at this resolution.", metavar="N")

@@ -12,6 +12,7 @@ import typer
 
 from counterd.cli.main import run_app
 from counterd.cli.output import progress_bars
+from counterd.cli.rebuild_comparer import rebuild_comparer
 from counterd.cli.teach import teach_and_score
 from counterd.config import read_config
 from counterd.errors import InputError
@@ -37,7 +38,7 @@ DESCRIPTOR_STEPS = 7000
 DESCRIPTOR_CURRENCIES = ("CNY", "EUR", "KRW", "USD")  # every other currency stays unseen, to measure with
 READER_ROUNDS = ((3600, 4e-3), (1300, 2e-3))  # steps and rate
 LAYOUTS = Path("config/serials.yaml")
-STEPS = {"USD": 1500, "EUR": 1500, "KRW": 600, "XTS": 2000, "XTS-SORTER": 800}
+STEPS = {"USD": 1500, "EUR": 1500, "KRW": 600, "MXN": 800, "XTS": 2000, "XTS-SORTER": 800}
 SIMULATED = {"XTS": ("basic", 160, 120), "XTS-SORTER": ("sorter", 80, 0)}  # genuine and counterfeit notes a value
 EURO_MM = {5: (120, 62), 10: (127, 67), 20: (133, 72), 50: (140, 77), 100: (147, 82), 200: (153, 82), 500: (160, 82)}
 WON_LENGTH_MM = {1000: 136, 5000: 142, 10000: 148, 50000: 154}
@@ -53,12 +54,14 @@ def real_size_mm(currency: str, value: Decimal, series: str) -> tuple[float, flo
 
 @app.command()
 def rebuild(
-    name: Annotated[str, typer.Argument(help="USD, EUR, KRW, XTS, XTS-SORTER, descriptor or reader.")],
-    notes: Annotated[Path, typer.Option(help="The training folder of real pictures.")] = Path("../shared/data/notes"),
+    name: Annotated[str, typer.Argument(help="USD, EUR, KRW, MXN, XTS, XTS-SORTER, descriptor, comparer or reader.")],
+    data: Annotated[Path, typer.Option(help="The folder of real pictures.")] = Path("../shared/data"),
 ) -> None:
-    resume, output = Path(f"{name}.resume"), SHIPPED / f"{name}.pack"
+    resume, output, notes = Path(f"{name}.resume"), SHIPPED / f"{name}.pack", data / "notes"
     if name == "descriptor":
         _rebuild_descriptor(notes, resume)
+    elif name == "comparer":
+        rebuild_comparer(data, resume)
     elif name == "reader":
         _rebuild_reader(notes, resume)
     elif name in SIMULATED:
@@ -66,15 +69,18 @@ def rebuild(
         build, rng = read_config(None, machine).simulation, np.random.default_rng(1)
         with tempfile.TemporaryDirectory() as folder:
             write_training_folder(Path(folder), rng, genuine=genuine, counterfeits=counterfeits, build=build)
-            lesson = Lesson(name, STEPS[name], resume, note="An invented currency, drawn by the simulator.")
+            lesson = Lesson(
+                name, STEPS[name], resume, note="An invented currency, drawn by the simulator.", fine_print=False
+            )
             teach_and_score(read_labels(Path(folder)), ["XTS"], lesson, output, read_layouts(LAYOUTS))
     elif name in STEPS:
-        labels = read_labels(notes)
-        sizes = {label.design: real_size_mm(*label.design) for label in labels if label.currency == name}
-        lesson = Lesson(name, STEPS[name], resume, sizes, "Public photos and scans in visible light.")
+        labels = [*read_labels(notes), *read_labels(data / "scans")]
+        sizes = {x.design: real_size_mm(*x.design) for x in labels if x.currency == name and not x.dpi}
+        # They will meet every camera, and fine print holds only for one.
+        lesson = Lesson(name, STEPS[name], resume, sizes, "Public photos and scans in visible light.", fine_print=False)
         teach_and_score(labels, [name], lesson, output, read_layouts(LAYOUTS))
     else:
-        raise InputError(f"{name}: choose {', '.join(STEPS)}, descriptor or reader")
+        raise InputError(f"{name}: choose {', '.join(STEPS)}, descriptor, comparer or reader")
 
 
 def _rebuild_descriptor(notes: Path, resume: Path) -> None:

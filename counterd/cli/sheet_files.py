@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from counterd.cli.photos import Photos
 from counterd.errors import InputError
 from counterd.imaging.lines import MM_PER_INCH
 from counterd.imaging.note_files import NoteFile, capture_part, read_note
@@ -23,13 +24,15 @@ def read_sheets(
     paths: Iterable[Path | InputError], packs: PackSet, on_error: OnError, dpi: int | None = None
 ) -> Iterator[Sheet]:
     """A sheet for each file. `dpi` is the resolution of those that do not say."""
+    photos = Photos(packs)
     for path in paths:
         try:
             if isinstance(path, InputError):
                 raise path
             note = _only_page(path).note(dpi) if is_pdf(path) else read_note(path, dpi)
             _require_known_sensor(path, note, packs)
-            yield sheet_from_file(_to_scale(note, packs), Truth(source=str(path)))
+            note, flaw = photos.straighten(_to_scale(note, packs))
+            yield sheet_from_file(note, Truth(source=str(path), flaw=flaw))
         except InputError as error:
             on_error(error)
 

@@ -26,6 +26,7 @@ PICTURE_SUFFIXES = {
     *(".heic", ".heif", ".avif", ".jp2", ".jxl", ".dng", ".pdf"),
 }
 LONGEST_MM = 185
+UNSCALED_LENGTH_MM = 150  # of a picture that has no scale
 LEAST_DPI, MOST_DPI = 25, 2400
 
 
@@ -54,6 +55,7 @@ class NoteFile:
     visible: Array  # uint8 [y, x, RGB], of the upper face
     planes: Planes  # of a capture; a picture has none
     origin: Origin
+    whole: Array | None = None  # the picture that it was cut from
 
 
 def capture_part(path: Path) -> str | None:
@@ -85,7 +87,9 @@ def note_in(image: Image.Image, source: str, dpi: int | None, shrunk_to: float =
     longest = max(image.size)
     picture = to_rgb(image)
     note = cut_out(picture)
-    return NoteFile(note, {}, _scaled(Origin(), dpi, shrunk_to * max(picture.shape[:2]) / longest, note, source))
+    return NoteFile(
+        note, {}, _scaled(Origin(), dpi, shrunk_to * max(picture.shape[:2]) / longest, note, source), picture
+    )
 
 
 def _scaled(origin: Origin, dpi: int | None, shrunk_to: float, note: Array, source: str) -> Origin:

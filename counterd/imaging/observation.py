@@ -61,6 +61,15 @@ class Observation:
         """Each channel at its own resolution. Slow: not for the gate path."""
         return self._on_black({name: x for sweep in self.sweeps for name, x in sweep.full_size(self.outline).items()})
 
+    def sharp_picture(self, face: PathFace) -> Array:
+        """In visible light, at the sensor's own resolution."""
+        return self._sweep_of(sources(self.stream.names, face)["vis"]).sharp_picture(self.outline)
+
+    def dpi_of(self, face: PathFace) -> float:
+        """Of that picture."""
+        bank = self._sweep_of(sources(self.stream.names, face)["vis"]).source.bank
+        return max(bank.dpi_across, bank.dpi_along)
+
     def close_up(self, face: PathFace, to_note: Array, size: tuple[int, int]) -> Array:
         sweep = self._sweep_of(sources(self.stream.names, face)["vis"])
         return sweep.close_up(self.outline, to_note, size)

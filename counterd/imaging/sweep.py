@@ -40,6 +40,12 @@ class CalibratedBank:
         return Shading(self._calibration)
 
     @cached_property
+    def unbinned_visible_shading(self) -> Shading:
+        assert self.visible is not None
+        own = slice(self.visible, self.visible + 1)
+        return Shading(Calibration(self._calibration.dark[own], self._calibration.white[own]))
+
+    @cached_property
     def visible_shading(self) -> PixelShading:
         assert self.visible is not None
         return PixelShading(self._calibration.dark[self.visible], self._calibration.white[self.visible])
@@ -76,10 +82,20 @@ class Sweep:
 
     def full_size(self, outline: Outline) -> Planes:
         """At the bank's own resolution. Slow: not for the gate path."""
+        return self._straightened(self.corrected(), (1, 1), outline, self._full_size(outline), 0)
+
+    def sharp_picture(self, outline: Outline) -> Array:
+        """The visible one of `full_size`, which is quicker alone."""
+        channel, size = self.source.visible, self._full_size(outline)
+        assert channel is not None
+        raw = np.concatenate([block[:, channel : channel + 1] for block in self.raw])
+        lines = self.source.unbinned_visible_shading.correct(raw)
+        return self._straightened(lines, (1, 1), outline, size, 0, channel)[self.source.bank.names[channel]]
+
+    def _full_size(self, outline: Outline) -> tuple[int, int]:
         bank = self.source.bank
         pixel_mm = MM_PER_INCH / max(bank.dpi_across, bank.dpi_along, TRACKS_DPI)
-        size = max(round(outline.length_mm / pixel_mm), 1), max(round(outline.width_mm / pixel_mm), 1)
-        return self._straightened(self.corrected(), (1, 1), outline, size, 0)
+        return max(round(outline.length_mm / pixel_mm), 1), max(round(outline.width_mm / pixel_mm), 1)
 
     def corrected(self) -> Array:
         return self.source.unbinned_shading.correct(np.concatenate(self.raw))
@@ -112,14 +128,24 @@ class Sweep:
         return to_lines @ FROM_BELOW if source.bank.face == "lower" else to_lines
 
     def _straightened(
-        self, lines: Array, binning: tuple[int, int], outline: Outline, size: tuple[int, int], trim_mm: float
+        self,
+        lines: Array,
+        binning: tuple[int, int],
+        outline: Outline,
+        size: tuple[int, int],
+        trim_mm: float,
+        first: int = 0,
     ) -> Planes:
+        """`lines` hold the channels from `first` on."""
         bank, planes = self.source.bank, {}
         warp = self._to_lines(outline, binning) @ outline.grid(size, trim_mm)
         top, flags = warp[1, 2], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        for channel, (name, kind) in enumerate(zip(bank.names, bank.kinds, strict=True)):
+        for channel in range(first, first + lines.shape[1]):
+            name, kind = bank.names[channel], bank.kinds[channel]
             warp[1, 2] = top - self._starts_mm[channel] / (self._line_mm * binning[1])
             # The outermost tracks are wide, and reach beyond their middles.
             border = cv2.BORDER_REPLICATE if kind in TRACKS else cv2.BORDER_CONSTANT
-            planes[name] = cv2.warpAffine(lines[:, channel], warp, size, None, flags, border, (EMPTY_LEVELS[kind],))
+            planes[name] = cv2.warpAffine(
+                lines[:, channel - first], warp, size, None, flags, border, (EMPTY_LEVELS[kind],)
+            )
         return planes

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from typing import Protocol
 
 import cv2
 
@@ -28,6 +29,7 @@ class SeenFace:
     where: PathFace
     planes: Planes  # by kind; only those that the pack may judge
     reading: Reading | None = None  # once the network has named it
+    look: int | None = None  # the pack's template that fits it best
     departure: Departure | None = None  # under infrared, once that has been measured
 
     @cached_property
@@ -44,6 +46,11 @@ class SeenFace:
         return _side(self.named.design, self.named.direction)
 
     @property
+    def way(self) -> tuple[int, int]:
+        """Its design and direction."""
+        return self.named.design, self.named.direction
+
+    @property
     def is_turned(self) -> bool:
         return self.named.direction % 2 == 1
 
@@ -57,10 +64,19 @@ class SeenFace:
         return cv2.flip(own, -1) if self.is_turned else own
 
 
+class SharpPictures(Protocol):
+    """Each face in visible light at full size, as an observation has them."""
+
+    def sharp_picture(self, face: PathFace) -> Array: ...
+
+    def dpi_of(self, face: PathFace) -> float: ...
+
+
 @dataclass
 class Case:
     faces: dict[PathFace, SeenFace]
     scan: Observation | None = None  # None when stored pictures are judged again
+    sharp: SharpPictures | None = None
     taped: Array | None = None  # where tape was found, as the upper sensor sees it
     scores: dict[str, float] = field(default_factory=dict)
     limits: dict[str, float] = field(default_factory=dict)  # of those scores
@@ -70,6 +86,9 @@ class Case:
     def observed(self) -> Observation:
         assert self.scan
         return self.scan
+
+    def dpi_of(self, face: SeenFace) -> float:
+        return self.sharp.dpi_of(face.where) if self.sharp else 0
 
     @property
     def paper_missing(self) -> bool:
@@ -103,3 +122,4 @@ class Check:
     run: Callable[[Case, SeenFace], Verdict | None]
     faces: tuple[PathFace, ...] = ("upper",)
     of_the_paper: bool = False  # it looks at the observation, which stored pictures do not have
+    least_dpi: int = 0

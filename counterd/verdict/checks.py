@@ -6,6 +6,8 @@ from counterd.imaging.channels import PATH_FACES
 from counterd.verdict import feed_faults as feed
 from counterd.verdict.case import Check
 from counterd.verdict.features import FEATURES
+from counterd.verdict.fine_print import LEAST_DPI
+from counterd.verdict.fine_print_check import FinePrintCheck
 from counterd.verdict.manifest import Design
 from counterd.verdict.pack import Pack
 from counterd.verdict.print_check import PrintCheck
@@ -32,6 +34,8 @@ class Checks:
         self.infrared = Infrared(pack) if manifest.infrared else None
         self.features = [FeatureCheck(feature, pack) for feature in FEATURES if feature.name in manifest.features]
 
+        self.fine_print = FinePrintCheck(pack) if manifest.fine_print else None
+
         checks = feed_checks(
             manifest.designs, manifest.infrared.paper_transmission if manifest.infrared else paper_transmission
         )
@@ -46,4 +50,8 @@ class Checks:
             checks.append(Check(check.feature.name, check.feature.needs, check, check.feature.faces))
         checks.append(Check("size", (), feed.wrong_size, of_the_paper=True))
         checks.append(Check("whole paper", (), too_damaged))
+        if self.fine_print:
+            # What was learnt on a machine's sensor does not hold for a photo, which is told by its lack of infrared.
+            needs = ("vis", "irr", "irt") if self.infrared else ("vis",)
+            checks.append(Check("fine print", needs, self.fine_print, PATH_FACES, least_dpi=LEAST_DPI))
         self.in_order = checks

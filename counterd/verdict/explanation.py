@@ -9,8 +9,9 @@ import numpy as np
 from counterd.arrays import Array
 from counterd.imaging.channels import Planes, as_channels, turned
 from counterd.imaging.normalise import HEIGHT, WIDTH
-from counterd.verdict.case import Case, SeenFace
+from counterd.verdict.case import Case, SeenFace, SharpPictures
 from counterd.verdict.features import Box
+from counterd.verdict.fine_print import LEAST_DPI
 from counterd.verdict.heatmaps import explain_heads
 from counterd.verdict.infrared import LAYOUT
 from counterd.verdict.judge import Judge, open_case
@@ -33,21 +34,23 @@ class Explanation:
         return sorted(self.planes, key=lambda name: name not in self.departure or self.departure[name].max() <= 1)
 
 
-def explain_note(judge: Judge, planes: Planes, *, trusted: bool = True) -> Explanation:
-    case, pack = open_case(planes, trusted=trusted), judge.pack
+def explain_note(
+    judge: Judge, planes: Planes, *, trusted: bool = True, sharp: SharpPictures | None = None
+) -> Explanation:
+    case, pack = open_case(planes, trusted=trusted, sharp=sharp), judge.pack
     departure: Planes = {}
     reference: Planes = {}
     for face in case.faces.values():
-        face.reading = pack.network.read(face.joint)
+        face.reading = judge.checks.print.name(face)
     upper = case.faces["upper"]
     if lower := case.faces.get("lower"):
         lower.reading = judge.checks.print.as_other_face(lower.named, upper.named)
     for face in reversed(case.faces.values()):  # what both faces show is explained from above
         departure |= _by_channel(_departures(judge, case, face), face, planes)
         reference |= _by_channel(pack.mean_view(face.side), face, planes)
-    heads = explain_heads(pack, upper.joint)
+    heads = {} if judge.checks.print.was_added(upper) else explain_heads(pack, upper.joint)
     if upper.departure is None or not pack.manifest.designs[upper.named.design].counterfeits:
-        del heads["authenticity"]
+        heads.pop("authenticity", None)
     return Explanation(
         planes,
         {head: _to_peak(_over_note(maps.grad_cam)) for head, maps in heads.items()},
@@ -79,8 +82,13 @@ def _departures(judge: Judge, case: Case, face: SeenFace) -> Planes:
     match = checks.print.templates.match(reading.cells, face.planes["vis"], reading.design, reading.direction)
     if match is None:
         return {}
-    doubt = match.doubt.reshape(ROWS - 1, COLUMNS - 1) / judge.pack.manifest.print_limits.shortfall
-    maps["vis"] = _over_note(doubt.clip(min=0), FIRST_CELL_CENTRE + CELL / 2)
+    if checks.print.closer_look:
+        where = checks.print.closer_look.look(face, match).where
+        maps["vis"] = _over_note(np.exp(where.clip(max=2) / 2), CELL / 2 - 0.5)
+    else:
+        doubt = match.doubt.reshape(ROWS - 1, COLUMNS - 1) / judge.pack.manifest.print_limits.shortfall
+        maps["vis"] = _over_note(doubt.clip(min=0), FIRST_CELL_CENTRE + CELL / 2)
+    face.look = checks.print.templates.choices[face.way].looks[match.look]
     return (turned(maps) if face.is_turned else maps) | _painted(_security_scores(judge, case, face))
 
 
@@ -88,6 +96,8 @@ def _security_scores(judge: Judge, case: Case, face: SeenFace) -> Iterator[tuple
     if judge.checks.infrared and {"irr", "irt"} <= face.planes.keys():
         scores = judge.checks.infrared.measured(case, face).scores
         yield from ((kind, box, score) for (_, kind, box), score in zip(LAYOUT, scores.tolist(), strict=True))
+    if judge.checks.fine_print and case.dpi_of(face) >= LEAST_DPI:
+        yield from (("vis", box, score) for box, score in judge.checks.fine_print.lacking(case, face))
     for check in judge.checks.features:
         if set(check.feature.needs) <= face.planes.keys():
             for (statistic, box), score in zip(check.feature.layout, check.departures(face).tolist(), strict=True):

@@ -40,7 +40,7 @@ def explain_heads(pack: Pack, planes: Array) -> dict[str, HeadMaps]:
     logits, maps, hidden = pack.network.run(planes, ["logits", "maps", "hidden"])
     hidden_weight = pack.arrays["hidden_weight"].astype(np.float32)
     explained = {}
-    for head, place in heads(len(pack.manifest.designs)).items():
+    for head, place in heads(pack.manifest.named_designs).items():
         choice = int(logits[place].argmax())
         gradient = ((pack.arrays["head_weight"][place][choice] * (hidden > 0)) @ hidden_weight).reshape(MAPS_SHAPE)
         explained[head] = HeadMaps(choice, gradient, grad_cam(maps, gradient), pgrad_cam(maps, gradient))

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from counterd.arrays import Array
+from counterd.imaging.channels import Planes
 from counterd.verdict.regions import CELL, COLUMNS, ROWS
 
 BACKING_BELOW = 30
@@ -28,11 +29,12 @@ def much_is_gone(visible: Array) -> bool:
     return bool((visible < BACKING_BELOW).mean() > MOST_SHARE)
 
 
-def filled(planes: Array, holes: Array) -> Array:
+def filled(view: Planes, holes: Array) -> Planes:
     """With the tone of the print around them, so that their black edges are not taken for a design."""
     paper = (1 - holes).astype(np.float32)
-    around = cv2.blur(planes[0] * paper, (31, 31)) / cv2.blur(paper, (31, 31)).clip(1e-3)
-    return np.concatenate([np.where(holes, around.astype(np.uint8), planes[0])[None], planes[1:]])
+    share = cv2.blur(paper, (31, 31)).clip(1e-3)
+    around = cv2.blur(view["vis"] * paper, (31, 31)) / share
+    return view | {"vis": np.where(holes, around.astype(np.uint8), view["vis"])}
 
 
 def unseen_windows(holes: Array) -> Array:

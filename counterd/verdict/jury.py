@@ -14,7 +14,7 @@ from counterd.arrays import Array
 from counterd.imaging.channels import Planes
 from counterd.imaging.normalise import HEIGHT, WIDTH
 from counterd.imaging.observation import Observation
-from counterd.verdict.case import Case
+from counterd.verdict.case import Case, SharpPictures
 from counterd.verdict.judge import USUAL_TRANSMISSION, Judge, open_case
 from counterd.verdict.pack_set import PackSet
 from counterd.verdict.reasons import SUSPICIONS, Reason
@@ -26,12 +26,17 @@ WITHIN_OF_BEST = 0.2  # of coarse likeness
 Judged = tuple[Judge, Verdict]
 
 
-def _coarse(cells: Array) -> Array:
+def coarse_layout(cells: Array) -> Array:
     """A unit vector that says how the print is laid out, and hardly where it lies."""
     sums = cv2.integral(cells.astype(np.float32))[1 :: ROWS // COARSE_CELLS[1], :: COLUMNS // COARSE_CELLS[0]]
     pooled = np.diff(np.diff(sums, axis=0), axis=1)
     layout = (pooled - pooled.mean(axis=(0, 1))).ravel().astype(np.float32)
     return layout / max(float(np.linalg.norm(layout)), 1e-6)
+
+
+def coarse_templates(fine: Array) -> Array:
+    centred = np.s_[SHIFTS_Y // 2 : SHIFTS_Y // 2 + 2 * ROWS : 2, SHIFTS_X // 2 : SHIFTS_X // 2 + 2 * COLUMNS : 2]
+    return np.array([coarse_layout(template[centred]) for template in fine])
 
 
 class Jury:
@@ -42,21 +47,26 @@ class Jury:
         # A pack with another descriptor cannot be judged by ours, and is always asked.
         self._strangers = np.array([not np.allclose(cells, described[0], atol=1e-2) for cells in described])
         fine = [pack.arrays["templates"].reshape(-1, *TEMPLATE_SHAPE) for pack in packs.members]
-        centred = np.s_[SHIFTS_Y // 2 : SHIFTS_Y // 2 + 2 * ROWS : 2, SHIFTS_X // 2 : SHIFTS_X // 2 + 2 * COLUMNS : 2]
-        self._templates = np.array([_coarse(template[centred]) for own in fine for template in own])
+        self._templates = coarse_templates(np.concatenate(fine))
         self._firsts = np.cumsum([0, *map(len, fine[:-1])])
         self._last = 0  # notes come in bundles, so the last claimant's network is the likeliest to be needed anyway
 
     def judge(self, scan: Observation, trusts: Callable[[Judge], bool] = lambda _: True) -> Judged:
         return self.judge_planes(scan.planes, trusts, scan)
 
-    def judge_planes(self, planes: Planes, trusts: Callable[[Judge], bool], scan: Observation | None = None) -> Judged:
+    def judge_planes(
+        self,
+        planes: Planes,
+        trusts: Callable[[Judge], bool],
+        scan: Observation | None = None,
+        sharp: SharpPictures | None = None,
+    ) -> Judged:
         """`trusts` says whether a judge's pack knows the sensor."""
-        cases = {self._last: open_case(planes, scan, trusted=trusts(self.judges[self._last]))}
+        cases = {self._last: open_case(planes, scan, trusted=trusts(self.judges[self._last]), sharp=sharp)}
         judged: dict[int, Judged] = {}
         for number in self._candidates(cases[self._last]):
             judge = self.judges[number]
-            case = cases.get(number) or open_case(planes, scan, trusted=trusts(judge))
+            case = cases.get(number) or open_case(planes, scan, trusted=trusts(judge), sharp=sharp)
             judged[number] = judge, judge.decide(case, trusted=trusts(judge))
         claims = [number for number, (_, verdict) in judged.items() if verdict.design]
         if not claims:
@@ -67,7 +77,7 @@ class Jury:
 
     def likeness(self, cells: Array) -> Array:
         """Coarsely, to each pack's likeliest template."""
-        return np.maximum.reduceat(self._templates @ _coarse(cells), self._firsts)
+        return np.maximum.reduceat(self._templates @ coarse_layout(cells), self._firsts)
 
     def _candidates(self, case: Case) -> list[int]:
         if len(self.judges) == 1:

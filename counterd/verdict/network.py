@@ -36,13 +36,13 @@ def single_threaded_session(onnx: bytes) -> onnxruntime.InferenceSession:
 class Network:
     def __init__(self, onnx: bytes, manifest: Manifest) -> None:
         self._channels = manifest.network_inputs
-        self._heads = heads(len(manifest.designs))
+        self._heads = heads(manifest.named_designs)
         try:
             self._session = single_threaded_session(onnx)
             outputs = self.run(np.zeros((1, HEIGHT, WIDTH), np.uint8), ["logits", "cells", "maps", "hidden"])
         except Exception as error:  # ONNX Runtime's errors have no common base
             raise ValueError("its network does not run") from error
-        wanted = [(logit_count(len(manifest.designs)),), CELLS_SHAPE, MAPS_SHAPE, (HIDDEN,)]
+        wanted = [(logit_count(manifest.named_designs),), CELLS_SHAPE, MAPS_SHAPE, (HIDDEN,)]
         if [output.shape for output in outputs] != wanted or not np.isfinite(outputs[0]).all():
             raise ValueError("its network does not fit the manifest")
         # Bound once, or ONNX Runtime would wrap and allocate them for each note.

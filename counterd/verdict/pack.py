@@ -1,4 +1,4 @@
-"""A pack is a ZIP file: manifest.json, network.onnx and some .npy arrays. It holds no pickle."""
+"""A pack is a ZIP file: manifest.json, two ONNX graphs and some .npy arrays. It holds no pickle."""
 
 import hashlib
 import io
@@ -16,10 +16,12 @@ from counterd.errors import InputError, first_problem
 from counterd.imaging.channels import PAPER_LIGHTS, Planes
 from counterd.imaging.normalise import HEIGHT, WIDTH
 from counterd.reading import read_bounded
-from counterd.verdict import infrared, network, regions
+from counterd.verdict import fine_print, infrared, network, regions
+from counterd.verdict.alterations import Comparer
 from counterd.verdict.features import FEATURE_NAMED
 from counterd.verdict.manifest import FORMAT_VERSIONS, Manifest, Side
 from counterd.verdict.network_shapes import HIDDEN, MAPS_SHAPE, logit_count
+from counterd.verdict.tones import TONES_SHAPE
 
 SHIPPED = Path(__file__).parent.parent / "packs"
 MAX_BYTES = 200_000_000
@@ -30,14 +32,16 @@ MAX_MANIFEST_BYTES = 10_000_000  # parsed JSON takes many times its size
 class Pack:
     manifest: Manifest
     network: network.Network
+    comparer: Comparer | None
     arrays: dict[str, Array]
     content: bytes
     sha256: str
 
     @property
-    def onnx(self) -> bytes:
+    def graphs(self) -> dict[str, bytes]:
         with zipfile.ZipFile(io.BytesIO(self.content)) as archive:
-            return read_member(archive, "network.onnx")
+            names = ("network", "comparer") if self.comparer else ("network",)
+            return {name: read_member(archive, f"{name}.onnx") for name in names}
 
     def mean_view(self, side: Side) -> Planes:
         """The mean genuine face, upright and by kind. A pack taught from plain pictures holds none."""
@@ -82,16 +86,18 @@ def unpack(content: bytes, name: str) -> Pack:
             manifest = Manifest.model_validate(declared)
             arrays = {key: _read_array(archive, key, shape) for key, shape in _shapes(manifest).items()}
             model = network.Network(read_member(archive, "network.onnx"), manifest)
+            comparer = Comparer(read_member(archive, "comparer.onnx")) if manifest.alterations else None
     except ValidationError as error:
         raise InputError(f"{name}: the pack is damaged (manifest: {first_problem(error)})") from None
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, RuntimeError, OSError) as error:
         raise InputError(f"{name}: the pack is damaged, or is not a pack ({error})") from None
-    return Pack(manifest, model, arrays, content, hashlib.sha256(content).hexdigest())
+    return Pack(manifest, model, comparer, arrays, content, hashlib.sha256(content).hexdigest())
 
 
-def pack_up(manifest: Manifest, onnx: bytes, arrays: dict[str, Array]) -> bytes:
+def pack_up(manifest: Manifest, graphs: dict[str, bytes], arrays: dict[str, Array]) -> bytes:
     """The same parts give the same bytes, and so the same hash."""
-    members = {"manifest.json": manifest.model_dump_json(indent=1).encode(), "network.onnx": onnx}
+    members = {"manifest.json": manifest.model_dump_json(indent=1).encode()}
+    members |= {f"{name}.onnx": graph for name, graph in graphs.items()}
     for key, array in arrays.items():
         np.save(stored := io.BytesIO(), array, allow_pickle=False)
         members[f"{key}.npy"] = stored.getvalue()
@@ -104,15 +110,21 @@ def pack_up(manifest: Manifest, onnx: bytes, arrays: dict[str, Array]) -> bytes:
 
 def amended(pack: Pack, **changes: object) -> bytes:
     """With other values in its manifest."""
-    return pack_up(pack.manifest.model_copy(update=changes), pack.onnx, pack.arrays)
+    return pack_up(pack.manifest.model_copy(update=changes), pack.graphs, pack.arrays)
 
 
 def _shapes(manifest: Manifest) -> dict[str, tuple[int, ...]]:
     shapes: dict[str, tuple[int, ...]] = {
         "templates": (len(manifest.looks), 2, *regions.TEMPLATE_SHAPE),
         "hidden_weight": (HIDDEN, int(np.prod(MAPS_SHAPE))),
-        "head_weight": (logit_count(len(manifest.designs)), HIDDEN),
+        "head_weight": (logit_count(manifest.named_designs), HIDDEN),
     }
+    if manifest.alterations:
+        shapes["tones"] = (len(manifest.looks), *TONES_SHAPE)
+    if manifest.fine_print:
+        faces, tiles, side = manifest.fine_print.count, fine_print.TILES, fine_print.TILE
+        shapes["fine_layouts"], shapes["fine_places"] = (faces, *fine_print.LAYOUT_SHAPE), (faces, tiles, 3, 2)
+        shapes["fine_tiles"], shapes["fine_usual"] = (faces, tiles, side, side), (faces, tiles)
     if manifest.infrared:
         if set(manifest.infrared.limits) != set(infrared.KINDS):
             raise ValueError("the infrared limits are incomplete")

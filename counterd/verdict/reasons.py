@@ -25,6 +25,7 @@ class Reason(StrEnum):
     AMBIGUOUS = "ambiguous", "Two of the loaded packs claim this note. Count it with only its own pack loaded."
     FACES_DIFFER = "faces_differ", "Its other face is not the one that belongs to it. Examine it."
     COMPOSED = "composed", "Part of the note belongs to another value. Examine it."
+    INKED = "inked", "A large part is dyed, as by the ink of a cash box. Do not give it back."
     DEFACED = "defaced", "Part of the print is missing or wrong. Examine it."
     WRONG_SIZE = "wrong_size", "The size does not fit the design. Examine it."
     DAMAGED = "damaged", "Too much paper is missing to authenticate the note."
@@ -49,6 +50,6 @@ class Reason(StrEnum):
     MISROUTED = "misrouted", "It landed in the wrong pocket. Recount that pocket."
 
 
-SUSPICIONS = (Reason.SUSPECT, Reason.COUNTERFEIT, Reason.COMPOSED)
+SUSPICIONS = (Reason.SUSPECT, Reason.COUNTERFEIT, Reason.COMPOSED, Reason.INKED)
 # A person must look at these, and their evidence is kept until one has.
 TO_REVIEW = (*SUSPICIONS, Reason.WATCHED, Reason.DUPLICATE)

@@ -44,21 +44,24 @@ WINDOW_MIDDLE, MIDDLE_FROM = 10, 2  # in pixels, each way
 class PrintMatch:
     likeness: float
     shortfall: float
+    look: int  # among its choices
     fit: Array  # this and the next two are flat, one number a window
     weight: Array
     doubt: Array  # the most that a rival can gain there
 
 
 @dataclass(frozen=True, slots=True)
-class _Choices:
+class Choices:
     """The templates of one direction, and what each is to one design."""
 
     fits: window_fits.WindowFits
+    looks: list[int]  # the number of each in its pack
     designs: list[Design]
     expected: Array
     steady: Array  # [template, 1, column]: 0 where a windowed thread lies differently on every note, and else 1
     own: Array
     rivals: Array
+    tones: Array  # [template, *TONES_SHAPE], or empty
 
 
 def expected_fits(templates: Array) -> Array:
@@ -74,27 +77,42 @@ class Templates:
         looks: Sequence[Side],
         designs: Sequence[Design],
         wandering: Sequence[Sequence[int]] = (),
+        tones: Array | None = None,
+        added: int = 0,
     ) -> None:
-        """`templates` is [look, upright or turned, *TEMPLATE_SHAPE]. `wandering` has columns for each look."""
+        """`templates` is [look, upright or turned, *TEMPLATE_SHAPE]. `wandering` has columns for each look.
+
+        `tones` are those of the upright looks. The last `added` looks are no rivals to the others, whose verdicts
+        they must not change.
+        """
         steady = np.ones((len(looks), 1, COLUMNS - 1), np.float32)
         for look, columns in enumerate(wandering):
             steady[look, 0, list(columns)] = 0
-        self._choices: dict[tuple[int, int], _Choices] = {}
+        self.choices: dict[tuple[int, int], Choices] = {}
         for direction, (face, turned) in enumerate(itertools.product(FACES, (0, 1))):
             alike = [index for index, look in enumerate(looks) if look.face == face]
             lying = templates[alike, turned]
             fits, shown = window_fits.WindowFits(lying), [designs[looks[index].design] for index in alike]
             expected, own_steady = expected_fits(lying), steady[alike, :, :: -1 if turned else 1]
+            way = -1 if turned else 1
+            own_tones = np.empty(0) if tones is None else tones[alike, ..., ::way, ::way].astype(np.float32, order="C")
             for design in {looks[index].design for index in alike}:
                 own = np.flatnonzero([looks[index].design == design for index in alike])
-                rivals = np.flatnonzero([each.money != designs[design].money for each in shown])
-                self._choices[design, direction] = _Choices(fits, shown, expected, own_steady, own, rivals)
+                known = len(looks) if alike[own[0]] >= len(looks) - added else len(looks) - added
+                money = designs[design].money
+                rivals = np.flatnonzero([x.money != money and n < known for n, x in zip(alike, shown, strict=True)])
+                choices = Choices(fits, alike, shown, expected, own_steady, own, rivals, own_tones)
+                self.choices[design, direction] = choices
+
+    def likeness(self, cells: Array, design: int, direction: int) -> float:
+        choices = self.choices.get((design, direction))
+        return float(choices.fits.everywhere(cells, choices.own).mean(axis=1).max()) if choices else 0
 
     def match(
         self, cells: Array, visible: Array, design: int, direction: int, unseen: Array | None = None
     ) -> PrintMatch | None:
         """None when the pack never saw this face of the design. `unseen` windows count neither way."""
-        choices = self._choices.get((design, direction))
+        choices = self.choices.get((design, direction))
         if choices is None:
             return None
         fits = choices.fits.everywhere(cells, choices.own)
@@ -108,11 +126,12 @@ class Templates:
         best, worst = _best_and_worst_area(missed)
         # A poor scan misses everywhere, a pasted piece in one place, so the best area excuses some of the worst.
         doubt = (missed + ABOVE_EXPECTED) * weight * choices.steady[choices.own[look]]
-        return PrintMatch(cv2.mean(fit)[0], worst - best / 2, fit.ravel(), weight.ravel(), doubt.ravel())
+        likeness, shortfall = cv2.mean(fit)[0], worst - best / 2
+        return PrintMatch(likeness, shortfall, int(choices.own[look]), fit.ravel(), weight.ravel(), doubt.ravel())
 
     def rivalry(self, cells: Array, match: PrintMatch, design: int, direction: int) -> tuple[float, Design | None]:
         """The strongest rival of another value, and its mean gain over its best few windows."""
-        choices = self._choices[design, direction]
+        choices = self.choices[design, direction]
         rivals, doubted = choices.rivals, (match.doubt > LEAST_DOUBT).nonzero()[0]
         if not len(doubted) or not len(rivals):
             return 0, None
@@ -124,7 +143,7 @@ class Templates:
 
     def other_half(self, cells: Array, match: PrintMatch, design: int, direction: int) -> Design | None:
         """For a note already refused: the value that, together with the one named, accounts for all of it."""
-        choices = self._choices[design, direction]
+        choices = self.choices[design, direction]
         rivals = choices.rivals
         if not len(rivals):
             return None

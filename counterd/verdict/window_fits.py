@@ -10,7 +10,7 @@ The templates are held in two orders, so that the innermost loop of either searc
 import numpy as np
 
 from counterd.arrays import Array
-from counterd.verdict.loops import loop
+from counterd.verdict.loops import loop, step
 from counterd.verdict.network_shapes import CELLS_SHAPE
 
 ROWS, COLUMNS, DIMENSIONS = CELLS_SHAPE
@@ -45,6 +45,10 @@ class WindowFits:
         _fit_everywhere(_whole(cells), self._grids, chosen, fits)
         return fits
 
+    def matches(self, cells: Array, template: int) -> Array:
+        """[shift, cell]"""
+        return _match_everywhere(_whole(cells), self._grids[template])
+
     def at(self, cells: Array, chosen: Array, windows: Array) -> Array:
         """[chosen template, one of `windows`]. It costs the same however few are chosen."""
         fits = np.empty((self._count, len(windows)), np.float32)
@@ -76,15 +80,45 @@ def _as_whole_numbers(cells: Array) -> Array:
     return whole
 
 
-@loop("i2[::1], i2[:, :, ::1], i8[::1], f4[:, ::1]")
-def _fit_everywhere(cells: Array, grids: Array, chosen: Array, fits: Array) -> None:
-    """`grids` is [template, grid, dimension and place]. One shift of the whole note is one run over a grid."""
+@step
+def _laid_out(cells: Array) -> Array:
+    """[dimension and place], as a grid is."""
     note = np.zeros(DIMENSIONS * _PLACES, np.int16)
     for row in range(ROWS):
         for column in range(COLUMNS):
             for dimension in range(DIMENSIONS):
                 number = cells[(row * COLUMNS + column) * DIMENSIONS + dimension]
                 note[dimension * _PLACES + row * _GRID_COLUMNS + column] = number
+    return note
+
+
+@step
+def _match_shifted(note: Array, grids: Array, y: int, x: int, matches: Array) -> None:
+    """One shift of the whole note is one run over a grid."""
+    met = grids[y % 2 * 2 + x % 2, y // 2 * _GRID_COLUMNS + x // 2 :]
+    for place in range(_PLACES):
+        match = 0
+        for dimension in range(DIMENSIONS):
+            match += note[dimension * _PLACES + place] * met[dimension * _GRID + place]
+        matches[place] = match
+
+
+@loop("i2[::1], i2[:, ::1]")
+def _match_everywhere(cells: Array, grids: Array) -> Array:
+    note, matches = _laid_out(cells), np.empty(_PLACES, np.int32)
+    found = np.empty((SHIFTS_Y * SHIFTS_X, ROWS * COLUMNS), np.float32)
+    for shift in range(len(found)):
+        _match_shifted(note, grids, shift // SHIFTS_X, shift % SHIFTS_X, matches)
+        for row in range(ROWS):
+            for column in range(COLUMNS):
+                found[shift, row * COLUMNS + column] = matches[row * _GRID_COLUMNS + column] * np.float32(UNIT**-2.0)
+    return found
+
+
+@loop("i2[::1], i2[:, :, ::1], i8[::1], f4[:, ::1]")
+def _fit_everywhere(cells: Array, grids: Array, chosen: Array, fits: Array) -> None:
+    """`grids` is [template, grid, dimension and place]."""
+    note = _laid_out(cells)
     matches, best = np.empty(_PLACES + 1, np.int32), np.empty(_PLACES, np.int32)
     for which in range(len(chosen)):
         if not 0 <= chosen[which] < len(grids):
@@ -92,12 +126,7 @@ def _fit_everywhere(cells: Array, grids: Array, chosen: Array, fits: Array) -> N
         best[:] = _NO_FIT
         for y in range(SHIFTS_Y):
             for x in range(SHIFTS_X):
-                met = grids[chosen[which], y % 2 * 2 + x % 2, y // 2 * _GRID_COLUMNS + x // 2 :]
-                for place in range(_PLACES):
-                    match = 0
-                    for dimension in range(DIMENSIONS):
-                        match += note[dimension * _PLACES + place] * met[dimension * _GRID + place]
-                    matches[place] = match
+                _match_shifted(note, grids[chosen[which]], y, x, matches)
                 for place in range(_PLACES - _GRID_COLUMNS):
                     below = place + _GRID_COLUMNS
                     fit = np.int32(matches[place] + matches[place + 1] + matches[below] + matches[below + 1])

@@ -16,6 +16,7 @@ from counterd.imaging.channels import PAPER_LIGHTS, PATH_FACES, Planes, joint_in
 from counterd.imaging.normalise import HEIGHT, WIDTH, turn
 from counterd.imaging.note_files import NoteFile, Origin, read_note
 from counterd.verdict.labels import Label
+from counterd.verdict.tones import has_colour
 from counterd_drivers.simulator.feeder import Feeder
 from counterd_drivers.simulator.optics import Optics
 from counterd_drivers.simulator.sheets import Sheet, Truth, sheet_from_file
@@ -40,10 +41,28 @@ class Example:
     views: list[Planes] = field(default_factory=list)  # of a capture: 60x120 by kind, then the worn copies
     channels: tuple[str, ...] = ()  # of the whole capture
     from_below: bool = False  # the face that lay down, whose label is inferred
+    dpi: float = 0  # of its file; one with no scale is taken to be 150 mm long
+    was_turned: bool = False  # since it was read
+    colours: Array | None = None  # of a capture with red and blue: those around its visible plane, 180x360
+
+    @property
+    def picture(self) -> Array:
+        """With three channels, in colour if there is any."""
+        if self.colours is not None:
+            return self.colours
+        return self.source if self.source.ndim == 3 else cv2.cvtColor(self.source, cv2.COLOR_GRAY2RGB)
 
     def turned(self) -> "Example":
         scans, views = [turn(scan) for scan in self.scans], [turned(view) for view in self.views]
-        return replace(self, source=cv2.flip(self.source, -1), scans=scans, views=views)
+        colours = None if self.colours is None else cv2.flip(self.colours, -1)
+        return replace(
+            self,
+            source=cv2.flip(self.source, -1),
+            scans=scans,
+            views=views,
+            colours=colours,
+            was_turned=not self.was_turned,
+        )
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
@@ -79,14 +98,18 @@ def _examples(label: Label, note: NoteFile, feeder: Feeder, rng: Generator) -> l
     sheet = sheet_from_file(note, Truth())
     size_mm = sheet.size_mm if note.origin.dpi else None
     if not note.planes:
-        return [Example(label, to_source(note.visible), [], note.origin, size_mm)]
+        return [Example(label, to_source(note.visible), [], note.origin, size_mm, dpi=sheet.dpi)]
     examples = []
     for where in PATH_FACES:
         if view := view_of(note.planes, where):
             own = label if where == "upper" else replace(label, face="back" if label.face == "front" else "front")
             scans, views = _as_scanned(label, replace(sheet, planes=view), feeder, rng)
             source, channels = to_source(view["vis"]), tuple(note.planes)
-            examples.append(Example(own, source, scans, note.origin, size_mm, views, channels, where == "lower"))
+            colours = (
+                np.dstack([to_source(view[kind]) for kind in ("red", "vis", "blue")]) if has_colour(view) else None
+            )
+            example = Example(own, source, scans, note.origin, size_mm, views, channels, where == "lower", sheet.dpi)
+            examples.append(replace(example, colours=colours))
     return examples
 
 

@@ -14,8 +14,10 @@ from counterd.verdict.network_shapes import CELLS_SHAPE, HIDDEN, MAPS_SHAPE, log
 from counterd_models.descriptor import Stage
 from counterd_models.joint import JointNetwork
 
+Shapes = dict[str, tuple[int, ...]]
 
-class _Graph:
+
+class Graph:
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
@@ -31,6 +33,13 @@ class _Graph:
             maps = self.add("Relu", self.add("Conv", maps, *stage.folded()))
             maps = self.add("MaxPool", maps, kernel_shape=[2, 2], strides=[2, 2])
         return maps
+
+    def finished(self, name: str, inputs: Shapes, outputs: Shapes) -> bytes:
+        ends = ([helper.make_tensor_value_info(x, TensorProto.FLOAT, end[x]) for x in end] for end in (inputs, outputs))
+        definition = helper.make_graph(self.nodes, name, next(ends), next(ends), self.constants)
+        exported = helper.make_model(definition, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        onnx.checker.check_model(exported)
+        return exported.SerializeToString()
 
     def _constant(self, values: Tensor | Array) -> str:
         self.constants.append(numpy_helper.from_array(np.ascontiguousarray(values), f"constant{len(self.constants)}"))
@@ -49,7 +58,7 @@ def export(model: JointNetwork) -> tuple[bytes, dict[str, Array]]:
     hidden_weight = (model.hidden.weight * scale[:, None]).half().numpy()
     head_weight = model.head.weight.detach().numpy()
 
-    graph = _Graph()
+    graph = Graph()
     visible = graph.add("Slice", "note", np.array([0]), np.array([1]), np.array([1]))
     shared = graph.stages(visible, descriptor.first, descriptor.second)
     maps = graph.add("Concat", shared, graph.stages("note", model.first, model.second), axis=1, output="maps")
@@ -62,13 +71,6 @@ def export(model: JointNetwork) -> tuple[bytes, dict[str, Array]]:
     graph.add("LpNormalization", graph.add("Transpose", cells, perm=[0, 2, 3, 1]), axis=-1, output="cells")
 
     outputs = {"logits": (logit_count(model.designs),), "cells": CELLS_SHAPE, "maps": MAPS_SHAPE, "hidden": (HIDDEN,)}
-    definition = helper.make_graph(
-        graph.nodes,
-        "joint",
-        [helper.make_tensor_value_info("note", TensorProto.FLOAT, (1, model.channels, HEIGHT, WIDTH))],
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, (1, *shape)) for name, shape in outputs.items()],
-        graph.constants,
-    )
-    exported = helper.make_model(definition, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-    onnx.checker.check_model(exported)
-    return exported.SerializeToString(), {"hidden_weight": hidden_weight, "head_weight": head_weight}
+    inputs: Shapes = {"note": (1, model.channels, HEIGHT, WIDTH)}
+    exported = graph.finished("joint", inputs, {name: (1, *shape) for name, shape in outputs.items()})
+    return exported, {"hidden_weight": hidden_weight, "head_weight": head_weight}

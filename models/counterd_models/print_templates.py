@@ -3,14 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import torch
 
 from counterd.arrays import Array
+from counterd.imaging.channels import Planes
 from counterd.imaging.normalise import HEIGHT, WIDTH, flatten_contrast
 from counterd.verdict.manifest import Design, Side
 from counterd.verdict.regions import SHIFTS_X, SHIFTS_Y, TEMPLATE_SCALE, TEMPLATE_SHAPE, Templates, expected_fits
-from counterd_models.augment import HALF_TURN, grey, restyle, shift, view
+from counterd.verdict.tones import TONES_SHAPE, tones_of, unexplained
+from counterd_drivers.simulator.sheets import printed_planes
+from counterd_models.augment import HALF_TURN, IDENTITY, grey, restyle, shift, view
 from counterd_models.descriptor import Descriptor
 from counterd_models.examples import Example, grouped
 from counterd_models.fitting import Progress, as_batch
@@ -20,6 +24,7 @@ MOST_PICTURES = 40  # a mean gains nothing from more
 FEWEST_VIEWS = 12  # a look with fewer pictures is filled up with restyled ones
 WANDERS_BY, WIDEST_BAND = 0.14, 7  # of agreement, and in columns
 END_COLUMNS = 2  # hold the numerals that a forger raises
+USUAL_SPREAD = 0.08
 RIM_X, RIM_Y = SHIFTS_X - 1, SHIFTS_Y - 1
 
 
@@ -28,6 +33,7 @@ class LookOfSide:
     side: Side
     members: list[Example]
     described: dict[Example, Array]  # [upright or turned, *TEMPLATE_SHAPE], for the members that make the mean
+    tones: dict[Example, Array]  # of the same members
 
 
 @torch.no_grad()
@@ -45,7 +51,7 @@ def gather_looks(
     looks = []
     for done, (side, alike) in enumerate(sides.items(), 1):
         for look in find_looks([example.source for example in alike]):
-            described = {}
+            described, tones = {}, {}
             for index in rng.permutation(list(look.frames))[:MOST_PICTURES]:
                 source, frame = alike[index].source, look.frames[index]
                 fine = _describe_finely(descriptor, grey(source), frame)
@@ -53,7 +59,8 @@ def gather_looks(
                     styles = [_describe_finely(descriptor, restyle(source, rng), frame) for _ in range(extra)]
                     fine = 0.4 * fine + 0.6 * np.mean(styles, axis=0)
                 described[alike[index]] = fine.astype(np.float16)
-            looks.append(LookOfSide(side, [alike[index] for index in look.frames], described))
+                tones[alike[index]] = tones_of(as_seen(alike[index], alike[index].picture, frame))
+            looks.append(LookOfSide(side, [alike[index] for index in look.frames], described, tones))
         progress("Learning the print", done, len(sides))
     return looks
 
@@ -83,9 +90,37 @@ def mean_templates(
     return np.array(templates, np.int8).reshape(-1, 2, *TEMPLATE_SHAPE), sides
 
 
+def mean_tones(looks: Sequence[LookOfSide], keep: Callable[[Example], bool] = lambda _: True) -> Array:
+    """[look, *TONES_SHAPE], of the same looks as `mean_templates`."""
+    learnt = []
+    for look in looks:
+        if kept := [look.tones[example] for example in look.described if keep(example)]:
+            mean, spread = np.mean(kept, axis=0), np.zeros_like(kept[0])
+            coloured = [tones for tones in kept if tones[1:3].any()] or kept
+            for part, alike in ((slice(0, 1), kept), (slice(1, 3), coloured)):
+                mean[part] = np.mean(alike, axis=0)[part]
+                left = np.array([unexplained(tones[part], mean[part])[0] for tones in alike])
+                # A few pictures agree with their own mean better than the next one will.
+                spread[part] = np.sqrt(((left**2).sum(axis=0) + USUAL_SPREAD**2) / len(alike))
+            learnt.append([mean, spread])
+    return np.array(learnt, np.float16).reshape(-1, *TONES_SHAPE)
+
+
+def as_seen(example: Example, picture: Array, frame: Array = IDENTITY, fill: Array | None = None) -> Planes:
+    """A picture like the example's own, as it would reach the checks: 60x120, by kind."""
+    fills = [None] * 3 if fill is None else fill.tolist()
+    small = cv2.merge([view(plane, frame, level) for plane, level in zip(cv2.split(picture), fills, strict=True)])
+    if not example.channels:
+        return {kind: cv2.resize(plane, (WIDTH, HEIGHT)) for kind, plane in printed_planes(small).items()}
+    red, visible, blue = cv2.split(small)
+    planes = {"vis": visible} | ({} if example.colours is None else {"red": red, "blue": blue})
+    return planes | ({"irr": example.scans[0][1]} if example.scans else {})
+
+
 def templates_without(looks: Sequence[LookOfSide], left_out: set[Example], designs: Sequence[Design]) -> Templates:
     templates, sides = mean_templates(looks, lambda example: example not in left_out)
-    return Templates(templates, sides, designs, wandering_columns(templates))
+    tones = mean_tones(looks, lambda example: example not in left_out)
+    return Templates(templates, sides, designs, wandering_columns(templates), tones)
 
 
 def wandering_columns(templates: Array) -> list[list[int]]:

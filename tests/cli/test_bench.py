@@ -62,6 +62,6 @@ def test_openvino_is_loaded_without_its_telemetry():
     script = (
         "import sys; from counterd.cli.benching.yardsticks import _in_openvino; from counterd.verdict.pack import *;"
         "sys.addaudithook(lambda event, what: event == 'import' and 'telemetry' in what[0] and sys.exit(what[0]));"
-        "_in_openvino(load_pack('XTS').onnx)"
+        "_in_openvino(load_pack('XTS').graphs['network'])"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -31,7 +31,7 @@ def model():
 @pytest.fixture(scope="module")
 def pack(model, xts):
     graph, arrays = export(model)
-    return unpack(pack_up(xts.manifest, graph, xts.arrays | arrays), "exported")
+    return unpack(pack_up(xts.manifest, xts.graphs | {"network": graph}, xts.arrays | arrays), "exported")
 
 
 @pytest.fixture

@@ -37,10 +37,10 @@ class Yardstick:
 def yardsticks(pack: Pack, scans: Sequence[Observation]) -> dict[str, Yardstick]:
     """Those whose libraries are installed."""
     inputs = [network_input(_upper(scan.planes), pack.manifest.network_inputs)[None] for scan in scans]
-    session = single_threaded_session(pack.onnx)
+    session = single_threaded_session(pack.graphs["network"])
     found = {"onnxruntime": Yardstick(lambda note: session.run(["logits", "cells"], {"note": note}), inputs)}
     if find_spec("openvino"):
-        found["openvino"] = Yardstick(_in_openvino(pack.onnx), inputs)
+        found["openvino"] = Yardstick(_in_openvino(pack.graphs["network"]), inputs)
     if find_spec("torch"):
         from counterd_models.paper_pipeline import PaperPipeline
 

@@ -4,7 +4,7 @@ import { $, button, choice, field, fill, filledIn, h, reporting, toast } from ".
 import { faceValue, number, time, words } from "./format.js";
 import { currentSerial, defectsOf, describeDefect, serialRow } from "./serials.js";
 
-const REASONS = ["suspect", "counterfeit", "composed", "watched", "duplicate", "turn_over", "unfit", "unrecognised", "defaced", "damaged", "double", "chained", "half", "late", "jam"];
+const REASONS = ["suspect", "counterfeit", "composed", "inked", "watched", "duplicate", "turn_over", "unfit", "unrecognised", "defaced", "damaged", "double", "chained", "half", "late", "jam"];
 const PAGE = 50;
 let tab = "queue", oldest, overlay = "departure", chosen, asked = 0;
 
