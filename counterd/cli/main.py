@@ -12,7 +12,7 @@ from counterd.errors import CheckError, InputError
 # Each is a module of this package, with a function of its own name or a group of commands named `app`.
 COMMANDS = (
     *("demo", "run", "simulate", "count"),
-    *("calibrate", "capture", "teach", "evaluate", "accept", "explain"),
+    *("calibrate", "capture", "group", "teach", "evaluate", "accept", "explain"),
     *("example", "check", "bench", "soak"),
     *("tray", "tray-model", "audit", "user"),
 )
