@@ -3,7 +3,8 @@
 
 machine: counter-1             # the audit log belongs to this name
 state: /var/lib/counterd       # the log, its key, the calibration, logins, and packs taught from the panel
-pack: /var/lib/counterd/packs/my-notes.pack   # or a list; USD, EUR and KRW need authenticate: false
+# A pack in the state's packs folder need not exist yet: the machine then starts, to be taught on the panel.
+pack: /var/lib/counterd/packs/my-notes.pack   # or a list; a shipped pack of a real currency needs authenticate: false
 # fsn_machine: null            # how FSN files name this machine, such as BOC26/ACME/0042; by default, as above
 # authenticate: true           # stack only notes found genuine; needs a pack taught on this model of sensor
 # paper_transmission: 0.45     # share of infrared that one note lets through; finds doubles if the pack does not know it

@@ -35,7 +35,7 @@ from counterd.machine.dispatcher import Dispatcher
 from counterd.machine.inspector import AnyStream, Inspector, OwnSensor
 from counterd.machine.interfaces import Board, Device
 from counterd.machine.sensors import SensorSet
-from counterd.machine.workshop import Objection, Workshop
+from counterd.machine.workshop import Objection, Workshop, refuse_shadowing
 from counterd.panel.process import Demo, Panel
 from counterd.panel.settings import PanelSettings
 from counterd.settings import DriverSettings
@@ -47,6 +47,7 @@ from counterd.verdict.serials.watch_list import read_watch_list
 
 LAST_CREDITS_S = 3
 SHUTDOWN_S = 20
+STAND_IN = "XTS"  # loaded where nothing is valued
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class App:
 @contextmanager
 def open_app(
     config: Config,
-    packs: PackSet,
+    packs: PackSet | None,
     state: Path | None,
     source: str,
     board: Board,
@@ -118,7 +119,10 @@ def open_app(
     own_devices: bool = False,
     remember_pack: bool = False,
 ) -> Iterator[App]:
-    """Without `state`, the log is thrown away at the end. With `remember_pack`, one chosen by command stays loaded."""
+    """Without `state`, the log is thrown away at the end. With `remember_pack`, one chosen by command stays loaded.
+
+    With no `packs` and none chosen, the machine can only be calibrated and taught.
+    """
     # A note is too small to share out: OpenCV's threads would only add the time it takes to wake them.
     cv2.setNumThreads(1)
     serials = config.serials
@@ -127,8 +131,9 @@ def open_app(
         log = stack.enter_context(closing(AuditLog(Store(folder, config.machine, source), config.audit)))
         ledger, files = log.store.recover(), {"config": config.for_the_record()}
         if remember_pack:
-            files["configured_pack"] = packs.content
-            packs = _last_chosen(packs, ledger, log.store)
+            files["configured_pack"] = _configured(packs, config.own_pack(folder), ledger)
+            packs = _last_chosen(files["configured_pack"], ledger, log.store) or packs
+        untaught, packs = packs is None, packs or load_packs([STAND_IN])
         if serials and (objection := packs.objection(serials_objection)):
             raise InputError(objection)
         watch_list = None
@@ -159,6 +164,7 @@ def open_app(
             OwnSensor(simulated=config.simulated, authenticate=config.authenticate) if own_devices else AnyStream(),
             always_fitness=config.fitness.always,
             calibration=read_calibration(folder) if own_devices else None,
+            untaught=untaught,
         )
         if watch_list:
             inspector.watch_list = watch_list
@@ -179,10 +185,28 @@ def open_app(
         yield App(config, folder, daemon, Dispatcher(daemon, workshop, desk), workshop)
 
 
-def _last_chosen(configured: PackSet, ledger: Ledger, store: Store) -> PackSet:
-    chosen = ledger.chosen_pack if ledger.configured_pack == configured.sha256 else None
+def configured_packs(config: Config, state: Path) -> PackSet | None:
+    """None while the pack has yet to be taught."""
+    refuse_shadowing(config.pack, state)
+    own = config.own_pack(state)
+    if own is None or own.exists():
+        return load_packs(config.pack)
+    if config.serials:
+        raise InputError(f"{own}: no such pack file. To teach it on the panel, leave out the section serials")
+    return None
+
+
+def _configured(packs: PackSet | None, own: Path | None, ledger: Ledger) -> bytes:
+    """A choice by command lasts until this changes. One made while the pack was awaited outlasts its arrival."""
+    awaited = f"awaiting {own.name if own else ''}".encode()
+    chosen_meanwhile = ledger.chosen_pack and ledger.configured_pack == records.digest(awaited)
+    return awaited if packs is None or chosen_meanwhile else packs.content
+
+
+def _last_chosen(configured: bytes, ledger: Ledger, store: Store) -> PackSet | None:
+    chosen = ledger.chosen_pack if ledger.configured_pack == records.digest(configured) else None
     content = store.file(chosen) if chosen else None
-    return unpack_set(content, "the pack last chosen") if content else configured
+    return unpack_set(content, "the pack last chosen") if content else None
 
 
 def pack_objections(config: Config) -> list[Objection]:
@@ -227,7 +251,7 @@ def open_sensors(config: Config, board: Board | None = None) -> SensorSet:
 
 
 def open_machine(
-    config: Config, packs: PackSet, state: Path, *, remember_pack: bool = False
+    config: Config, packs: PackSet | None, state: Path, *, remember_pack: bool = False
 ) -> AbstractContextManager[App]:
     """With the configuration's own sensor and board."""
     board = open_board(config)
@@ -239,5 +263,7 @@ def open_machine(
 def open_for_service(config: Config, state: Path | None) -> AbstractContextManager[App]:
     """For calibrating and capturing, which value nothing, and come before the configured pack exists."""
     return open_machine(
-        config.model_copy(update={"authenticate": False, "serials": None}), load_packs(["XTS"]), state_of(config, state)
+        config.model_copy(update={"authenticate": False, "serials": None}),
+        load_packs([STAND_IN]),
+        state_of(config, state),
     )

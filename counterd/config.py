@@ -102,6 +102,11 @@ class Config(Settings):
         names = split_names(names, folder)
         return [name if name.upper() in shipped_names() else str(folder / name) for name in names]
 
+    def own_pack(self, state: Path) -> Path | None:
+        """The pack's file, if it belongs among those taught from the panel. It need not exist yet."""
+        path = Path(self.pack[0]).resolve()
+        return path if len(self.pack) == 1 and path.parent == (state / "packs").resolve() else None
+
     def with_packs(self, names: list[str] | None) -> "Config":
         return self.model_copy(update={"pack": split_names(names)}) if names else self
 

@@ -38,6 +38,11 @@ def real_photos(real_notes):
 
 
 @pytest.fixture(scope="session")
+def real_scans(real_notes):
+    return real_notes.with_name("scans")
+
+
+@pytest.fixture(scope="session")
 def clear_photo(real_photos):
     """A few euro coins, well apart and well lit."""
     return next(photo for photo in read_coco(real_photos / "train.json") if photo.path.name == CLEAR_PHOTO)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from counterd.app import open_board, open_sensors, pack_objections
+from counterd.app import configured_packs, open_board, open_sensors, pack_objections
 from counterd.audit import health
 from counterd.cli import options
 from counterd.cli.check_feed import Finding, feed_findings, listed
@@ -21,7 +21,6 @@ from counterd.imaging.lines import StreamInfo
 from counterd.machine.admission import blindness, pack_objection, stream_objection, width_objection
 from counterd.machine.interfaces import Connected, Disconnected, Event, StreamStarted
 from counterd.machine.ports import SerialSettings, describe, open_serial
-from counterd.machine.workshop import refuse_shadowing
 from counterd.panel.process import listen
 from counterd.panel.users import Users
 from counterd.verdict.pack_set import PackSet, load_packs
@@ -89,8 +88,11 @@ def _report(finding: Finding, *, json: bool) -> None:
 
 
 def _pack(config: Config, state: Path) -> str:
-    refuse_shadowing(config.pack, state)
-    packs = load_packs(config.pack)
+    packs = configured_packs(config, state)
+    if packs is None:
+        if not (config.panel or config.control):
+            raise InputError(f"{config.pack[0]}: no such pack file, and no panel or control port to teach it from")
+        return f"{config.pack[0]} is not taught yet; nothing is counted until a pack is, on the panel's Teach page"
     objections = [objection_to(packs) for objection_to in pack_objections(config)]
     if config.authenticate:
         objections.insert(0, packs.objection(pack_objection))

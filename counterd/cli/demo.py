@@ -68,11 +68,14 @@ def demo(
         )
     packs, simulator = load_packs(settings.pack), make_simulator(settings, paced=True, seed=seed)
     mechanism = simulator.mechanism
-    with open_app(settings, packs, state, "simulation", simulator) as app, truth_file(truth) as on_landing:
+    opened = open_app(settings, packs, state, "simulation", simulator, remember_pack=notes is None)
+    with opened as app, truth_file(truth) as on_landing:
         mechanism.path.on_landing.append(on_landing)
         with err.status("Drawing notes"):
             loop = draw_xts(settings, mechanism.optics, seed, notes)
-        mechanism.load(loop.take(notes or (None if settings.ssp else FIRST_LOAD), settings.simulation.jams))
+        # The pack last chosen may know nothing of these notes.
+        if app.daemon.inspector.packs.sha256 == packs.sha256:
+            mechanism.load(loop.take(notes or (None if settings.ssp else FIRST_LOAD), settings.simulation.jams))
         hands = Hands(simulator, loop, np.random.default_rng([seed, 2]), settings.simulation.jams)
         panel = _panel(port, app, hands)
         app.attach_hosts()
@@ -136,7 +139,7 @@ async def _run(app: App, mechanism: Mechanism, *, unattended: bool) -> None:
             await asyncio.sleep(TICK_S)
             with suppress(InputError):  # the host may have started the feed meanwhile
                 await attend(app, mechanism.path)
-        if not app.config.ssp:
+        if not (app.config.ssp or mechanism.hopper_empty):
             with suppress(InputError):  # a kept state may call for something else first, which the panel shows
                 await app.command("start")
         await asyncio.Event().wait()

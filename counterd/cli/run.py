@@ -7,7 +7,7 @@ from typing import Annotated
 import structlog
 from typer import Option
 
-from counterd.app import App, open_machine
+from counterd.app import App, configured_packs, open_machine
 from counterd.cli import options
 from counterd.cli.output import configure_logging
 from counterd.cli.signals import on_interrupt
@@ -18,8 +18,6 @@ from counterd.machine.admission import pack_objection
 from counterd.machine.daemon import Daemon
 from counterd.machine.interfaces import Event, StreamStarted
 from counterd.machine.systemd import notify
-from counterd.machine.workshop import refuse_shadowing
-from counterd.verdict.pack_set import load_packs
 from counterd_drivers.stream.recording import Recorder
 
 log = structlog.get_logger()
@@ -36,9 +34,8 @@ def run(
 ) -> None:
     """Run the daemon on a machine. SIGTERM or Ctrl-C lets the notes in flight land, and ends it."""
     settings = read_config(config).with_packs(pack)
-    refuse_shadowing(settings.pack, state_of(settings, state))
-    packs = load_packs(settings.pack)
-    if settings.authenticate and (objection := packs.objection(pack_objection)):
+    packs = configured_packs(settings, state_of(settings, state))
+    if packs and settings.authenticate and (objection := packs.objection(pack_objection)):
         raise InputError(objection)
     if settings.transport.verdict_budget_ms <= 0:
         raise InputError(

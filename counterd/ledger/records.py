@@ -371,11 +371,11 @@ class Calibrated(Record, kind="calibrated"):
 
 class CaptureBegun(Record, kind="capture"):
     lesson: str  # the training folder's name
-    currency: str
-    value: str
-    face: str
-    series: str
-    counterfeit: bool
+    currency: str | None = None  # with value and face; a mixed pile has none
+    value: str | None = None
+    face: str | None = None
+    series: str = ""
+    counterfeit: bool = False
 
 
 class Login(Record, kind="login"):

@@ -8,16 +8,22 @@ from counterd.verdict.manifest import Manifest
 from counterd.verdict.pack_set import PackSet
 
 OPT_OUT = "To count without authenticating, set authenticate: false"
+SWITCHED_OFF = "the configuration says authenticate: false. Take that line out, and start counterd again"
 SPARE_WIDTH_MM = 4
 
 
-def pack_objection(manifest: Manifest) -> str | None:
+def pack_shortcoming(manifest: Manifest) -> str | None:
     """Why this pack can authenticate on no sensor."""
     if manifest.infrared is None:
-        return f"the pack {manifest.name} was taught without infrared, so it cannot authenticate. {OPT_OUT}"
+        return f"the pack {manifest.name} was taught without infrared, so it cannot authenticate"
     if manifest.provenance.sensor is None:
-        return f"the pack {manifest.name} was taught from captures that name no sensor. {OPT_OUT}"
+        return f"the pack {manifest.name} was taught from captures that name no sensor"
     return None
+
+
+def pack_objection(manifest: Manifest) -> str | None:
+    shortcoming = pack_shortcoming(manifest)
+    return shortcoming and f"{shortcoming}. {OPT_OUT}"
 
 
 def knows_sensor(manifest: Manifest, stream: StreamInfo) -> bool:

@@ -8,7 +8,7 @@ from counterd.imaging.observation import Observation
 from counterd.machine.clerk import Signature
 from counterd.machine.daemon import Daemon
 from counterd.machine.situation import RefusedError
-from counterd.verdict.collecting import Collector
+from counterd.verdict.collecting import Collector, PileCollector
 from counterd.verdict.judge import Photographer
 from counterd.verdict.reasons import Reason
 from counterd.verdict.verdict import Verdict
@@ -17,7 +17,7 @@ MOST_UNSAVED = 300  # about 300 MB of raw lines
 
 
 def begin_capture(
-    daemon: Daemon, collector: Collector, paper_transmission: float, by: Signature
+    daemon: Daemon, collector: Collector | PileCollector, paper_transmission: float, by: Signature
 ) -> asyncio.Task[Counter[Reason]]:
     """It lasts until the hopper is empty or the feed is stopped. Saved notes count as CAPTURED, misfeeds by name."""
     now = daemon.situation()

@@ -17,7 +17,7 @@ from counterd.machine import interfaces as hardware
 from counterd.machine.accounts import Accounts
 from counterd.machine.braking import Brake
 from counterd.machine.clerk import Clerk, Signature
-from counterd.machine.faults import OF_THE_DISK, advice
+from counterd.machine.faults import OF_THE_DISK, UNTAUGHT, advice
 from counterd.machine.feed import AT_REST, BELT_RUNNING, NOTES_ARRIVING, NOTES_IN_PATH, TRANSITIONS, FeedState, Trigger
 from counterd.machine.holds import hold_on_feed
 from counterd.machine.modes import Sorter
@@ -305,7 +305,8 @@ class Controller:
         )
 
     def _may_pick(self) -> bool:
-        stopped = self._ledger.stopping_faults or "shutdown" in self._waits
+        faults = self._ledger.stopping_faults.keys() - ({UNTAUGHT} if self._capturing else set())
+        stopped = faults or "shutdown" in self._waits
         return self._asker() is not None and not stopped and not self._hold()
 
     def _regulate(self) -> None:

@@ -1,5 +1,6 @@
 """What stops the machine, and what to do about it."""
 
+UNTAUGHT = "no_pack"  # the one fault that lets notes be captured
 ADVICE = {
     "jam": "Open the path and take out every note in it. None of them was counted.",
     "cover_opened": "The cover was opened. Take out every note in the path, and close it. None of them was counted.",
@@ -22,6 +23,7 @@ ADVICE = {
     "host_lost": "The host does not answer. Check its cable.",
     "control_lost": "The control port is gone. Check its cable.",
     "wrong_sensor": "This sensor does not fit the configuration or the pack.",
+    UNTAUGHT: "This machine has no pack yet. A supervisor teaches it one on the panel's Teach page.",
     "uncalibrated": "The sensor has no calibration. Calibrate it.",
     "disk_full": "Records cannot be written, or soon could not be. Make room on the disk, or replace it.",
     "log_damaged": "The log was changed, deleted or damaged. Stop counterd, and run counterd audit verify.",

@@ -9,9 +9,18 @@ from counterd.imaging.lines import Calibration, LineBlock, StreamInfo
 from counterd.imaging.observation import Observation
 from counterd.imaging.scanner import Scanner, Sighting
 from counterd.ledger.records import SensorAdmitted, digest
-from counterd.machine.admission import blindness, knows_sensor, sensor_objection, stream_objection, trusts_files
+from counterd.machine.admission import (
+    SWITCHED_OFF,
+    blindness,
+    knows_sensor,
+    pack_shortcoming,
+    sensor_objection,
+    stream_objection,
+    trusts_files,
+)
 from counterd.machine.clerk import Clerk
 from counterd.machine.controller import Controller
+from counterd.machine.faults import UNTAUGHT
 from counterd.machine.interfaces import StreamStarted
 from counterd.machine.quiet_channels import QuietChannels
 from counterd.verdict.examiner import Examiner
@@ -47,8 +56,9 @@ class Inspector:
         *,
         always_fitness: bool = False,
         calibration: StoredCalibration | None = None,
+        untaught: bool = False,
     ) -> None:
-        """The owner's `calibration` beats the sensor's own."""
+        """The owner's `calibration` beats the sensor's own. If `untaught`, the packs only stand in."""
         self.examiner, self._clerk, self._controller = examiner, clerk, controller
         self._source, self._always_fitness, self._calibration = source, always_fitness, calibration
         self.references: Calibration | None = None  # those in use
@@ -58,6 +68,7 @@ class Inspector:
         self._scanner: Scanner | None = None
         self._trusting: set[Judge] = set()  # those whose packs know this sensor
         self._quiet = QuietChannels()
+        self._untaught = untaught
         self.seen_up_to = 0
         self._describe_packs()
 
@@ -76,8 +87,13 @@ class Inspector:
 
     def status(self) -> dict[str, Any]:
         watched = len(self.watch_list.entries) if self.watch_list else 0
+        name = "no pack" if self._untaught else self.packs.name
         return {
-            "pack": {"name": self.packs.name, "values": list(map(str, self.denominations))},
+            "pack": {
+                "name": name,
+                "values": list(map(str, self.denominations)),
+                "unchecked_because": self._unchecked(),
+            },
             "serials": {"watched": watched} if self.examiner.reader else None,
         }
 
@@ -124,7 +140,7 @@ class Inspector:
         return None
 
     def use_packs(self, jury: Jury) -> None:
-        self.examiner = self.examiner.with_jury(jury)
+        self.examiner, self._untaught = self.examiner.with_jury(jury), False
         self._describe_packs()
         self._admit()
 
@@ -135,9 +151,8 @@ class Inspector:
         controller, stream, source = self._controller, self._started.stream, self._source
         objection = blindness(stream)
         if isinstance(source, OwnSensor) and not objection:
-            objection = stream_objection(
-                stream, self.packs, simulated=source.simulated, authenticate=source.authenticate
-            )
+            packs = PackSet([], b"") if self._untaught else self.packs
+            objection = stream_objection(stream, packs, simulated=source.simulated, authenticate=source.authenticate)
         self._trusting = {judge for judge in self.examiner.jury.judges if self._trusts(judge, stream)}
         stored = self.fitting_calibration
         if stored is None and self._started.calibration:
@@ -152,6 +167,12 @@ class Inspector:
             self._clerk.write(_admitted(stream, sha256), files=[content])
         controller.on_stream(stream)
 
+    def _unchecked(self) -> str | None:
+        """Why no note of some loaded pack will be called genuine."""
+        if isinstance(self._source, OwnSensor) and not self._source.authenticate:
+            return SWITCHED_OFF
+        return self.packs.objection(pack_shortcoming)
+
     def _trusts(self, judge: Judge, stream: StreamInfo) -> bool:
         manifest = judge.pack.manifest
         if isinstance(self._source, AnyStream):
@@ -159,6 +180,7 @@ class Inspector:
         return stream.sensor is not None and knows_sensor(manifest, stream)
 
     def _describe_packs(self) -> None:
+        self._controller.set_condition(UNTAUGHT, "" if self._untaught else None)
         self.denominations = self.packs.denominations
         self._controller.judged_with = replace(self._controller.judged_with, pack=self.packs.sha256)
 

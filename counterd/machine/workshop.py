@@ -15,8 +15,9 @@ from counterd.machine.clerk import Signature
 from counterd.machine.daemon import Daemon
 from counterd.machine.journal import Archive
 from counterd.machine.situation import RefusedError
-from counterd.verdict.collecting import Collector
+from counterd.verdict.collecting import collector_for
 from counterd.verdict.jury import Jury
+from counterd.verdict.label import Label
 from counterd.verdict.pack import shipped_names
 from counterd.verdict.pack_set import PackSet, load_packs
 from counterd.verdict.reasons import Reason
@@ -30,6 +31,12 @@ def refuse_shadowing(names: Sequence[str], state: Path) -> None:
         for name in names:
             if own.stem.upper() == name.upper() and name.upper() in shipped_names():
                 raise RefusedError(f"{name} is both a shipped pack and {own}. Name your own as a file, or rename it")
+
+
+def pack_sources(state: Path) -> dict[str, str | Path]:
+    """By name. An owner's pack that is named like a shipped one goes by its whole file name."""
+    shipped, own = shipped_names(), sorted((state / "packs").glob("*.pack"))
+    return {**{name: name for name in shipped}, **{x.name if x.stem.upper() in shipped else x.stem: x for x in own}}
 
 
 class Workshop:
@@ -56,9 +63,7 @@ class Workshop:
         self._capture: asyncio.Task[Counter[Reason]] | None = None
 
     def pack_names(self) -> list[str]:
-        """An owner's pack that is named like a shipped one goes by its whole file name."""
-        own = sorted((self._state / "packs").glob("*.pack"))
-        return shipped_names() + [path.name if path.stem.upper() in shipped_names() else path.stem for path in own]
+        return list(pack_sources(self._state))
 
     async def read_packs(self, name: str) -> Jury:
         names = self.pack_names()
@@ -106,12 +111,10 @@ class Workshop:
     async def take_card(self) -> tuple[list[Finding], bool]:
         return await self._calibrator.take_card()
 
-    def prepare_capture(
-        self, name: str, currency: str, value: str, face: str, series: str, *, counterfeit: bool, by: Signature
-    ) -> Callable[[], None]:
+    def prepare_capture(self, name: str, label: Label | None, by: Signature) -> Callable[[], None]:
         if self._capture and not self._capture.done():
             raise RefusedError("the last capture is still being saved")
-        collector = Collector(self._state / "teaching" / name, currency, value, face, series, counterfeit=counterfeit)
+        collector = collector_for(self._state / "teaching" / name, label)
 
         def begin() -> None:
             self._daemon.capture = {"running": True}

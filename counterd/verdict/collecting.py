@@ -10,7 +10,7 @@ from counterd.imaging.note_files import Origin, write_capture
 from counterd.imaging.observation import Observation
 from counterd.verdict.grouping.index import UNSORTED, Pile, notes_in
 from counterd.verdict.grouping.sorter import open_pile
-from counterd.verdict.label import typed_label
+from counterd.verdict.label import Label, typed_label
 from counterd.verdict.labels import COLUMNS, FILE_NAME, LAYOUT
 from counterd.verdict.tables import find_header, read_table, require_columns
 
@@ -62,6 +62,24 @@ class PileCollector:
     def add(self, scan: Observation) -> Path:
         planes = scan.full_size()
         return write_capture(self.folder / f"capture-{_unique(planes)}", planes, scan.origin)
+
+
+def collector_for(folder: Path, label: Label | None) -> Collector | PileCollector:
+    return Collector(folder, **label.name_cells, counterfeit=label.counterfeit) if label else PileCollector(folder)
+
+
+def capture_label(
+    currency: str | None, value: str | None, face: str | None, series: str, *, counterfeit: bool
+) -> Label | None:
+    """None for a mixed pile."""
+    if currency and value and face:
+        cells = {"currency": currency, "value": value, "face": face, "series": series}
+        return typed_label(cells | {"counterfeit": "yes" * counterfeit})
+    if counterfeit:
+        raise InputError("counterfeits need their currency, value and face; a mixed pile is of genuine notes")
+    if series or any(given is not None for given in (currency, value, face)):
+        raise InputError("give currency, value and face together, or no label at all for a mixed pile")
+    return None
 
 
 def _unique(planes: Planes) -> str:

@@ -17,6 +17,7 @@ import pytest
 from benchmarks.crashes import crash_repeatedly, faulty_disk
 from benchmarks.ssp_host import credit_run
 from counterd.audit.verify import verify
+from counterd.errors import InputError
 from counterd.host.client import MachineError
 from counterd.host.ssp.frames import Frame, FrameParser
 from counterd.rig.processes import wait_for
@@ -258,6 +259,26 @@ def test_a_new_machine_calibrates_and_captures_before_its_pack_exists(tmp_path):
         assert "Saved 5 notes" in counterd("capture", tmp_path / "notes", *label, "--config", rig.config).stdout
         assert len(rig.truth("reject")) == 5
         assert not rig.records("batch_opened")
+
+
+def test_a_machine_that_awaits_its_pack_captures_but_counts_nothing_until_one_is_chosen(tmp_path, xts):
+    with Rig(tmp_path, pack="state/packs/mine.pack", simulation={"distinct_notes": 1}) as rig:
+        assert "not taught yet" in counterd("check", "--config", rig.config).stdout
+        rig.do("pile 4")
+        rig.start()
+        assert faults(rig.call("clear")) == {"no_pack"}
+        with pytest.raises(InputError, match="no pack yet"):
+            rig.call("start")
+        rig.call("capture", name="mine")
+        assert rig.until(lambda status: not status["capture"]["running"])["capture"]["saved"] == 4
+        assert not rig.records("batch_opened")
+        assert "value" not in rig.records("capture")[0]
+        assert not faults(rig.call("pack", name="XTS"))
+        rig.stop()
+        (rig.state / "packs").mkdir()
+        (rig.state / "packs" / "mine.pack").write_bytes(amended(xts, name="mine"))
+        rig.start()
+        assert rig.call("status")["pack"]["name"] == "XTS"
 
 
 def test_a_host_cable_pulled_mid_batch_is_a_fault_that_ends_on_replugging(tmp_path):

@@ -60,6 +60,7 @@ def test_without_a_login_every_route_is_refused(rig):
         ("POST", "/api/commands/review", ("supervisor", "auditor")),
         ("GET", "/api/export/records.csv", ("supervisor", "auditor")),
         ("GET", "/api/teaching/mine", ("supervisor",)),
+        ("DELETE", "/api/teaching/mine", ("supervisor",)),
     ],
 )
 def test_each_role_may_do_its_own_work_only(rig, method, path, allowed):

@@ -13,7 +13,6 @@ from counterd.panel.users import User, Users
 from counterd.rig.processes import COUNTERD, wait_for
 from counterd.tray.pieces import add_up
 from tests.support.browser import PASSWORD, accessible, confirm, log_in, machine, press
-from tests.support.helpers import counterd
 
 
 def test_the_tray_page_takes_a_photo_and_a_correction_into_the_deposit(page, tmp_path, clear_photo):
@@ -167,43 +166,6 @@ def test_a_whole_shift_and_its_review(page, tmp_path):
             page.get_by_role("link", name="training folder").press("Enter")
         assert download.value.path().stat().st_size > 100_000
         accessible(page)
-
-
-def test_a_new_owners_way_from_an_empty_state(page, tmp_path):
-    with machine(tmp_path) as rig:
-        rig.start()
-        page.goto(f"http://127.0.0.1:{rig.settings['panel']['port']}/")
-        expect(page.get_by_text("counterd user add")).to_be_visible()
-        counterd("user", "add", "sam", "--role", "supervisor", "--config", rig.config, input=PASSWORD)
-        log_in(page, rig, "sam")
-        page.get_by_role("link", name="Teach").press("Enter")
-        press(page, "Calibrate")
-        confirm(page, "The path is clear")
-        confirm(page, "The card is in")
-        expect(page.locator("#calibration")).to_contain_text("Calibration saved")
-        page.get_by_label("Currency", exact=True).fill("xts")
-        for value in ("5", "50"):
-            rig.do(f"bundle {value} front 30")
-            page.get_by_label("Value", exact=True).fill(value)
-            press(page, "Feed and capture")
-            expect(page.locator("#classes")).to_contain_text(f"{value} XTS front: 30")
-            expect(page.locator("#captured")).to_contain_text("Saved 30 notes")
-        press(page, "Teach this pack")
-        expect(page.locator("#teaching")).to_contain_text("Untrained, and so rejected: 5 XTS back", timeout=400_000)
-        accessible(page)
-        press(page, "Use this pack")
-        expect(page.locator("#batch")).to_contain_text("my-notes")
-        rig.do("empty", "bundle 50 front 6", "forge inkjet")
-        press(page, "Start")
-        wait_for(lambda: len(rig.truth()) == 67)
-        status = rig.at_rest()
-        assert status["authenticated"]
-        assert status["counted"] >= 5
-        assert status["rejected"] == 7 - status["counted"]
-        assert {note["kind"] for note in rig.truth("stacker")} == {"genuine"}
-        rig.stop()
-        rig.start()
-        assert rig.call("status")["pack"]["name"] == "my-notes"
 
 
 def test_the_demo_needs_no_login_and_takes_the_users_pictures(page, tmp_path, mint):

@@ -16,8 +16,8 @@ from counterd.machine.commands.base import (
     require_still,
 )
 from counterd.machine.commands.services import Services
-from counterd.machine.faults import advice
-from counterd.machine.situation import QuestionError, RefusedError, Situation, emptied
+from counterd.machine.faults import UNTAUGHT, advice
+from counterd.machine.situation import QuestionError, RefusedError, Situation, emptied, stopped_by_faults
 
 
 class Status(Command):
@@ -34,6 +34,8 @@ class Start(Command):
 
     def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
         deposit, ledger = now.deposit, now.ledger
+        if UNTAUGHT in ledger.faults:
+            raise stopped_by_faults(ledger)
         if ledger.stopping_faults:
             raise RefusedError(f"clear the fault first: {', '.join(ledger.stopping_faults)}")
         if not now.moving:

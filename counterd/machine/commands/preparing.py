@@ -1,7 +1,7 @@
 """Commands that change what the machine knows."""
 
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -9,7 +9,6 @@ from counterd.ledger import records
 from counterd.machine.clerk import Signature
 from counterd.machine.commands.base import (
     SUPERVISOR,
-    Amount,
     Caller,
     Command,
     Currency,
@@ -19,7 +18,9 @@ from counterd.machine.commands.base import (
     require_still,
 )
 from counterd.machine.commands.services import Services
+from counterd.machine.faults import UNTAUGHT
 from counterd.machine.situation import Situation, stopped_by_faults
+from counterd.verdict.collecting import capture_label
 from counterd.verdict.serials.watch_list import WatchList
 
 PACK_NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$"
@@ -71,21 +72,22 @@ class Calibrate(Command):
 
 
 class Capture(Command):
-    """Photograph the notes in the hopper, upright and all of one design and face, for the pack of this name."""
+    """Photograph the notes in the hopper, for the pack of this name: a mixed pile, or upright notes with one label."""
 
     roles = SUPERVISOR
     name: str = Field(pattern=PACK_NAME_PATTERN)
-    currency: Currency
-    value: Amount
-    face: Literal["front", "back"]
+    currency: Currency | None = None
+    value: Text | None = None
+    face: Literal["front", "back"] | None = None
     series: Text = ""
     counterfeit: bool = False
 
     def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
         require_still(now)
         require_no_recount(now)
-        if now.ledger.faults:
+        if now.ledger.faults.keys() - {UNTAUGHT}:
             raise stopped_by_faults(now.ledger)
-        label = self.model_dump(exclude={"name"})
-        begin = services.prepare_capture(self.name, **label, by=Signature(caller.operator, caller.port))
-        return Decision([records.CaptureBegun(batch=0, lesson=self.name, **label)], then=begin)
+        label = capture_label(self.currency, self.value, self.face, self.series, counterfeit=self.counterfeit)
+        begin = services.prepare_capture(self.name, label, Signature(caller.operator, caller.port))
+        named: dict[str, Any] = {**label.name_cells, "counterfeit": label.counterfeit} if label else {}
+        return Decision([records.CaptureBegun(batch=0, lesson=self.name, **named)], then=begin)

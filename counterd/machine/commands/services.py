@@ -8,6 +8,7 @@ from counterd.ledger.denomination import Denomination
 from counterd.machine.clerk import Signature
 from counterd.machine.journal import Archive
 from counterd.verdict.jury import Jury
+from counterd.verdict.label import Label
 from counterd.verdict.serials.watch_list import WatchList
 
 
@@ -38,7 +39,5 @@ class Services(Protocol):
     async def take_card(self) -> tuple[list[Finding], bool]:
         """The findings, and whether the calibration was good enough to keep."""
 
-    def prepare_capture(
-        self, name: str, currency: str, value: str, face: str, series: str, *, counterfeit: bool, by: Signature
-    ) -> Callable[[], None]:
-        """Returns what begins it."""
+    def prepare_capture(self, name: str, label: Label | None, by: Signature) -> Callable[[], None]:
+        """Without a label it is of a mixed pile. Returns what begins it."""

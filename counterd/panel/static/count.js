@@ -42,7 +42,7 @@ export function showCount(status) {
 }
 
 function showTotal(status) {
-  const nothing = { [status.pack.values[0].slice(-3)]: "0" };
+  const nothing = status.faults.some((fault) => fault.name === "no_pack") ? {} : { [status.pack.values[0].slice(-3)]: "0" };
   const totals = Object.keys(status.totals).length ? status.totals : nothing;
   const pieces = status.pieces || (status.setup.mode === "pieces" && !status.values.length);
   const text = pieces ? `${number(status.pieces)} pieces` : amounts(totals);
@@ -56,7 +56,7 @@ function showTotal(status) {
     status.manual > 0 && h("span", {}, `${status.manual} keyed in`),
     Object.keys(status.adjustments).length > 0 && h("span", {}, `adjusted by ${signed(status.adjustments)}`),
     unsettled(status),
-    status.counted > 0 && !status.authenticated && h("span", { class: "flag" }, "Not authenticated"),
+    status.counted > 0 && !status.authenticated && h("span", { class: "flag" }, "Not authenticated", status.pack.unchecked_because && `: ${status.pack.unchecked_because.split(". ")[0]}`),
     difference.length > 0 && (difference.every((amount) => amount === "0")
       ? h("b", {}, "✓ As expected")
       : h("span", { class: "flag" }, `Difference ${signed(status.difference)}`)));

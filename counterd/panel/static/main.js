@@ -48,17 +48,19 @@ function setUpSimulator() {
   for (const key of document.querySelectorAll("[data-do]")) {
     key.onclick = reporting(async () => {
       await simulate(key.dataset.do);
+      if (key.dataset.do === "aside") toast("The hopper is empty. Its notes and the rejected ones are kept aside.");
       if (!["empty", "aside"].includes(key.dataset.do) && machine.status?.state === "idle") toast("In the hopper. Press Start.");
     });
   }
   $("own-pictures").onclick = () => $("picture-files").click();
   $("picture-files").onchange = async ({ target }) => {
     const problems = [];
+    await reporting(() => simulate("unload"))();
     for (const file of target.files) {
       await request("POST", "demo/picture", file).catch((error) => problems.push(`${file.name}: ${error.message}`));
     }
     const loaded = target.files.length - problems.length;
-    toast([...problems, `${loaded} in the hopper. Close the batch, choose their currency under Mode, and press Start.`].join("\n"));
+    toast([...problems, `${loaded} in the hopper, and nothing else. Close the batch, choose their currency under Mode, and press Start.`].join("\n"));
     target.value = "";
   };
 }

@@ -1,22 +1,48 @@
 import { command, get, machine, request, simulate } from "./api.js";
-import { $, dialog, fill, filledIn, h, reporting, show, table } from "./dom.js";
+import { $, button, dialog, fill, filledIn, h, reporting, show, table, toast } from "./dom.js";
 import { words } from "./format.js";
+import { groupCard, isUnnamed, nameFields, notes } from "./groups.js";
 
-const lessonName = () => $("capture").elements.name.value;
+const KEPT_NAME = "lesson";
+const DEMO_PILE = "pile 90 5 20 50";
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
-let poll;
+const lessonName = () => $("lesson-name").value;
+let poll, lesson, pressed = false, asked = 0;
 
 export function setUpTeach() {
   $("calibrate").onclick = calibrate;
-  $("capture").onsubmit = reporting(capture);
-  $("capture").elements.name.onchange = reporting(openTeach);
-  $("stop-capture").onclick = reporting(() => command("stop"));
-  $("teach-now").onclick = reporting(() => request("POST", `teaching/${lessonName()}`).then(openTeach));
-  $("use-pack").onclick = reporting(async () => {
-    await command("pack", { name: lessonName() });
-    location.hash = "count";
+  fill($("labelled-fields"), nameFields());
+  $("lesson-name").value = localStorage.getItem(KEPT_NAME) ?? "";
+  $("lesson-name").oninput = reporting(openTeach);
+  $("lesson-name").onchange = () => $("lesson-name").reportValidity();
+  $("load-pile").hidden = !machine.session.demo;
+  $("load-pile").onclick = once(async () => {
+    await loadAlone(DEMO_PILE);
+    toast("In the hopper. Press Feed the pile.");
   });
+  $("feed-pile").onclick = once(() => capture({}));
+  $("labelled").onsubmit = once(captureLabelled);
+  $("stop-capture").onclick = reporting(() => command("stop"));
+  $("delete-lesson").onclick = askToDelete;
+  $("teach-now").onclick = once(() => request("POST", `teaching/${lessonName()}`, { extend: $("extend").value || null }));
+  $("use-pack").onclick = once(() => usePack(lesson.pack));
 }
+
+// A second tap does nothing until the page shows what the first did.
+const once = (action) => reporting(async (event) => {
+  event.preventDefault();
+  if (pressed) return;
+  pressed = true;
+  enableKeys();
+  try {
+    await action();
+    machine.status = await get("status");
+    await openTeach();
+  } finally {
+    pressed = false;
+    enableKeys();
+  }
+});
 
 function calibrate() {
   const card = () => dialog("Calibrate: step 2 of 2", h("p", {}, "Lay the white card over the sensor."), "The card is in", async () => {
@@ -29,48 +55,140 @@ function calibrate() {
   });
 }
 
-async function capture(event) {
-  event.preventDefault();
-  const given = filledIn($("capture"));
+async function loadAlone(line) {
+  for (const each of ["unload", "discard", line]) await simulate(each);
+}
+
+async function capture(label) {
+  if (machine.status.hopper === false && !label.value) throw new Error("The hopper is empty. Put the notes in first.");
+  await command("capture", { name: lessonName(), ...label });
+}
+
+async function captureLabelled() {
+  const given = filledIn($("labelled"));
   if (machine.session.demo) {
-    if (given.currency.toUpperCase() !== "XTS" || given.counterfeit) throw new Error("The simulator loads only genuine XTS notes here: 1, 2, 5, 10, 20, 50 or 100.");
-    await simulate("unload");
-    await simulate(`bundle ${given.value} ${given.face} 25`);
+    const refusal = new Error("The simulator loads only genuine XTS notes here: 1, 2, 5, 10, 20, 50, 100 or 200.");
+    if (given.currency.toUpperCase() !== "XTS" || given.counterfeit) throw refusal;
+    await loadAlone(`bundle ${given.value} ${given.face} 25`).catch(() => Promise.reject(refusal));
   }
-  await command("capture", { ...given, counterfeit: Boolean(given.counterfeit) });
+  await capture({ ...given, counterfeit: Boolean(given.counterfeit) });
+}
+
+function askToDelete() {
+  const warning = h("p", {}, "The captured notes and their names are deleted for good. A pack that was taught from them stays.");
+  dialog(`Delete the notes of ${lessonName()}?`, warning, "Delete", () => request("DELETE", `teaching/${lessonName()}`).then(openTeach));
+}
+
+async function usePack(name) {
+  await command("pack", { name });
+  location.hash = "count";
+}
+
+function enableKeys() {
+  const { status } = machine;
+  const capturing = Boolean(status?.capture?.running);
+  const busy = pressed || !status || !lesson || capturing || lesson.running;
+  for (const key of ["load-pile", "feed-pile", "feed-labelled"]) $(key).disabled = busy;
+  $("stop-capture").disabled = !capturing;
+  $("delete-lesson").disabled = busy || !(lesson.groups.length || lesson.unsorted || lesson.error);
+  $("teach-now").disabled = busy || Boolean(obstacle());
+  $("use-pack").disabled = busy || !lesson.taught;
+}
+
+function obstacle() {
+  if (lesson.unsorted) return "The notes are not sorted yet.";
+  const unnamed = lesson.groups.filter(isUnnamed).length;
+  if (unnamed) return `First name or remove ${unnamed === 1 ? "the group that has" : `the ${unnamed} groups that have`} no name.`;
+  return Object.keys(lesson.captured).length ? null : "First feed some notes, and name them.";
 }
 
 export function showTeach(status) {
-  if (!status || $("teach").hidden) return;
-  const { capture: run, faults } = status;
-  show($("captured"), [run, faults], () => {
+  if ($("teach").hidden) return;
+  enableKeys();
+  if (!status) return;
+  const { capture: run, pack, pockets } = status;
+  const fault = status.faults.find((each) => each.name !== "no_pack");
+  const room = pockets.at(-1).capacity;
+  fill($("room"), room && `Feed at most ${room} at a time, which fill the pocket.`);
+  show($("captured"), [run, fault], () => {
     reporting(openTeach)();
-    if (faults.length) return h("span", { class: "problem" }, `${faults[0].advice} Then clear the fault under Count.`);
+    if (fault) return h("span", { class: "problem" }, `${fault.advice} ${fault.name === "uncalibrated" ? "" : "Then see the Count page."}`);
     if (!run || run.running) return run && "Capturing…";
-    return run.error ?? `Saved ${run.saved} notes.${run.misfed ? ` ${run.misfed} were misfed; feed those again.` : ""} Take them out of the reject pocket.`;
+    return run.error ?? `Saved ${notes(run.saved)}.${run.misfed ? ` Another ${run.misfed} went in badly, and are not saved.` : ""} Take them out of the pocket.`;
   });
+  show($("unchecked"), pack, () => pack.unchecked_because && `This machine calls no note genuine, because ${pack.unchecked_because}.`);
 }
 
+// Resolves to the groups.
 export async function openTeach() {
   clearTimeout(poll);
-  if (!$("capture").elements.name.checkValidity()) return;
-  const [lesson, { packs }] = await Promise.all([get(`teaching/${lessonName()}`), get("packs")]);
-  fill($("classes"), Object.entries(lesson.captured).map(([name, count]) => h("li", {}, `${name}: `, h("b", {}, count))));
-  $("teach-now").disabled = lesson.running || !Object.keys(lesson.captured).length;
-  $("use-pack").disabled = lesson.running || !packs.includes(lessonName());
-  show($("teaching"), lesson, () => [
-    lesson.running && h("p", {}, lesson.progress ?? "Starting…"),
-    lesson.error && h("p", { class: "problem" }, words(lesson.error)),
-    lesson.scorecard && scorecard(lesson.scorecard),
-  ]);
-  clearTimeout(poll);
+  const turn = ++asked;
+  const { lessons, packs } = await get("teaching");
+  if (!lessonName() && document.activeElement !== $("lesson-name")) $("lesson-name").value = lessons[0] ?? "my-notes";
+  const name = lessonName(), valid = $("lesson-name").validity.valid;
+  const found = valid ? await get(`teaching/${name}`) : null;
+  if (turn !== asked) return found?.groups ?? [];
+  const ended = lesson?.running && found && !found.running && found.job;
+  lesson = found;
+  show($("lessons"), lessons, () => lessons.map((each) => h("option", { value: each })));
+  show($("packs"), [packs, machine.status?.pack.name], () => packs.map(packRow));
+  fill($("name-note"), valid ? lesson.pack !== name && `${name} is a shipped pack, so yours will be called ${lesson.pack}.` : "Use letters, digits, - and _ only.");
+  enableKeys();
+  if (!valid) return [];
+  localStorage.setItem(KEPT_NAME, name);
+  showLesson(name, packs);
+  if (ended) $(ended === "teach" ? "teaching" : "sorting").closest(".card").scrollIntoView({ block: "nearest" });
   if (lesson.running) poll = setTimeout(reporting(openTeach), 1000);
+  else if (lesson.unsorted && !lesson.error && machine.status && !machine.status.capture?.running) sort(name);
+  return found.groups;
 }
 
-const scorecard = (card) => [
-  h("h3", {}, `Scorecard, on ${card.data} notes that it did not learn from`),
-  table(["Outcome", "Notes", "95% bounds"], Object.entries(card.rates).map(([name, rate]) => [words(name), `${rate.count} of ${rate.of}`, rate.bounds.map(percent).join(" to ")])),
-  card.untrained.length > 0 && h("p", { class: "flag" }, `Untrained, and so rejected: ${card.untrained.join(", ")}`),
-  card.untested.length > 0 && h("p", {}, `Untested: ${card.untested.join(", ")}`),
-  [...card.mistakes, ...card.wrong_labels].map((line) => h("p", { class: "problem" }, line.split("/").at(-1))),
+// If the machine is busy with something else, it is asked again.
+async function sort(name) {
+  await request("POST", `teaching/${name}/sort`).catch(() => {});
+  clearTimeout(poll);
+  poll = setTimeout(reporting(openTeach), 500);
+}
+
+function showLesson(name, packs) {
+  const { groups, job, running, progress, error, unsorted, scorecard: card } = lesson;
+  const again = (method, path) => () => request(method, `teaching/${name}/${path}`).then(openTeach);
+  const sortError = job !== "teach" && error;
+  show($("sorting"), [name, unsorted, sortError, groups.length], () => [
+    sortError ? h("p", { class: "problem" }, sortError) : unsorted > 0 ? `Sorting ${notes(unsorted)}…` : !groups.length && "No notes yet.",
+    sortError && unsorted > 0 && h("div", { class: "row" },
+      button("Sort again", again("POST", "sort")),
+      button(`Remove the ${notes(unsorted)} not sorted`, again("DELETE", "unsorted"))),
+  ]);
+  show($("groups"), [name, groups], () => groups.map((group) => groupCard(name, group, groups, openTeach)));
+  const others = packs.filter((pack) => pack.name !== lesson.pack && !pack.problem).map((pack) => pack.name);
+  const chosen = $("extend").value;
+  show($("extend"), others, () => [
+    h("option", { value: "" }, "None: these notes alone"),
+    others.map((other) => h("option", { value: other, selected: other === chosen }, other)),
+  ]);
+  show($("teaching"), [lesson, obstacle()], () => [
+    job === "teach" && running && h("p", {}, progress ?? "Starting…"),
+    job === "teach" && error && h("p", { class: "problem" }, `Not taught. ${error[0].toUpperCase()}${error.slice(1)}`),
+    !running && obstacle() && h("p", { class: "muted" }, obstacle()),
+    card && scorecard(card),
+  ]);
+}
+
+const packRow = ({ name, shipped, values, authenticates, problem }) =>
+  h("li", {},
+    h("p", {}, h("b", {}, name), problem ? h("span", { class: "problem" }, ` ${problem}`) : [
+      ` · ${shipped ? "shipped" : "your own"} · ${authenticates ? "authenticates" : "gives the value only"}`,
+      h("br"), h("span", { class: "muted" }, values.join(", ")),
+    ]),
+    name === machine.status?.pack.name && h("b", {}, "In use"),
+    !problem && button("Use", () => usePack(name), { "aria-label": `Use ${name}` }));
+
+const scorecard = ({ data, rates, untrained = [], untested = [], mistakes = [], wrong_labels: doubted = [] }) => [
+  h("h3", {}, `✓ Taught. Scorecard, on ${data} notes that it did not learn from`),
+  rates["wrong value"]?.count > 0 && h("p", { class: "problem" }, "⚠ It gave a note the wrong value. Check the names, and teach again before you use it."),
+  table(["Outcome", "Notes", "95% bounds"], Object.entries(rates).map(([name, rate]) => [words(name), `${rate.count} of ${rate.of}`, rate.bounds.map(percent).join(" to ")])),
+  untrained.length > 0 && h("p", { class: "flag" }, `Untrained, and so rejected: ${untrained.join(", ")}`),
+  untested.length > 0 && h("p", {}, `Untested: ${untested.join(", ")}`),
+  [...mistakes, ...doubted].map((line) => h("p", { class: "problem" }, line.split("/").at(-1))),
 ];

@@ -1,12 +1,13 @@
 """From the names of a pile's groups to a label for each note."""
 
+import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
 from counterd.errors import InputError
 from counterd.verdict.grouping.clusters import SIZE_APART_MM
-from counterd.verdict.grouping.index import UNSORTED, Pile, folder_of, notes_in
+from counterd.verdict.grouping.index import Pile, folder_of, notes_in
 from counterd.verdict.grouping.names import NameTable
 from counterd.verdict.label import Label, parse_label
 from counterd.verdict.tables import Cells, is_yes
@@ -51,7 +52,7 @@ def name_design(pile: Pile, design: tuple[int, ...], label: Label | None, upside
 
 def labels_of(pile: Pile) -> list[Label]:
     if unsorted := pile.unsorted():
-        command = f"counterd group {pile.folder / UNSORTED} -o {pile.folder}"
+        command = shlex.join(["counterd", "group", str(pile.folder), "-o", str(pile.folder)])
         raise InputError(f"{pile.folder}: {len(unsorted)} captures are not sorted yet. First run: {command}")
     names = read_names(pile, table := NameTable(pile.folder))
     if missing := [str(design[0]) for design in pile.designs if names[design[0]].missing]:

@@ -25,6 +25,7 @@ VETO_AFTER_MM = 40
 HELP = f"""\
 load N                      put N more notes in the hopper
 bundle VALUE front|back N   N upright notes of one design, as for capture
+pile N [VALUE...]           N genuine notes, mixed and any way up, as for capture
 forge [KIND]                slip in a forgery: {", ".join(FORGERIES)}
 misfeed [KIND]              {", ".join(MISFEEDS)}
 damage [KIND SIZE]          slip in a damaged note: {", ".join(DEFECTS)}
@@ -69,6 +70,8 @@ class Hands:
                 mechanism.load(self._loop.take(int(count), self._jams))
             case ["bundle", value, "front" | "back" as face, count] if value in VALUES and count.isdecimal():
                 self.put_in(self._mint.bundle(value, int(count), front=face == "front"))
+            case ["pile", count, *values] if count.isdecimal() and len(count) < 6 and set(values) <= set(VALUES):
+                self.put_in(self._mint.pile(int(count), values or VALUES))
             case ["forge", *kinds] if set(kinds) <= set(FORGERIES):
                 mechanism.slip_in([self._feeder.pick(next(self._mint.stack(1, kinds)))])
             case ["misfeed", *kinds] if set(kinds) <= set(MISFEEDS):

@@ -58,6 +58,12 @@ class Mint:
         kinds = [kind for kind in COUNTERFEITS if possible(kind, value)] if forged else ["genuine"]
         return (self.note(value, front=front, kind=kinds[number % len(kinds)]) for number in range(count))
 
+    def pile(self, count: int, values: Sequence[str] = VALUES) -> Iterator[Sheet]:
+        """Genuine notes, shuffled and lying every way, with as many of each value and face as of any other."""
+        for number in self._rng.permutation(count):
+            sheet = self.note(values[number // 2 % len(values)], front=number % 2 == 0)
+            yield sheet.turned() if self._rng.random() < 0.5 else sheet
+
     def note(self, value: str, *, front: bool = True, kind: str = "genuine", wear: float | None = None) -> Sheet:
         """Upright. `value` is the one that the note claims."""
         rng, lower = self._rng, _lower_of_same_size(value)
