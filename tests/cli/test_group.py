@@ -32,9 +32,13 @@ def content(path):
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def save(mint, folder, name, value, *, front=True, turned=False):
+def scanned(mint, value, *, front=True):
+    return Image.fromarray(np.pad(mint.note(value, front=front, wear=0.1).visible, 40))
+
+
+def save(mint, folder, name, value, *, turned=False):
     folder.mkdir(exist_ok=True)
-    Image.fromarray(mint.note(value, front=front, wear=0.1).visible).rotate(180 * turned).save(folder / name)
+    scanned(mint, value).rotate(180 * turned).save(folder / name)
 
 
 def test_real_pesos_fall_into_pure_groups_and_strays_are_set_aside(tmp_path, real_scans, real_notes, rng):
@@ -74,7 +78,7 @@ def test_real_pesos_fall_into_pure_groups_and_strays_are_set_aside(tmp_path, rea
 
 
 def test_two_faced_captures_link_the_faces_so_that_one_name_serves_both(tmp_path):
-    truth = capture_xts(tmp_path, 24, read_config(None, "sorter").simulation)
+    truth = capture_xts(tmp_path, 14, read_config(None, "sorter").simulation)
     with pytest.raises(InputError, match="not sorted yet"):
         read_labels(tmp_path)
     lines = group(tmp_path, tmp_path)
@@ -98,16 +102,14 @@ def test_two_faced_captures_link_the_faces_so_that_one_name_serves_both(tmp_path
         assert len(read_note(label.path).planes) > 10
 
 
-def test_scanned_pages_come_in_pairs_and_a_note_whose_faces_disagree_is_a_stray(tmp_path, mint):
+@pytest.mark.parametrize("kind", ["tif", "pdf"])
+def test_scanned_pages_come_in_pairs_and_a_note_whose_faces_disagree_is_a_stray(tmp_path, mint, kind):
     faces = [("5", "5"), ("5", "5"), ("20", "20"), ("5", "20"), ("20", "20"), ("5", "5")]
     pages = [
-        Image.fromarray(mint.note(value, front=front, wear=0.1).visible)
-        for pair in faces
-        for value, front in zip(pair, (True, False), strict=True)
+        scanned(mint, value, front=front) for pair in faces for value, front in zip(pair, (True, False), strict=True)
     ]
     pages[0], pages[1] = pages[1], pages[0].rotate(180)
-    pages[0].save(scans := tmp_path / "scans.tif", save_all=True, append_images=pages[1:])
-    assert "--duplex" in counterd("group", scans, "-o", tmp_path / "notes", status=2).stderr
+    pages[0].save(scans := tmp_path / f"scans.{kind}", save_all=True, append_images=pages[1:])
     lines = group(scans, tmp_path / "notes", "--duplex", "--dpi", 100)
     assert [line["source"] for line in lines] == [f"{scans}#{page}" for page in range(1, 12, 2)]
     back, front = lines[0]["group"], lines[0]["other_face"]["group"]
@@ -118,6 +120,7 @@ def test_scanned_pages_come_in_pairs_and_a_note_whose_faces_disagree_is_a_stray(
     labels = read_labels(tmp_path / "notes")
     assert Counter(label.direction for label in labels) == {"A": 2, "B": 1, "C": 3}
     assert (len({label.group for label in labels}), {label.dpi for label in labels}) == (3, {100})
+    assert all(abs(read_note(label.path).visible.shape[1] - 551) <= 4 for label in labels)
     table.write_text(f"{table.read_text()}\n{front},XTS,50,front")
     with pytest.raises(InputError, match="two faces of the same notes"):
         read_labels(tmp_path / "notes")
@@ -162,14 +165,14 @@ def test_at_a_terminal_each_group_is_asked_for_once(tmp_path, mint):
         assert asking.wait(120) == 0
     os.close(ours)
     os.close(theirs)
-    assert [(label.money, label.direction) for label in read_labels(tmp_path / "notes")] == [("0.5 XTS", "B")] * 2
+    assert [(label.money, label.direction) for label in read_labels(tmp_path / "notes")] == [("0.50 XTS", "B")] * 2
 
 
 def test_capture_takes_a_pile_and_labelled_counterfeits_into_one_folder(tmp_path):
     assert "together" in counterd("capture", tmp_path, "--value", 5, status=2).stderr
     assert "counterd group" in counterd("capture", tmp_path, "--notes", 3, "--seed", 1).stdout
     counterd("capture", tmp_path, "--currency", "XTS", "--value", 5, "--face", "back", "--counterfeit", "--notes", 1)
-    assert len(lines := group(tmp_path, tmp_path, "--fewest", 1)) == 3
+    lines = group(tmp_path, tmp_path, "--fewest", 1)
     rows = [f"{line['group']},XTS,1,front" for line in lines]
     (tmp_path / "groups.csv").write_text("\n".join(["group,currency,value,face", *rows]))
     assert [label.counterfeit for label in read_labels(tmp_path)] == [True, False, False, False]

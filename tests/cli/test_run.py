@@ -17,7 +17,6 @@ import pytest
 from benchmarks.crashes import crash_repeatedly, faulty_disk
 from benchmarks.ssp_host import credit_run
 from counterd.audit.verify import verify
-from counterd.errors import InputError
 from counterd.host.client import MachineError
 from counterd.host.ssp.frames import Frame, FrameParser
 from counterd.rig.processes import wait_for
@@ -267,7 +266,7 @@ def test_a_machine_that_awaits_its_pack_captures_but_counts_nothing_until_one_is
         rig.do("pile 4")
         rig.start()
         assert faults(rig.call("clear")) == {"no_pack"}
-        with pytest.raises(InputError, match="no pack yet"):
+        with pytest.raises(MachineError, match="no pack yet"):
             rig.call("start")
         rig.call("capture", name="mine")
         assert rig.until(lambda status: not status["capture"]["running"])["capture"]["saved"] == 4

@@ -50,7 +50,6 @@ def test_a_new_owners_way_from_an_empty_state(page, tmp_path, judge):
         page.get_by_label("Pack name").fill("shop")
 
         rig.do("pile 60 5 50", "bundle 200 back 2")
-        rig.until(lambda status: status["hopper"])
         press(page, "Feed the pile")
         expect(page.locator("#groups .unnamed")).to_have_count(5)
         expect(page.get_by_role("button", name="Teach this pack")).to_be_disabled()
@@ -103,11 +102,11 @@ def test_a_mistyped_capture_is_renamed_and_removed_and_a_failed_teaching_offers_
         page.get_by_label("Face", exact=True).select_option("front")
         rig.do("bundle 5 front 4")
         page.get_by_role("button", name="Feed and capture").dblclick()
-        expect(page.locator("#groups")).to_contain_text("0.5 XTS front · 4 notes")
+        expect(page.locator("#groups")).to_contain_text("0.50 XTS front · 4 notes")
         expect(page.locator("#captured")).to_contain_text("Saved 4 notes")
-        assert [record["value"] for record in rig.records("capture")] == ["0.5"]
+        assert [record["value"] for record in rig.records("capture")] == ["0.50"]
 
-        press(page, "Rename: 0.5 XTS front")
+        press(page, "Rename: 0.50 XTS front")
         name_as(page, "5", "front")
         press(page, "Notes: 5 XTS front")
         press(page, "Remove this note")

@@ -59,10 +59,7 @@ async function loadAlone(line) {
   for (const each of ["unload", "discard", line]) await simulate(each);
 }
 
-async function capture(label) {
-  if (machine.status.hopper === false && !label.value) throw new Error("The hopper is empty. Put the notes in first.");
-  await command("capture", { name: lessonName(), ...label });
-}
+const capture = (label) => command("capture", { name: lessonName(), ...label });
 
 async function captureLabelled() {
   const given = filledIn($("labelled"));
@@ -114,6 +111,7 @@ export function showTeach(status) {
     reporting(openTeach)();
     if (fault) return h("span", { class: "problem" }, `${fault.advice} ${fault.name === "uncalibrated" ? "" : "Then see the Count page."}`);
     if (!run || run.running) return run && "Capturing…";
+    if (run.saved + run.misfed === 0) return "No notes came. Put them in the hopper first.";
     return run.error ?? `Saved ${notes(run.saved)}.${run.misfed ? ` Another ${run.misfed} went in badly, and are not saved.` : ""} Take them out of the pocket.`;
   });
   show($("unchecked"), pack, () => pack.unchecked_because && `This machine calls no note genuine, because ${pack.unchecked_because}.`);
@@ -184,11 +182,12 @@ const packRow = ({ name, shipped, values, authenticates, problem }) =>
     name === machine.status?.pack.name && h("b", {}, "In use"),
     !problem && button("Use", () => usePack(name), { "aria-label": `Use ${name}` }));
 
-const scorecard = ({ data, rates, untrained = [], untested = [], mistakes = [], wrong_labels: doubted = [] }) => [
+const scorecard = ({ data, rates, untrained = [], untested = [], mistakes = [], wrong_labels: doubted = [], fine_print: finePrint }) => [
   h("h3", {}, `✓ Taught. Scorecard, on ${data} notes that it did not learn from`),
   rates["wrong value"]?.count > 0 && h("p", { class: "problem" }, "⚠ It gave a note the wrong value. Check the names, and teach again before you use it."),
   table(["Outcome", "Notes", "95% bounds"], Object.entries(rates).map(([name, rate]) => [words(name), `${rate.count} of ${rate.of}`, rate.bounds.map(percent).join(" to ")])),
   untrained.length > 0 && h("p", { class: "flag" }, `Untrained, and so rejected: ${untrained.join(", ")}`),
   untested.length > 0 && h("p", {}, `Untested: ${untested.join(", ")}`),
+  finePrint && h("p", { class: "muted" }, finePrint),
   [...mistakes, ...doubted].map((line) => h("p", { class: "problem" }, line.split("/").at(-1))),
 ];

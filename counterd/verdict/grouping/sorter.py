@@ -15,11 +15,11 @@ from counterd.errors import InputError
 from counterd.imaging.channels import view_of
 from counterd.imaging.note_files import NoteFile, capture_part, read_note
 from counterd.imaging.pages import Page, is_pdf
-from counterd.verdict.drawing import to_png
 from counterd.verdict.grouping.clusters import WITNESSES, Lying
 from counterd.verdict.grouping.index import STRAYS, UNSORTED, Index, Pile, StoredFace, StoredNote, files_of, move_note
 from counterd.verdict.grouping.names import NameTable
 from counterd.verdict.grouping.prints import Describer, Print
+from counterd.verdict.grouping.single_pages import save_page
 from counterd.verdict.grouping.sorting import KnownGroup, sort_notes
 from counterd.verdict.labels import LAYOUT as LABELS
 
@@ -87,7 +87,7 @@ class Sorter:
             return key
         faces, prints = list[StoredFace](), list[Print | None]()
         for side, (page, note) in enumerate(zip(pages, notes, strict=True)):
-            file, own_dpi = self._keep(page, note, f"{key[:10]}{'b' * side}", dpi)
+            file, own_dpi = self._keep(page, f"{key[:10]}{'b' * side}", dpi if note.origin.dpi else None)
             for below in (False, True) if view_of(note.planes, "lower") else (False,):
                 prints.append(seen := self._describer.describe(picture_of(note, below=below), note.origin.dpi))
                 length_mm = round(seen.size_mm[0], 1) if seen and seen.size_mm is not None else None
@@ -129,16 +129,16 @@ class Sorter:
             part.unlink(missing_ok=True)
         return sorted_pile
 
-    def _keep(self, page: Page, note: NoteFile, unique: str, dpi: int | None) -> tuple[str, int | None]:
+    def _keep(self, page: Page, unique: str, dpi: int | None) -> tuple[str, int | None]:
         """A file is copied as it is, and a page of a larger one is saved as PNG. Returns its name and resolution."""
         (folder := self._pile.folder / STRAYS).mkdir(exist_ok=True)
         stem = re.sub(r"[^A-Za-z0-9_-]+", "_", page.path.name.partition(".")[0])[:40].strip("-_") or "note"
         if page.number or is_pdf(page.path):
-            (kept := folder / f"{stem}-page{page.number or 1}-{unique}.png").write_bytes(to_png(note.visible))
-            return kept.name, note.origin.dpi
+            kept = folder / f"{stem}-page{page.number or 1}-{unique}.png"
+            return kept.name, save_page(page, dpi, kept)
         for end, part in files_of(page.path).items():
             kept = shutil.copyfile(part, folder / f"{stem}-{unique}{end}")
-        return kept.name, dpi if note.origin.dpi else None
+        return kept.name, dpi
 
     def _print_of(self, key: str, face: StoredFace) -> Print | None:
         note = read_face(self._pile, key, face)
