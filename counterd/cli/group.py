@@ -51,6 +51,8 @@ def group(
     notes = list(_pairs(found, on_error) if duplex else _singles(found, on_error))
     if not notes and not Pile.read(output):
         raise Exit(2) if errors else InputError(f"{output}: the pile lies in it; name another folder")
+    if len(notes) > MOST_NOTES:
+        raise InputError(f"{len(notes):,} notes are too many (the limit is {MOST_NOTES:,}); sort them a part at a time")
     open_pile(output)
     with only_writer(output):
         pile, keys = _sort(open_pile(output), notes, dpi, fewest, on_error)
@@ -99,8 +101,6 @@ def _pairs(found: Iterable[Path | InputError], on_error: OnError) -> Iterator[Pa
 def _sort(
     pile: Pile, notes: list[Pages], dpi: int | None, fewest: int, on_error: OnError
 ) -> tuple[Pile, dict[Pages, str]]:
-    if len(notes) > MOST_NOTES:
-        raise InputError(f"{len(notes):,} notes are too many (the limit is {MOST_NOTES:,}); sort them a part at a time")
     sorter, keys = Sorter(pile), {}
     with progress_bars() as progress:
         for done, pages in enumerate(notes, 1):

@@ -186,10 +186,15 @@ def test_the_demo_needs_no_login_and_takes_the_users_pictures(page, tmp_path, mi
                 accessible(page)
             press(page, "Done, clear it")
             expect(page.locator("#state")).to_contain_text("Ready")
+            with page.expect_response("**/api/demo/do"):
+                press(page, "Load 100")
+            counted = int(page.locator("#facts b").first.inner_text())
             page.locator("#picture-files").set_input_files([tmp_path / "broken.png", tmp_path / "mine.jpg"])
             expect(page.locator("#toast")).to_contain_text("broken.png: Not a picture")
             press(page, "Start")
             expect(page.locator("#facts")).to_contain_text("Not authenticated")
+            expect(page.locator("#state")).to_contain_text("Ready")
+            expect(page.locator("#facts b").first).to_have_text(str(counted + 1))
         finally:
             demo.terminate()
         assert "not authenticated" in demo.communicate()[0]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from counterd.errors import InputError, first_problem
 from counterd.files import write_whole
 from counterd.imaging.channels import PARTS
-from counterd.imaging.note_files import LEAST_DPI, MOST_DPI, capture_part, find_notes, sibling
+from counterd.imaging.note_files import LEAST_DPI, MOST_DPI, PICTURE_SUFFIXES, capture_part, find_notes, sibling
 from counterd.reading import read_bounded
 
 FILE_NAME = "pile.json"
@@ -107,7 +107,7 @@ def notes_in(folder: Path) -> list[Path]:
 def files_of(note: Path) -> dict[str, Path]:
     """By the end of each file's name. The one that names the note comes last, so that it is never seen half done."""
     if not capture_part(note):
-        return {note.suffix.lower(): note}
+        return {note.suffix.lower() if note.suffix.lower() in PICTURE_SUFFIXES else "": note}
     parts = {f".{name}.png": sibling(note, name) for name in sorted(PARTS, key=lambda name: name == "vis")}
     return {end: part for end, part in parts.items() if part.exists()}
 
