@@ -22,7 +22,7 @@ def name_as(page, value, face, *, upside_down=False):
     dialog.get_by_label("Currency").fill("xts")
     dialog.get_by_label("Face").select_option(face)
     if upside_down:
-        dialog.get_by_label("It is upside down").check()
+        dialog.get_by_label("Upside down: turn it").check()
     confirm(page, "Save")
 
 

@@ -54,7 +54,7 @@ export function groupCard(lesson, group, all, changed) {
 function askName(lesson, group, all, changed) {
   const shown = pictures(lesson, group, group.typical).map((picture, index) => {
     const face = group.faces[index];
-    const turn = face && tick("It is upside down", `turn${face}`, group.upside_down.includes(face));
+    const turn = face && tick("Upside down: turn it", `turn${face}`, group.upside_down.includes(face));
     turn?.addEventListener("change", () => picture.classList.toggle("turned", turn.control.checked));
     return h("div", {}, picture, turn);
   });

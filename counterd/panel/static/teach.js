@@ -86,6 +86,7 @@ function enableKeys() {
   const capturing = Boolean(status?.capture?.running);
   const busy = pressed || !status || !lesson || capturing || lesson.running;
   for (const key of ["load-pile", "feed-pile", "feed-labelled"]) $(key).disabled = busy;
+  $("groups").inert = capturing || Boolean(lesson?.running);
   $("stop-capture").disabled = !capturing;
   $("delete-lesson").disabled = busy || !(lesson.groups.length || lesson.unsorted || lesson.error);
   $("teach-now").disabled = busy || Boolean(obstacle());
@@ -149,11 +150,12 @@ async function sort(name) {
 }
 
 function showLesson(name, packs) {
-  const { groups, job, running, progress, error, unsorted, scorecard: card } = lesson;
+  const { job, running, progress, error, unsorted, scorecard: card } = lesson;
+  const sorting = job === "group" && running, groups = sorting ? [] : lesson.groups;
   const again = (method, path) => () => request(method, `teaching/${name}/${path}`).then(openTeach);
   const sortError = job !== "teach" && error;
-  show($("sorting"), [name, unsorted, sortError, groups.length], () => [
-    sortError ? h("p", { class: "problem" }, sortError) : unsorted > 0 ? `Sorting ${notes(unsorted)}…` : !groups.length && "No notes yet.",
+  show($("sorting"), [name, unsorted, sorting, sortError, groups.length], () => [
+    sortError ? h("p", { class: "problem" }, sortError) : sorting || unsorted > 0 ? "Sorting…" : !groups.length && "No notes yet.",
     sortError && unsorted > 0 && h("div", { class: "row" },
       button("Sort again", again("POST", "sort")),
       button(`Remove the ${notes(unsorted)} not sorted`, again("DELETE", "unsorted"))),
