@@ -1,7 +1,7 @@
 """Sorts piles whose labels have been hidden, and compares the groups with those labels.
 
 python -m benchmarks.grouping            every pile
-python -m benchmarks.grouping --teach    also names the pesos' groups, teaches them and counts the pile
+python -m benchmarks.grouping --teach    the pesos alone: names their groups, teaches them and counts the pile
 """
 
 import json
@@ -120,6 +120,11 @@ def main(work: Path) -> None:
         name_by_truth(work / "pesos.sorted", lines, truth)
         (card,), cost = run("teach", work / "pesos.sorted", "-o", work / "my.pack")
         print(f"taught in {cost}: {card['rates']}; doubted {card['wrong_labels']}", flush=True)
+        *counted, _ = run("count", work / "pesos", "--pack", work / "my.pack", "--dpi", 200)[0]
+        own = [(line, truth[Path(line["source"]).name]) for line in counted]
+        right = Counter(x["reason"] or (x["value"], x["direction"]) == (str(y.value), y.direction) for x, y in own)
+        print(f"counted with the right value and direction: {dict(right)}")
+        return
     measure("pesos without --dpi, real", work / "unscaled", hide(read_labels(DATA / "scans"), work / "unscaled"))
     real = read_labels(DATA / "notes") + [x for x in read_labels(DATA / "copies") if not x.counterfeit]
     piles = {code: [x for x in real if x.currency == code] for code in sorted({x.currency for x in real})}

@@ -43,7 +43,7 @@ export function groupCard(lesson, group, all, changed) {
   const naming = isUnnamed(group) ? "Name" : "Rename";
   return h("li", { class: isUnnamed(group) && "unnamed" },
     h("div", { class: "faces" }, pictures(lesson, group, group.typical)),
-    h("p", {}, h("b", {}, title(group)), ` · ${notes(group.notes)}`, strays && ", blank or like no other. They are not taught."),
+    h("p", {}, h("b", {}, title(group)), ` · ${notes(group.notes)}`, strays && " that will not be taught: blank, marked, or like no other."),
     h("div", { class: "row" },
       !strays && button(naming, () => askName(lesson, group, all, changed), { ...described(naming), class: isUnnamed(group) && "primary" }),
       button("Notes", () => showNotes(lesson, group, changed), described("Notes")),
