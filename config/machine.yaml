@@ -34,8 +34,8 @@ transport:
     - {name: reject, kind: reject, sensor_mm: 440, capacity: 100}   # no gate: where a note goes when nothing moves
   # A stacker with takes: ["50 EUR", "USD"] gets those values or currencies, and no others.
   # One with takes: [unfit] gets what fitness mode does not find fit.
-  # Suspect, counterfeit, composed, watched, duplicate and unauthenticated notes go to a pocket named suspects, if there
-  # is one, and other rejects to the pocket without a gate. For example, routes: {double: suspects} changes that.
+  # Suspect, counterfeit, composed, inked, watched, duplicate and unauthenticated notes go to a pocket named suspects, if
+  # there is one, and other rejects to the pocket without a gate. For example, routes: {double: suspects} changes that.
   # stop_on_suspect: false
   # vetoes: false              # true refuses a board that cannot veto notes
 

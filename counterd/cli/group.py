@@ -9,9 +9,9 @@ from typer import Argument, Exit, Option
 from counterd.cli import options
 from counterd.cli.asking_names import ask_names
 from counterd.cli.output import complain, err, json_line, out, progress_bars, say
-from counterd.cli.sheet_files import OnError, _by_name, _only_page, _runs_of_pages
 from counterd.errors import InputError
 from counterd.imaging.note_files import capture_part, find_notes
+from counterd.imaging.page_pairs import OnError, only_page, pairs_of_pages
 from counterd.imaging.pages import Page
 from counterd.verdict.grouping.index import STRAYS, UNSORTED, Pile
 from counterd.verdict.grouping.names import NameTable
@@ -48,7 +48,7 @@ def group(
     if missing := [path for path in paths if not path.exists()]:
         raise InputError(f"{missing[0]}: no such file or folder")
     found = _outside(output, find_notes(paths))
-    notes = list(_pairs(found, on_error) if duplex else _singles(found, on_error))
+    notes: list[Pages] = list(pairs_of_pages(found, on_error) if duplex else _singles(found, on_error))
     if not notes and not Pile.read(output):
         raise Exit(2) if errors else InputError(f"{output}: the pile lies in it; name another folder")
     if len(notes) > MOST_NOTES:
@@ -83,19 +83,9 @@ def _singles(found: Iterable[Path | InputError], on_error: OnError) -> Iterator[
         try:
             if isinstance(path, InputError):
                 raise path
-            yield (Page(path) if capture_part(path) else _only_page(path),)
+            yield (Page(path) if capture_part(path) else only_page(path),)
         except InputError as error:
             on_error(error)
-
-
-def _pairs(found: Iterable[Path | InputError], on_error: OnError) -> Iterator[Pages]:
-    for run in _runs_of_pages(found, on_error):
-        if len(run) % 2:
-            where = run[0].path if run[0].number else run[0].path.parent
-            on_error(InputError(f"{where}: with --duplex the faces come in pairs, and here there are {len(run)}"))
-        else:
-            run.sort(key=_by_name)
-            yield from zip(run[::2], run[1::2], strict=True)
 
 
 def _sort(

@@ -1,18 +1,22 @@
 """What an office scanner saves: a file for each page, or a TIFF or PDF of them all."""
 
+import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
 from counterd.errors import InputError
 from counterd.imaging.note_files import NoteFile, note_in
-from counterd.imaging.pictures import MAX_BYTES, WORKING_SIDE, open_picture
+from counterd.imaging.pictures import MAX_BYTES, MAX_PIXELS, WORKING_SIDE, open_picture, to_rgb
 
 MOST_PAGES = 10_000
 POINTS_AN_INCH = 72
 RENDERED_DPI = 200
+LONGEST_SIDE = math.isqrt(MAX_PIXELS) - 1
 
 
 @dataclass(frozen=True)
@@ -26,18 +30,31 @@ class Page:
 
     def note(self, dpi: int | None) -> NoteFile:
         if is_pdf(self.path):
-            return self._rendered(dpi)
+            rendered, shrunk_to = self._rendered(dpi, WORKING_SIDE)
+            return note_in(rendered, self.source, dpi, shrunk_to)
         with open_picture(self.path, paged=True) as image:
             if self.number:
                 image.seek(self.number - 1)
             return note_in(image, self.source, dpi)
 
-    def _rendered(self, dpi: int | None) -> NoteFile:
-        """Its scale is that of the scan on the page, since a page's own size is often made up."""
+    def save(self, dpi: int | None, png: Path) -> int | None:
+        """As a file of its own, whole and as sharp as it was scanned. Returns the resolution that it then has."""
+        if is_pdf(self.path):
+            rendered, shrunk_to = self._rendered(dpi, LONGEST_SIDE)
+            rendered.save(png, compress_level=1)
+            return dpi and round(dpi * shrunk_to)
+        with open_picture(self.path, paged=True) as image:
+            image.seek(self.number - 1)
+            picture = to_rgb(image, max(image.size))
+        Image.fromarray(picture).save(png, compress_level=1)
+        return dpi
+
+    def _rendered(self, dpi: int | None, longest: int) -> tuple[Image.Image, float]:
+        """And the share of its own size that it has. That is the scan's, since a page's own size is often made up."""
         with _opened_pdf(self.path) as document, closing(document[max(self.number - 1, 0)]) as page:
             own_scale = _pixels_a_point(page) or (dpi or RENDERED_DPI) / POINTS_AN_INCH
-            scale = min(own_scale, WORKING_SIDE / max(*page.get_size(), 1))
-            return note_in(page.render(scale=scale).to_pil(), self.source, dpi, scale / own_scale)
+            scale = min(own_scale, longest / max(*page.get_size(), 1))
+            return page.render(scale=scale).to_pil().copy(), scale / own_scale
 
 
 def pages_of(path: Path) -> list[Page]:

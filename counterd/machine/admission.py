@@ -4,6 +4,7 @@ from counterd.imaging.channels import titles_of, visible_name
 from counterd.imaging.geometry import LeadingEdge
 from counterd.imaging.lines import StreamInfo
 from counterd.verdict.feed_faults import ANY_NOTE_MM
+from counterd.verdict.fine_print import LEAST_DPI
 from counterd.verdict.manifest import Manifest
 from counterd.verdict.pack_set import PackSet
 
@@ -48,6 +49,8 @@ def sensor_objection(manifest: Manifest, stream: StreamInfo) -> str | None:
         return f"the pack {manifest.name} was taught on the {taught}, and this is the {seen}. {ways_out}"
     if lacking := [name for name in manifest.taught_channels if name not in stream.names]:
         return f"the sensor has no {titles_of(lacking)}, which the pack {manifest.name} was taught. {OPT_OUT}"
+    if manifest.fine_print and stream.dpi < LEAST_DPI:
+        return f"the sensor has {stream.dpi} dpi, and the fine print in {manifest.name} needs {LEAST_DPI}. {OPT_OUT}"
     return None
 
 

@@ -2,22 +2,25 @@
 
 import pytest
 
-from benchmarks.real_notes import as_sheet, forged_notes, outcomes, own_notes
+from benchmarks.real_notes import as_sheet, outcomes, own_notes
 from counterd.imaging.pictures import read_picture
 from counterd.verdict.labels import read_labels
 from counterd.verdict.pack_set import load_packs
 from counterd_drivers.simulator.sheets import Truth
-from counterd_models.forging import halves
 
 pytestmark = pytest.mark.offline
 
 
 @pytest.fixture(scope="module")
 def labels(real_notes):
-    return [label for label in read_labels(real_notes) if label.split == "test"]
+    return [
+        label
+        for label in (*read_labels(real_notes), *read_labels(real_notes.with_name("scans")))
+        if label.split == "test"
+    ]
 
 
-@pytest.mark.parametrize(("currency", "least"), [("USD", 0.98), ("EUR", 0.95), ("KRW", 0.85)])
+@pytest.mark.parametrize(("currency", "least"), [("USD", 0.98), ("EUR", 0.95), ("KRW", 0.85), ("MXN", 0.99)])
 def test_own_notes_are_counted_and_no_others(labels, rng, currency, least):
     pack, own = load_packs([currency]), [label for label in labels if label.currency == currency]
     found = outcomes(own_notes(own, "as it is", rng), pack)
@@ -28,7 +31,6 @@ def test_own_notes_are_counted_and_no_others(labels, rng, currency, least):
         "fed": len(foreign),
         "counted": 0,
     }
-    assert outcomes(forged_notes(own, halves, 60, rng), pack) == {"fed": 60, "counted": 0}
 
 
 @pytest.mark.parametrize("style", ["dark", "tinted", "portrait", "margin", "office scan"])

@@ -19,7 +19,6 @@ from counterd.verdict.grouping.clusters import WITNESSES, Lying
 from counterd.verdict.grouping.index import STRAYS, UNSORTED, Index, Pile, StoredFace, StoredNote, files_of, move_note
 from counterd.verdict.grouping.names import NameTable
 from counterd.verdict.grouping.prints import Describer, Print
-from counterd.verdict.grouping.single_pages import save_page
 from counterd.verdict.grouping.sorting import KnownGroup, sort_notes
 from counterd.verdict.labels import LAYOUT as LABELS
 
@@ -135,7 +134,7 @@ class Sorter:
         stem = re.sub(r"[^A-Za-z0-9_-]+", "_", page.path.name.partition(".")[0])[:40].strip("-_") or "note"
         if page.number or is_pdf(page.path):
             kept = folder / f"{stem}-page{page.number or 1}-{unique}.png"
-            return kept.name, save_page(page, dpi, kept)
+            return kept.name, page.save(dpi, kept)
         for end, part in files_of(page.path).items():
             kept = shutil.copyfile(part, folder / f"{stem}-{unique}{end}")
         return kept.name, dpi
