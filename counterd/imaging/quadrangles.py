@@ -12,6 +12,7 @@ from counterd.arrays import Array
 
 SEARCH_SIDE = 240
 LEAST_SHARE, LEAST_FILLED = 0.015, 0.6  # of the photo, and of a region's own quadrangle
+USUAL_ASPECT, MOST_STRETCH = 2.2, 1.3
 SAME_WITHIN = 0.04  # of a quadrangle's size
 _SPECK, _GAP = np.ones((3, 3), np.uint8), np.ones((7, 7), np.uint8)
 
@@ -32,6 +33,21 @@ def quadrangles(picture: Array) -> list[Array]:
             if all(np.abs(guess - other).max() > SAME_WITHIN * size for other in guesses):
                 guesses.append(guess)
     return guesses
+
+
+def in_box(picture: Array, box: Array) -> list[Array]:
+    """For a note that roughly fills this box: slanted rectangles that would, and what its surroundings show."""
+    size, middle = box[2:] - box[:2], (box[:2] + box[2:]) / 2
+    guesses = []
+    for degrees in range(0, 180, 10):
+        corners = cv2.boxPoints(((0, 0), (USUAL_ASPECT, 1), degrees))
+        scales = size / np.ptp(corners, axis=0)
+        if scales.max() < MOST_STRETCH * scales.min():
+            guesses += [_clockwise(middle + corners * scale) for scale in (scales, scales.min(), 0.92 * scales)]
+    (left, top), (right, bottom) = (middle + np.outer((-0.6, 0.6), size)).clip(0).astype(int)
+    return guesses + [
+        guess + np.float32((left, top)) for guess in quadrangles(picture[top : bottom + 1, left : right + 1])
+    ]
 
 
 def _masks(small: Array) -> Iterator[Array]:

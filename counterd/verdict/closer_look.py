@@ -15,7 +15,7 @@ from counterd.verdict.tones import broad_tones, off_tone
 
 LEAST_LIKENESS = 0.55  # below it, too little is of this design to say what the rest is
 CALM_SHORTFALL = 0.3
-SURELY_DYED = 1  # in log odds
+SURELY_DYED = 1.5  # in log odds
 
 
 @dataclass(frozen=True)

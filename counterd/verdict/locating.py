@@ -8,7 +8,7 @@ import numpy as np
 
 from counterd.arrays import Array
 from counterd.imaging.normalise import HEIGHT, WIDTH
-from counterd.imaging.quadrangles import quadrangles, rectangle, straightened
+from counterd.imaging.quadrangles import USUAL_ASPECT, in_box, quadrangles, rectangle, straightened
 from counterd.verdict.bend import bent, fit_bend
 from counterd.verdict.jury import coarse_layout, coarse_templates
 from counterd.verdict.manifest import Design, Face
@@ -22,7 +22,6 @@ TEMPLATES_A_GUESS = 8
 ROUNDS = (10, 6, 3, 2, 1, 1)
 FOUND = 0.63  # likeness after fitting, which foreign notes and bare tables stay well under
 MOST_OUTSIDE = 0.08  # of the note, beyond the photo's edge
-USUAL_ASPECT = 2.2
 _CORNERS = rectangle(WIDTH, HEIGHT)
 _POINTS = np.mgrid[8 : WIDTH - 7 : 5j, 8 : HEIGHT - 7 : 3j].reshape(2, -1).T.astype(np.float32)
 
@@ -55,12 +54,14 @@ class Locator:
         small = cv2.resize(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
         return self._matched(small, _CORNERS).likeness
 
-    def find(self, photo: Array) -> Located | None:
+    def find(self, photo: Array, box: Array | None = None) -> Located | None:
+        """Anywhere, or roughly in this box."""
         scale = min(SEARCH_SIDE / max(photo.shape), 1)
         small = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) if scale < 1 else photo
         grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
+        guesses = quadrangles(small) if box is None else in_box(small, box * scale)
         # A photo that was stretched to another shape can make either side the longer.
-        tried = [self._tried(grey, np.roll(x, turn, axis=0)) for x in quadrangles(small) for turn in (0, 1)]
+        tried = [self._tried(grey, np.roll(x, turn, axis=0)) for x in guesses for turn in (0, 1)]
         for kept in ROUNDS:
             best = sorted(tried, key=lambda each: -each.likeness)[:kept]
             tried = [self._tried(grey, self._fitted(each)) for each in best]
@@ -112,9 +113,3 @@ class Locator:
 def is_cut_off(photo: Array, note: Located) -> bool:
     inside, _ = cv2.intersectConvexConvex(rectangle(*photo.shape[1::-1]), note.corners)
     return inside < (1 - MOST_OUTSIDE) * cv2.contourArea(note.corners)
-
-
-def without(photo: Array, note: Located) -> Array:
-    """With the note painted over, in the colour of the photo's rim."""
-    table = np.median(np.concatenate([photo[0], photo[-1], photo[:, 0], photo[:, -1]]), axis=0)
-    return cv2.fillConvexPoly(photo.copy(), note.corners.round().astype(np.int32), table.tolist())

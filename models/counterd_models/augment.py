@@ -13,6 +13,7 @@ SOURCE_SIZE = (WIDTH * ZOOM, HEIGHT * ZOOM)
 CORNERS = np.array([[0, 0], [WIDTH, 0], [WIDTH, HEIGHT], [0, HEIGHT]], np.float32)
 IDENTITY = np.eye(3)
 HALF_TURN = np.array([[-1, 0, WIDTH - 1], [0, -1, HEIGHT - 1], [0, 0, 1]], np.float64)
+TO_SOURCE = np.array([[ZOOM, 0, (ZOOM - 1) / 2], [0, ZOOM, (ZOOM - 1) / 2], [0, 0, 1]])
 LUMA = np.array([0.299, 0.587, 0.114])
 _NOISE = np.random.default_rng(0).standard_normal((512, 768), np.float32)
 
@@ -47,10 +48,9 @@ def paper_level(source: Array) -> float:
 
 def view(source: Array, frame: Array, fill: float | None = None, size: tuple[int, int] = (WIDTH, HEIGHT)) -> Array:
     """One grey source seen through a frame, as sharp as the scanner would deliver it."""
-    to_pixels = np.array([[ZOOM, 0, (ZOOM - 1) / 2], [0, ZOOM, (ZOOM - 1) / 2], [0, 0, 1]])
     return cv2.warpPerspective(
         cv2.blur(source, (ZOOM, ZOOM)),
-        to_pixels @ frame,
+        TO_SOURCE @ frame,
         size,
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderValue=(paper_level(source) if fill is None else fill,),

@@ -27,14 +27,15 @@ SHARES = {
     "unknown": 0.03,
 }
 BATCH = 64
-A_HIT_WEIGHS = {"altered": 1, "other_value": 0.5, "dye": 1, "blank": 1}  # against a false alarm
+A_HIT_WEIGHS = {"altered": 1, "other_value": 0.5, "dye": 0.5, "blank": 1}  # against a false alarm
 Sample = tuple[str, Array, Array]  # kind, maps, region
 
 
 def samples(fold: Fold, side_of: SideOf, count: int, descriptor: Descriptor, rng: Generator) -> Iterator[Sample]:
     fresh, donors = (list(grouped(notes, side_of).values()) for notes in (fold.fresh, fold.fresh + fold.lone))
     for kind in rng.choice(list(SHARES), count if fresh else 0, p=list(SHARES.values())).tolist():
-        drawn = [draw_notes(fresh, rng)[0], *draw_notes(donors, rng)]
+        own = draw_notes(fresh, rng)[0] if rng.random() < 0.6 else fold.fresh[rng.integers(len(fold.fresh))]
+        drawn = [own, *draw_notes(donors, rng)]
         trial = untouched(drawn[0]) if kind == GOOD else altered(kind, drawn, rng)
         roughly = rng.random() < (0.9 if kind == GOOD else 0.7)
         if trial and (tried := run_trial(trial, [side_of(drawn[0])], fold.templates, descriptor, rng, roughly=roughly)):

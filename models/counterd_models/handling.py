@@ -5,11 +5,21 @@ import numpy as np
 from numpy.random import Generator
 
 from counterd.arrays import Array
-from counterd_models.augment import LUMA, SOURCE_SIZE, add_streaks, black_and_white, grey, noise
+from counterd_models.augment import (
+    LUMA,
+    SOURCE_SIZE,
+    TO_SOURCE,
+    add_streaks,
+    black_and_white,
+    grey,
+    noise,
+    random_frame,
+)
 from counterd_models.forging import blot, filtered, painted, paper_colour, softened
 
 INKS = np.array([(30, 40, 150), (170, 30, 40), (25, 25, 30), (100, 40, 140), (20, 110, 60), (90, 90, 95)], float)
 SKIN = np.array([215, 160, 130], float)
+TO_THE_RIM = (np.mgrid[-1:1:9j, -1:1:18j] ** 2).sum(axis=0)
 LETTERS = list("ABCDEFGHKMNOPRSTUW0123456789 ")
 
 
@@ -82,6 +92,15 @@ def _folded(picture: Array, rng: Generator) -> Array:
     return cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
+def recropped(picture: Array, region: Array, rng: Generator) -> tuple[Array, Array]:
+    """More tightly, or with some table showing. The region moves with the picture."""
+    warp = TO_SOURCE @ random_frame(rng, rng.uniform(0.2, 0.9)) @ np.linalg.inv(TO_SOURCE)
+    table = rng.uniform(0, 255) * rng.uniform(0.7, 1, 3) if rng.random() < 0.3 else paper_colour(picture)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    moved = cv2.warpPerspective(picture, warp, SOURCE_SIZE, flags=flags, borderValue=table.tolist())
+    return moved, cv2.warpPerspective(region, warp, SOURCE_SIZE, flags=flags)
+
+
 def photographed(picture: Array, rng: Generator) -> Array:
     """By another camera, in other light."""
     if rng.random() < 0.15:
@@ -115,6 +134,10 @@ def photographed(picture: Array, rng: Generator) -> Array:
     mixing = saturation * np.eye(3) + (1 - saturation) * LUMA + rng.normal(0, 0.03, (3, 3))
     cast = rng.permutation((1, 0.75, 0.45)) if style < 0.2 else np.exp(rng.normal(0, 0.08, 3))
     picture = cv2.transform(picture, mixing * (cast / cast.max())[:, None])
-    light = noise(rng, (2, 3))[..., None] * 0.1 + rng.normal(0, 0.02, (2, 3, 3)).astype(np.float32)
-    lit = cv2.multiply(picture, cv2.resize(np.exp(light - 0.05), SOURCE_SIZE), dtype=cv2.CV_8U)
-    return cv2.LUT(lit, (255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.18))).astype(np.uint8))
+    light = noise(rng, (2, 3))[..., None] * 0.1 + rng.normal(0, rng.choice((0.02, 0.02, 0.05)), (2, 3, 3))
+    light = cv2.resize(light, TO_THE_RIM.shape[::-1])
+    if rng.random() < 0.2:  # a lens that darkens the rim, or paper that has browned there
+        light -= TO_THE_RIM[..., None] * rng.uniform(0.05, 0.3) * rng.uniform((0.5, 0.9, 1), (1, 1, 2))
+    lit = cv2.multiply(picture, cv2.resize(np.exp(light - 0.05).astype(np.float32), SOURCE_SIZE), dtype=cv2.CV_8U)
+    curves = np.linspace(0, 1, 256)[:, None, None] ** np.exp(rng.normal(0, 0.18) + rng.normal(0, 0.07, 3))
+    return cv2.LUT(lit, (255 * curves).astype(np.uint8))

@@ -13,8 +13,8 @@ from counterd.imaging.normalise import HEIGHT, WIDTH, flatten_contrast
 from counterd.verdict.manifest import Design, Side
 from counterd.verdict.regions import SHIFTS_X, SHIFTS_Y, TEMPLATE_SCALE, TEMPLATE_SHAPE, Templates, expected_fits
 from counterd.verdict.tones import TONES_SHAPE, tones_of, unexplained
-from counterd_drivers.simulator.sheets import printed_planes
-from counterd_models.augment import HALF_TURN, IDENTITY, grey, restyle, shift, view
+from counterd_drivers.simulator.sheets import PAPER_LEVEL, printed_planes
+from counterd_models.augment import HALF_TURN, IDENTITY, SOURCE_SIZE, grey, restyle, shift, view
 from counterd_models.descriptor import Descriptor
 from counterd_models.examples import Example, grouped
 from counterd_models.fitting import Progress, as_batch
@@ -25,6 +25,7 @@ FEWEST_VIEWS = 12  # a look with fewer pictures is filled up with restyled ones
 WANDERS_BY, WIDEST_BAND = 0.14, 7  # of agreement, and in columns
 END_COLUMNS = 2  # hold the numerals that a forger raises
 USUAL_SPREAD = 0.08
+SCANNER_BLUR = 0.9  # in pixels of a source, beyond that of a view
 RIM_X, RIM_Y = SHIFTS_X - 1, SHIFTS_Y - 1
 
 
@@ -106,15 +107,18 @@ def mean_tones(looks: Sequence[LookOfSide], keep: Callable[[Example], bool] = la
     return np.array(learnt, np.float16).reshape(-1, *TONES_SHAPE)
 
 
-def as_seen(example: Example, picture: Array, frame: Array = IDENTITY, fill: Array | None = None) -> Planes:
+def as_seen(example: Example, picture: Array, frame: Array = IDENTITY, contrast: float = 1) -> Planes:
     """A picture like the example's own, as it would reach the checks: 60x120, by kind."""
-    fills = [None] * 3 if fill is None else fill.tolist()
-    small = cv2.merge([view(plane, frame, level) for plane, level in zip(cv2.split(picture), fills, strict=True)])
-    if not example.channels:
-        return {kind: cv2.resize(plane, (WIDTH, HEIGHT)) for kind, plane in printed_planes(small).items()}
-    red, visible, blue = cv2.split(small)
-    planes = {"vis": visible} | ({} if example.colours is None else {"red": red, "blue": blue})
-    return planes | ({"irr": example.scans[0][1]} if example.scans else {})
+    if example.channels:
+        red, visible, blue = cv2.split(picture)
+        planes = {"vis": visible} | ({} if example.colours is None else {"red": red, "blue": blue})
+    else:
+        planes = {kind: cv2.resize(plane, SOURCE_SIZE) for kind, plane in printed_planes(picture).items()}
+    seen = {kind: view(cv2.GaussianBlur(plane, (3, 3), SCANNER_BLUR), frame) for kind, plane in planes.items()}
+    if contrast != 1:
+        gain = contrast + (1 - contrast) * PAPER_LEVEL / seen["vis"].clip(1)
+        seen = {kind: cv2.convertScaleAbs(plane * gain) for kind, plane in seen.items()}
+    return seen | ({"irr": example.scans[0][1]} if example.scans else {})
 
 
 def templates_without(looks: Sequence[LookOfSide], left_out: set[Example], designs: Sequence[Design]) -> Templates:

@@ -15,10 +15,10 @@ from counterd.verdict.manifest import FACES, Design, Side
 from counterd.verdict.regions import PrintMatch, Templates
 from counterd.verdict.tones import GRID, has_colour
 from counterd_models import forging
-from counterd_models.augment import IDENTITY, LUMA, random_frame, view
+from counterd_models.augment import IDENTITY, LUMA, random_frame
 from counterd_models.descriptor import Descriptor
 from counterd_models.examples import FOLDS, Example, assign_folds, grouped
-from counterd_models.handling import photographed, worn
+from counterd_models.handling import photographed, recropped, worn
 from counterd_models.print_templates import LookOfSide, as_seen, describe, templates_without
 
 GOOD = "genuine"
@@ -148,16 +148,15 @@ def run_trial(
     roughly: bool = False,
 ) -> Tried | None:
     """As the likeliest of these sides, if the templates have any. `roughly` adds wear and another camera."""
-    picture, frame, fill = trial.picture, IDENTITY, None
-    if roughly:
-        picture = worn(picture, rng)
-        if trial.example.channels:
-            frame = random_frame(rng, 0.15)
-        else:
-            picture, frame = photographed(picture, rng), random_frame(rng, rng.uniform(0.2, 0.9))
-            fill = rng.uniform(0, 255) * rng.uniform(0.7, 1, 3) if rng.random() < 0.3 else None
-    planes = as_seen(trial.example, picture, frame, fill)
-    region = cv2.resize(view(trial.region, frame, 0), GRID[::-1], interpolation=cv2.INTER_AREA)
+    picture, region, frame = trial.picture, trial.region, IDENTITY
+    if roughly and trial.example.channels:
+        picture, frame = worn(picture, rng), random_frame(rng, 0.15)
+    elif roughly:
+        picture, region = recropped(photographed(worn(picture, rng), rng), region, rng)
+    # The finest dark lines of a sharp scan set its black level, which leaves less contrast for the rest.
+    contrast = 1 if trial.example.channels or rng.random() < 0.5 else rng.uniform(0.55, 1)
+    planes = as_seen(trial.example, picture, frame, contrast)
+    region = cv2.resize(region, GRID[::-1], interpolation=cv2.INTER_AREA)
     is_turned = int(rng.integers(2))
     if is_turned:
         planes, region = turned(planes), cv2.flip(region, -1)

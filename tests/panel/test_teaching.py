@@ -12,6 +12,7 @@ from counterd.panel.lessons import Lesson
 from counterd.panel.users import User, Users
 from counterd.rig.processes import COUNTERD, wait_for
 from counterd.verdict.labels import read_labels
+from counterd.verdict.pack import load_pack
 from tests.support.browser import PASSWORD, accessible, confirm, log_in, machine, press
 from tests.support.helpers import counterd
 
@@ -155,3 +156,15 @@ def test_the_demo_empties_its_hopper_and_remembers_the_chosen_pack(tmp_path):
         status = panel.get("status").json()
         assert (status["pack"]["name"], status["open"]) == ("USD", False)
         assert "without infrared" in status["pack"]["unchecked_because"]
+
+
+def test_captured_notes_are_added_to_a_copy_of_a_shipped_pack(tmp_path):
+    label = ["--currency", "XTS", "--value", 5, "--face", "front", "--notes", 22, "--seed", 1]
+    counterd("capture", tmp_path / "state" / "teaching" / "more", *label)
+    with demo_panel(tmp_path) as panel:
+        assert panel.post("teaching/more", json={"extend": "GBP"}).status_code == 409
+        panel.post("teaching/more", json={"extend": "KRW"}).raise_for_status()
+        wait_for(lambda: not panel.get("teaching/more").json()["running"], 200)
+        assert panel.get("teaching/more").json()["scorecard"]["rates"]["counted right"]["count"] == 4
+    designs = load_pack(tmp_path / "state" / "packs" / "more.pack").manifest.designs
+    assert [design.money for design in designs] == ["1000 KRW", "5000 KRW", "10000 KRW", "50000 KRW", "5 XTS"]

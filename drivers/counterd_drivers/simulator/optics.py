@@ -7,6 +7,7 @@ from counterd.arrays import Array
 from counterd.imaging.channels import PATH_FACES, face_of, kind_of
 from counterd.imaging.geometry import LeadingEdge
 from counterd.imaging.lines import Bank, Calibration, StreamInfo
+from counterd.imaging.sweep import WORKING_DPI
 from counterd.verdict.fine_print import LEAST_DPI
 from counterd_drivers.simulator.projection import Placed
 from counterd_drivers.simulator.sensor_bank import SensorBank
@@ -14,7 +15,7 @@ from counterd_drivers.simulator.sensor_build import TICKS_PER_MM, SensorBuild
 from counterd_drivers.simulator.sheets import Sheet
 
 __all__ = ["TICKS_PER_MM", "Optics", "line_ticks"]
-COARSE_DPI, COLOUR_DPI = LEAST_DPI - 5, 25
+COARSE_DPI, COLOUR_DPI = LEAST_DPI - 5, WORKING_DPI
 
 
 def line_ticks(start_mm: float, rows: int, channels: int, line_mm: float) -> Array:
