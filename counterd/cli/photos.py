@@ -31,6 +31,12 @@ def _area(photo: Array) -> int:
     return photo.shape[0] * photo.shape[1]
 
 
+def _is_a_crop(photo: Array) -> bool:
+    """Small, and longer than a camera's frame: probably all note, and not worth the tray's time."""
+    shorter, longer = sorted(photo.shape[:2])
+    return longer > 1.8 * shorter and longer < 1000
+
+
 class Photos:
     def __init__(self, packs: PackSet) -> None:
         self._packs = packs
@@ -51,7 +57,7 @@ class Photos:
         if as_it_is >= (PLAINLY_A_NOTE if note.visible.size == photo.size else PLAINLY_CUT_OUT):
             return note, None
         found = self._locator.find(photo)
-        if found is None or found.likeness < PLAINLY_A_NOTE:
+        if (found is None or found.likeness < PLAINLY_A_NOTE) and not _is_a_crop(photo):
             # Among other things, or on a patterned cloth, colours and edges are no guide.
             bills = [
                 box for box in self._bills(photo, PERHAPS_A_BILL) if areas(box[None]) < FILLS_THE_PHOTO * _area(photo)

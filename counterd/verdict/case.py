@@ -30,6 +30,7 @@ class SeenFace:
     planes: Planes  # by kind; only those that the pack may judge
     reading: Reading | None = None  # once the network has named it
     look: int | None = None  # the pack's template that fits it best
+    flaw: str | None = None  # what the closer look found, if the other checks are to run first
     departure: Departure | None = None  # under infrared, once that has been measured
 
     @cached_property

@@ -54,4 +54,5 @@ class Checks:
             # What was learnt on a machine's sensor does not hold for a photo, which is told by its lack of infrared.
             needs = ("vis", "irr", "irt") if self.infrared else ("vis",)
             checks.append(Check("fine print", needs, self.fine_print, PATH_FACES, least_dpi=LEAST_DPI))
+        checks.append(Check("flaws", ("vis",), self.print.flawed, PATH_FACES))
         self.in_order = checks

@@ -15,6 +15,7 @@ from counterd.verdict.tones import broad_tones, off_tone
 
 LEAST_LIKENESS = 0.55  # below it, too little is of this design to say what the rest is
 CALM_SHORTFALL = 0.3
+ALL_OVER = 0.8
 SURELY_DYED = 1.5  # in log odds
 
 
@@ -22,6 +23,7 @@ SURELY_DYED = 1.5  # in log odds
 class Misfit:
     reason: Reason
     detail: str | None = None
+    slight: bool = False  # the face is still surely of its design
 
 
 class CloserLook:
@@ -37,9 +39,12 @@ class CloserLook:
         return self._comparer.read(comparison if holes is None else excused(comparison, holes))
 
     def misfit(self, face: SeenFace, match: PrintMatch, scores: dict[str, float], holes: Array | None) -> Misfit | None:
-        if not match.likeness >= LEAST_LIKENESS or self._beyond_doubt(face, match, scores):
+        money = self._manifest.designs[face.named.design].money
+        if not match.likeness >= LEAST_LIKENESS:
+            return self._of_two_halves(face, match, money)
+        if self._beyond_doubt(face, match, scores):
             return None
-        found, money = self.look(face, match, holes), self._manifest.designs[face.named.design].money
+        found = self.look(face, match, holes)
         scores["altered"] = found.altered
         if found.altered <= self._limits.altered:
             return None
@@ -48,13 +53,23 @@ class CloserLook:
         region = region_of((WIDTH - right, HEIGHT - bottom, WIDTH - left, HEIGHT - top) if face.is_turned else box)
         if found.other_value > max(self._limits.other_value, found.dye) and found.rival:
             return Misfit(Reason.COMPOSED, f"a {money} with parts like a {found.rival.money}, at the {region}")
-        if found.dye > SURELY_DYED:
+        # Print of the wrong colour all over is a counterfeit's, which a pack that knows its sensor's colours will say.
+        misprinted = (
+            "colour" in self._manifest.features and "green" in face.planes and (found.where > 0).mean() > ALL_OVER
+        )
+        if found.dye > SURELY_DYED and not misprinted:
             return Misfit(Reason.INKED, f"a {money}, dyed at the {region}")
         if not match.likeness >= self._manifest.print_limits.likeness:
-            return Misfit(Reason.UNRECOGNISED)
+            return self._of_two_halves(face, match, money)
         if found.blank > 0:
             return Misfit(Reason.DEFACED, f"a {money}, blank at the {region}")
         return Misfit(Reason.DEFACED, f"only partly like a {money}, and least at the {region}")
+
+    def _of_two_halves(self, face: SeenFace, match: PrintMatch, money: str) -> Misfit:
+        """For a face that is too little like its design."""
+        if rival := self._templates.other_half(face.named.cells, match, *face.way):
+            return Misfit(Reason.COMPOSED, f"a {money} with parts like a {rival.money}")
+        return Misfit(Reason.UNRECOGNISED)
 
     def _beyond_doubt(self, face: SeenFace, match: PrintMatch, scores: dict[str, float]) -> bool:
         """A sensor's own pictures vary so little that most notes need no closer look."""

@@ -70,6 +70,16 @@ class PrintCheck:
         return case.unvalued(Reason.FACES_DIFFER, design, f"lower face: {found or wanted}")
 
     @staticmethod
+    def flawed(case: Case, face: SeenFace) -> Verdict | None:
+        """After the security features: a counterfeit that looks a little odd must not be given back as defaced."""
+        if face.flaw is None:
+            return None
+        assert case.design
+        return case.unvalued(
+            Reason.DEFACED, case.design, face.flaw if face.where == "upper" else f"lower face: {face.flaw}"
+        )
+
+    @staticmethod
     def as_other_face(own: Reading, upper: Reading) -> Reading:
         """What the lower face ought to be, lying the way that the network found it."""
         direction = (0 if upper.direction >= 2 else 2) + own.direction % 2
@@ -89,6 +99,9 @@ class PrintCheck:
                 misfit = Misfit(Reason.DEFACED, "too much of it is missing")
         for name, score in scores.items():
             case.score(name, face, score)
+        if misfit and misfit.slight:
+            face.flaw = misfit.detail
+            return None
         return misfit
 
     def _fits_around_holes(self, face: SeenFace, scores: dict[str, float]) -> bool:
@@ -112,15 +125,15 @@ class PrintCheck:
             )
         else:
             misfit = self._rivalled(face, match, scores)
-        if misfit:
+        if misfit and misfit.reason is not Reason.DEFACED:
             return misfit
         if not match.likeness >= self._manifest.print_limits.likeness:
             return Misfit(Reason.UNRECOGNISED)
         if not match.shortfall <= self._manifest.print_limits.shortfall:
-            return Misfit(Reason.DEFACED, f"only partly like a {self._design_of(face).money}")
+            return misfit or Misfit(Reason.DEFACED, f"only partly like a {self._design_of(face).money}")
         if not (reading.design_probability > MIN_PROBABILITY and reading.direction_probability > MIN_PROBABILITY):
             return Misfit(Reason.UNRECOGNISED)
-        return None
+        return replace(misfit, slight=True) if misfit else None
 
     def _rivalled(self, face: SeenFace, match: PrintMatch, scores: dict[str, float]) -> Misfit | None:
         """For a pack that has no comparer."""

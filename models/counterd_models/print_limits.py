@@ -17,9 +17,10 @@ from counterd_models.trials import GOOD, Fold, SideOf, Tried, altered, draw_note
 
 # Least, usual and most, from cross-validation on real notes. A few pictures cannot justify more.
 LIKENESS = (0.6, 0.72, 0.82)
-ALTERED = (-1.0, -0.5, 1.0)
-OTHER_VALUE = 4.0  # of the comparer's log odds: a customer's note is kept on this
-SHORTFALL = 0.55
+ALTERED = (-1.0, 1.0)  # least and most
+# The comparer's log odds on which a customer's note is kept. A sensor's own pictures leave less room for doubt.
+OTHER_VALUE, OTHER_VALUE_ON_A_SENSOR = 4.0, 1.5
+SHORTFALL, SHORTFALL_ON_A_SENSOR = 0.7, 0.55  # a photo may have a thumb in it
 RIVALRY = 0.1  # above it, even a sensor's own picture gets a closer look
 CAPTURES_WITHIN = 0.08  # of the likeness of the poorest genuine ones: a sensor's own pictures vary little
 FEWEST_GENUINE = 20
@@ -47,27 +48,30 @@ def set_limits(
         progress("Setting limits", done, FOLDS)
     scores = defaultdict(lambda: np.empty((0, 3)), {kind: np.array(found) for kind, found in trials.items()})
     forged = np.concatenate([scores[kind][:, 2] for kind in ("raised", "partly blank")])
-    alterations = Alterations(altered=_between(scores[GOOD][:, 2], forged), other_value=OTHER_VALUE)
+    captured = all(example.scans for look in looks for example in look.members)
+    other_value = OTHER_VALUE_ON_A_SENSOR if captured else OTHER_VALUE
+    shortfall = SHORTFALL_ON_A_SENSOR if captured else SHORTFALL
+    alterations = Alterations(altered=_between(scores[GOOD][:, 2], forged), other_value=other_value)
 
     strangers = np.concatenate([scores["unknown"], scores["untaught value"]])
-    uncaught = strangers[(strangers[:, 1] <= SHORTFALL) & (strangers[:, 2] <= alterations.altered), 0]
+    uncaught = strangers[(strangers[:, 1] <= shortfall) & (strangers[:, 2] <= alterations.altered), 0]
     least, usual, most = LIKENESS
     # Rivals catch most untaught values, so a pack with few values leans on likeness instead.
     likeness = max(uncaught.max(initial=0) + 0.02, usual if len({x.money for x in designs}) < 4 else least)
-    if len(scores[GOOD]) >= FEWEST_GENUINE and all(example.scans for look in looks for example in look.members):
+    if len(scores[GOOD]) >= FEWEST_GENUINE and captured:
         likeness = max(likeness, np.quantile(scores[GOOD][:, 0], 0.01) - CAPTURES_WITHIN)
-    limits = PrintLimits(likeness=float(min(likeness, most)), shortfall=SHORTFALL, rivalry=RIVALRY)
+    limits = PrintLimits(likeness=float(min(likeness, most)), shortfall=shortfall, rivalry=RIVALRY)
     passed = {
-        kind: (found[:, 0] >= limits.likeness) & (found[:, 1] <= SHORTFALL) & (found[:, 2] <= alterations.altered)
+        kind: (found[:, 0] >= limits.likeness) & (found[:, 1] <= shortfall) & (found[:, 2] <= alterations.altered)
         for kind, found in scores.items()
     }
     return limits, alterations, {kind: [int(each.sum()), len(each)] for kind, each in passed.items() if len(each)}
 
 
 def _between(genuine: Array, forged: Array) -> float:
-    least, usual, most = ALTERED
+    least, most = ALTERED
     if len(genuine) < FEWEST_FOR_A_TAIL or not len(forged):
-        return usual
+        return least
     return float(np.clip((np.quantile(genuine, 0.98) + forged.min()) / 2, least, most))
 
 

@@ -84,13 +84,14 @@ def test_each_channel_catches_a_forgery_that_the_others_pass(jury, mint, feeder,
     ],
 )
 def test_the_lower_face_must_be_the_same_designs_other_one(jury, mint, feeder, lower, reason, detail):
-    sheet = mint.note("20", wear=0)
+    sheet, other = mint.note("20", wear=0), mint.note("50", wear=0)
     faces = {
-        "blank": np.full_like(sheet.visible, 220),
-        "same": sheet.visible,
-        "other": mint.note("50", wear=0).planes["green_lower"],
+        "blank": lambda kind: np.full_like(sheet.planes[kind], 220),
+        "same": lambda kind: sheet.planes[kind],
+        "other": lambda kind: other.planes[f"{kind}_lower"],
     }
-    verdict = jury.judge(feeder.scan(replace(sheet, planes=sheet.planes | {"green_lower": faces[lower]})))[1]
+    swapped = {f"{kind}_lower": faces[lower](kind) for kind in ("red", "green", "blue")}
+    verdict = jury.judge(feeder.scan(replace(sheet, planes=sheet.planes | swapped)))[1]
     assert (verdict.reason, verdict.design, verdict.detail) == (reason, None, detail)
 
 

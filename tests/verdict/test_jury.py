@@ -38,7 +38,7 @@ def test_packs_together_are_one_file_and_one_alone_is_itself(xts):
 def test_names_split_at_commas_unless_a_file_has_them(tmp_path):
     (tmp_path / "a,b.pack").touch()
     assert split_names(["USD, EUR", "a,b.pack"], tmp_path) == ["USD", "EUR", "a,b.pack"]
-    assert real_currencies() == ["EUR", "KRW", "USD"]
+    assert real_currencies() == ["EUR", "KRW", "MXN", "USD"]
 
 
 def test_real_notes_count_together_as_they_do_alone(real_notes):
