@@ -16,6 +16,7 @@ from counterd.verdict.heatmaps import explain_heads
 from counterd.verdict.infrared import LAYOUT
 from counterd.verdict.judge import Judge, open_case
 from counterd.verdict.regions import CELL, COLUMNS, ROWS
+from counterd.verdict.tones import has_colour
 
 FIRST_CELL_CENTRE = 4.5  # in pixels: the first cell sees pixels 0 to 9
 
@@ -78,13 +79,14 @@ def average(explanations: Sequence[Explanation]) -> Explanation:
 
 def _departures(judge: Judge, case: Case, face: SeenFace) -> Planes:
     """By kind, on the upright face."""
-    checks, reading, maps = judge.checks, face.named, {}
+    checks, reading, maps = judge.checks, face.named, Planes()
     match = checks.print.templates.match(reading.cells, face.planes["vis"], reading.design, reading.direction)
     if match is None:
         return {}
     if checks.print.closer_look:
         where = checks.print.closer_look.look(face, match).where
-        maps["vis"] = _over_note(np.exp(where.clip(max=2) / 2), CELL / 2 - 0.5)
+        looked_at = ("vis", "red", "blue") if has_colour(face.planes) else ("vis",)
+        maps = dict.fromkeys(looked_at, _over_note(np.exp(where.clip(max=1.4) / 2), CELL / 2 - 0.5))
     else:
         doubt = match.doubt.reshape(ROWS - 1, COLUMNS - 1) / judge.pack.manifest.print_limits.shortfall
         maps["vis"] = _over_note(doubt.clip(min=0), FIRST_CELL_CENTRE + CELL / 2)
