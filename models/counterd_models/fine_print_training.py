@@ -19,6 +19,7 @@ from counterd_drivers.simulator.optics import Optics
 from counterd_drivers.simulator.sensor_build import SensorBuild
 from counterd_drivers.simulator.sheets import Sheet, Truth, sheet_from_file
 from counterd_drivers.simulator.wear import wear_out
+from counterd_models.augment import grey
 from counterd_models.examples import Example, grouped
 from counterd_models.fitting import Progress
 from counterd_models.print_templates import LookOfSide
@@ -32,7 +33,7 @@ SPREADS = 3  # below the mean of genuine notes
 # A good simulated copy reaches 0.65, and notes that were taught together are more alike than later ones will be.
 LIMITS = (0.7, 0.8)
 NOTHING_TO_LOSE = 0.93  # the score of a copy, where a design or its pictures have no fine print
-SAME_PRINT = 0.7
+SAME_LAYOUT = 0.82  # correlation
 STORED_SCALE = 60
 
 
@@ -53,14 +54,14 @@ def learn_fine_print(looks: Sequence[LookOfSide], arrays: dict[str, Array], prog
     for done, numbers in enumerate(sides.values(), 1):
         first = len(learnt)
         for number in sorted(numbers, key=lambda number: -len(looks[number].members)):
-            sharp = [example for example in looks[number].members if example.dpi >= LEAST_DPI]
-            sharp = [sharp[index] for index in rng.permutation(len(sharp))[:MOST_PICTURES]]
-            sheets = [_sheet_of(example) for example in sharp]
-            # A few odd pictures make a look of their own, which must not let a copy past the check.
-            of_look[number] = next((n for n in range(first, len(learnt)) if _has(learnt[n], sheets, feeder)), None)
-            if of_look[number] is None and (own := _learn(sharp, sheets, feeder, rng)):
+            members = looks[number].members
+            sharp = [example for example in members if example.dpi >= LEAST_DPI]
+            if own := _learn([sharp[index] for index in rng.permutation(len(sharp))[:MOST_PICTURES]], feeder, rng):
                 of_look[number] = len(learnt)
                 learnt.append(own)
+            else:  # a few odd pictures make a look of their own, which must not let a copy past the check
+                alike = (n for n in range(first, len(learnt)) if _shows(learnt[n].reference, members[0]))
+                of_look[number] = next(alike, None)
         progress("Learning the fine print", done, len(sides))
     if not learnt:
         return None
@@ -96,10 +97,10 @@ def _scanned(sheet: Sheet, feeder: Feeder) -> Array:
     return scan.sharp_picture("upper") if scan else sheet.visible
 
 
-def _has(learnt: _Learnt, sheets: Sequence[Sheet], feeder: Feeder) -> bool:
-    reference = learnt.reference
-    scores = [reference.score(reference.correlations(_scanned(sheet, feeder))) for sheet in sheets[:FEWEST_NOTES]]
-    return bool(scores) and max(scores) >= SAME_PRINT
+def _shows(reference: Reference, example: Example) -> bool:
+    """The same design, however blurred the picture is."""
+    laid = fine_print.laid_over(fine_print.layout_of(grey(example.source)), reference.layout)
+    return bool(np.corrcoef(laid.ravel(), reference.layout.ravel())[0, 1] >= SAME_LAYOUT)
 
 
 def copied(visible: Array, pixel_mm: float, rng: Generator) -> Array:
@@ -108,10 +109,11 @@ def copied(visible: Array, pixel_mm: float, rng: Generator) -> Array:
     return cv2.add(blurred, grain * (COPY_GRAIN / grain.std()), dtype=cv2.CV_8U)
 
 
-def _learn(examples: Sequence[Example], sheets: Sequence[Sheet], feeder: Feeder, rng: Generator) -> _Learnt | None:
+def _learn(examples: Sequence[Example], feeder: Feeder, rng: Generator) -> _Learnt | None:
     groups = np.array([example.label.group for example in examples])
     if len(set(groups)) < FEWEST_NOTES:
         return None
+    sheets = [_sheet_of(example) for example in examples]
     pictures = [_scanned(sheet, feeder) for sheet in sheets]
     forged = [replace(x, planes={"vis": copied(x.visible, x.pixel_mm, rng)}) for x in sheets[:COPIES]]
     copies = [_scanned(sheet, feeder) for sheet in forged]
