@@ -15,7 +15,7 @@ from counterd.verdict.tones import broad_tones, off_tone
 
 LEAST_LIKENESS = 0.55  # below it, too little is of this design to say what the rest is
 CALM_SHORTFALL = 0.3
-ALL_OVER = 0.8
+DYE_DARKENS_BY = 0.2
 SURELY_DYED = 1.5  # in log odds
 
 
@@ -53,10 +53,9 @@ class CloserLook:
         region = region_of((WIDTH - right, HEIGHT - bottom, WIDTH - left, HEIGHT - top) if face.is_turned else box)
         if found.other_value > max(self._limits.other_value, found.dye) and found.rival:
             return Misfit(Reason.COMPOSED, f"a {money} with parts like a {found.rival.money}, at the {region}")
-        # Print of the wrong colour all over is a counterfeit's, which a pack that knows its sensor's colours will say.
-        misprinted = (
-            "colour" in self._manifest.features and "green" in face.planes and (found.where > 0).mean() > ALL_OVER
-        )
+        # A wrong colour that darkens nothing is a counterfeit's, as a pack that knows its sensor's colours will say.
+        knows_colours = "colour" in self._manifest.features and "green" in face.planes
+        misprinted = knows_colours and found.comparison.shading < DYE_DARKENS_BY
         if found.dye > SURELY_DYED and not misprinted:
             return Misfit(Reason.INKED, f"a {money}, dyed at the {region}")
         if not match.likeness >= self._manifest.print_limits.likeness:

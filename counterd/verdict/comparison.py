@@ -31,6 +31,11 @@ class Comparison:
     rivals: list[Design]
     rival_at: Array  # for each place, the one of `rivals` that fits best around it
 
+    @property
+    def shading(self) -> float:
+        """How much darker its darkest area is than its lightest, beyond what the design explains, as a logarithm."""
+        return float(np.ptp(cv2.blur(self.maps[6], (5, 5)))) / 2
+
 
 def excused(comparison: Comparison, holes: Array) -> Comparison:
     """With what is usual for the rest of the note in place of its holes."""

@@ -60,8 +60,8 @@ class Locator:
         small = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) if scale < 1 else photo
         grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
         guesses = quadrangles(small) if box is None else in_box(small, box * scale)
-        # A photo that was stretched to another shape can make either side the longer.
-        tried = [self._tried(grey, np.roll(x, turn, axis=0)) for x in guesses for turn in (0, 1)]
+        # A stretched photo can make either side the longer. A note on end is turned anticlockwise, as everywhere.
+        tried = [self._tried(grey, np.roll(x, turn, axis=0)) for x in guesses for turn in (0, -1)]
         for kept in ROUNDS:
             best = sorted(tried, key=lambda each: -each.likeness)[:kept]
             tried = [self._tried(grey, self._fitted(each)) for each in best]

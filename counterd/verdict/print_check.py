@@ -93,7 +93,8 @@ class PrintCheck:
         scores = {"value": reading.design_probability, "direction": reading.direction_probability}
         misfit = self._against_templates(face, scores)
         if misfit and self._manifest.allows_holes:
-            if self._fits_around_holes(face, around := dict(scores)):
+            # Print under a dark dye is as black as a hole.
+            if misfit.reason is not Reason.INKED and self._fits_around_holes(face, around := dict(scores)):
                 misfit, scores = None, around
             elif misfit.reason in (Reason.COMPOSED, Reason.INKED) and much_is_gone(face.planes["vis"]):
                 misfit = Misfit(Reason.DEFACED, "too much of it is missing")

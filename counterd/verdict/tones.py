@@ -13,7 +13,7 @@ TONES = 4  # lightness, redness, blueness, and the boldness of the print
 TONES_SHAPE = (2, TONES, *GRID)  # their mean over genuine notes, and their spread
 BLACK_LEVEL = 10  # keeps the noise in dark print from passing for colour
 BROAD = (10, 5)
-UNEVEN_BY, DARKER_BY = 0.22, 0.35
+UNEVEN_BY, DARKER_BY = 0.18, 0.35
 
 
 def has_colour(view: Planes) -> bool:

@@ -1,6 +1,5 @@
 """A small version of benchmarks/altered.py, and what becomes of an altered note."""
 
-import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -9,6 +8,7 @@ from benchmarks import altered
 from counterd.audit.reader import Filter, read_log
 from counterd.audit.rejudging import rejudge
 from counterd.config import read_config
+from counterd.imaging.pictures import read_picture
 from counterd.verdict.labels import read_labels
 from counterd.verdict.pack import shipped_names
 from counterd.verdict.reasons import Reason
@@ -48,15 +48,15 @@ def test_a_mirror_image_or_a_stamp_is_no_reason_to_keep_a_note(pack, labels, rng
     assert stamped["counted"] >= 20
 
 
-def test_a_dyed_note_is_named_shown_and_judged_the_same_from_its_evidence(mint, tmp_path):
-    picture = cv2.cvtColor(mint.note("20", wear=0.1).visible, cv2.COLOR_GRAY2RGB)
+def test_a_dyed_note_is_named_shown_and_judged_the_same_from_its_evidence(labels, tmp_path):
+    picture = read_picture(next(x.path for x in labels if x.money == "20 MXN" and not x.turned)).copy()
     third = picture.shape[1] // 3
     picture[:, :third] = picture[:, :third] * np.array([0.4, 0.1, 0.5])
     Image.fromarray(picture[::-1, ::-1]).save(tmp_path / "dyed.png")
-    done = counterd("count", tmp_path / "dyed.png", "--pack", "XTS", "--state", tmp_path / "state", "--json")
+    done = counterd("count", tmp_path / "dyed.png", "--pack", "MXN", "--state", tmp_path / "state", "--json")
     note, total = json_lines(done.stdout)
     assert (note["reason"], total["counted"]) == ("inked", 0)
-    assert note["detail"].startswith("a 20 XTS, dyed at the ")
+    assert note["detail"].startswith("a 20 MXN, dyed at the ")
     assert note["detail"].endswith("left")
     with read_log(tmp_path / "state") as log:
         (record,) = log.page(Filter(unreviewed=True))
@@ -69,3 +69,12 @@ def test_a_dyed_note_is_named_shown_and_judged_the_same_from_its_evidence(mint, 
 
 def test_a_dyed_note_goes_to_the_suspects():
     assert read_config(None, "sorter").transport.pocket_for(Reason.INKED) == "suspects"
+
+
+def test_print_under_a_dark_dye_is_not_excused_as_holes(judge, mint, feeder):
+    for value in ("5", "20", "50", "100"):
+        for share in (0.25, 0.5, 0.75):
+            sheet = mint.note(value, wear=0.3)
+            columns = round(share * sheet.visible.shape[1])
+            sheet.planes["vis"][:, :columns] = sheet.planes["vis"][:, :columns] * 0.33
+            assert judge.judge(feeder.scan(sheet)).reason is not None, (value, share)
