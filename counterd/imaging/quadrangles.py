@@ -46,7 +46,7 @@ def in_box(picture: Array, box: Array) -> list[Array]:
             guesses += [_clockwise(middle + corners * scale) for scale in (scales, scales.min(), 0.92 * scales)]
     (left, top), (right, bottom) = (middle + np.outer((-0.6, 0.6), size)).clip(0).astype(int)
     return guesses + [
-        guess + np.float32((left, top)) for guess in quadrangles(picture[top : bottom + 1, left : right + 1])
+        guess + np.array((left, top), np.float32) for guess in quadrangles(picture[top : bottom + 1, left : right + 1])
     ]
 
 

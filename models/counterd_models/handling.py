@@ -134,7 +134,7 @@ def photographed(picture: Array, rng: Generator) -> Array:
     mixing = saturation * np.eye(3) + (1 - saturation) * LUMA + rng.normal(0, 0.03, (3, 3))
     cast = rng.permutation((1, 0.75, 0.45)) if style < 0.2 else np.exp(rng.normal(0, 0.08, 3))
     picture = cv2.transform(picture, mixing * (cast / cast.max())[:, None])
-    light = noise(rng, (2, 3))[..., None] * 0.1 + rng.normal(0, rng.choice((0.02, 0.02, 0.05)), (2, 3, 3))
+    light: Array = noise(rng, (2, 3))[..., None] * 0.1 + rng.normal(0, rng.choice((0.02, 0.02, 0.05)), (2, 3, 3))
     light = cv2.resize(light, TO_THE_RIM.shape[::-1])
     if rng.random() < 0.2:  # a lens that darkens the rim, or paper that has browned there
         light -= TO_THE_RIM[..., None] * rng.uniform(0.05, 0.3) * rng.uniform((0.5, 0.9, 1), (1, 1, 2))
