@@ -40,7 +40,7 @@ def test_what_must_not_be_given_back_goes_to_the_suspects(routes):
     if routes is not None:
         transport = Transport.model_validate(transport.model_dump() | {"routes": routes})
     kept = {reason.value for reason in Reason if transport.pocket_for(reason) == "suspects"}
-    assert kept == {"suspect", "counterfeit", "composed", "watched", "duplicate", "unauthenticated"}
+    assert kept == {"suspect", "counterfeit", "composed", "inked", "watched", "duplicate", "unauthenticated"}
 
 
 @pytest.mark.parametrize("reason", [Reason.COMPOSED, Reason.WATCHED])

@@ -35,7 +35,7 @@ def manifest(**changes):
 @pytest.mark.parametrize(
     ("member", "content", "message"),
     [
-        ("manifest.json", manifest(version=4), "upgrade counterd"),
+        ("manifest.json", manifest(version=5), "upgrade counterd"),
         ("manifest.json", manifest(looks=[{"design": 99, "face": "front"}]), "no design"),
         ("manifest.json", "[]", "damaged"),
         ("manifest.json", "[" * 100_000, "damaged"),
