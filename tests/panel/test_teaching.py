@@ -51,7 +51,9 @@ def test_a_new_owners_way_from_an_empty_state(page, tmp_path, judge):
         page.get_by_label("Pack name").fill("shop")
 
         rig.do("pile 60 5 50", "bundle 200 back 2")
-        press(page, "Feed the pile")
+        # As an owner would, until the page shows that the press was taken.
+        feed, said = page.get_by_role("button", name="Feed the pile"), page.locator("#captured")
+        wait_for(lambda: said.inner_text() or feed.click(), what="the capture to begin", every_s=3)
         expect(page.locator("#groups .unnamed")).to_have_count(5)
         expect(page.get_by_role("button", name="Teach this pack")).to_be_disabled()
         accessible(page)
