@@ -58,7 +58,7 @@ def extend(base: Pack, labels: Sequence[Label], lesson: Lesson, progress: Progre
         name: np.concatenate([base.arrays[name], arrays[name]]) for name in arrays if name in base.arrays
     }
     manifest = old.model_copy(update=changes)
-    return Taught(pack_up(manifest, base.graphs, joined), None, found.wrong_labels, untrained_faces(manifest), {})
+    return Taught(pack_up(manifest, base.graphs, joined), found.wrong_labels, untrained_faces(manifest), {})
 
 
 def _require_a_fit(base: Pack, found: Study) -> None:

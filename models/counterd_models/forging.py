@@ -1,4 +1,4 @@
-"""Altered notes, made from pictures, for training, for setting limits and for measuring.
+"""Altered notes, made from pictures, for training and for setting limits.
 
 A region is a float32 mask of the picture, from 0 to 1.
 """
@@ -10,15 +10,6 @@ from numpy.random import Generator
 from counterd.arrays import Array
 
 CORNER_PAIRS = ((0, 1), (2, 3), (0, 2), (1, 3), (0, 3), (1, 2))
-
-
-def halves(first: Array, second: Array, rng: Generator) -> Array:
-    return pasted(first, second, half(first.shape, rng))
-
-
-def raised(low: Array, high: Array, rng: Generator, count: int = 4) -> Array:
-    """The corners of one note pasted over another's."""
-    return pasted(low, high, corners(low.shape, count, rng))
 
 
 def pasted(picture: Array, donor: Array, region: Array) -> Array:
@@ -46,11 +37,6 @@ def paper_colour(picture: Array) -> Array:
     return pixels[np.argsort(pixels.sum(axis=1))[-len(pixels) // 4 :]].mean(axis=0)
 
 
-def half(shape: tuple[int, ...], rng: Generator) -> Array:
-    """Left or right, or one time in five top or bottom, cut near the middle."""
-    return band(shape, rng.uniform(0.45, 0.55), rng, at_end=True)
-
-
 def band(shape: tuple[int, ...], share: float, rng: Generator, *, at_end: bool) -> Array:
     region = np.zeros(shape[:2], np.float32)
     lines = region if rng.random() < 0.2 else region.T
@@ -59,7 +45,7 @@ def band(shape: tuple[int, ...], share: float, rng: Generator, *, at_end: bool) 
     return region
 
 
-def corners(shape: tuple[int, ...], count: int, rng: Generator, size: float = 1) -> Array:
+def corners(shape: tuple[int, ...], count: int, rng: Generator, size: float) -> Array:
     region = np.zeros(shape[:2], np.float32)
     rows, columns = (
         round(size * shape[n] * rng.uniform(*shares)) for n, shares in enumerate(((0.28, 0.36), (0.16, 0.22)))

@@ -47,7 +47,6 @@ class Lesson:
 @dataclass(frozen=True)
 class Taught:
     content: bytes
-    model: JointNetwork | None  # of a pack that was taught anew
     wrong_labels: dict[Label, str]  # left out of the pack
     untrained: list[str]
     trials: dict[str, list[int]]
@@ -88,7 +87,7 @@ def teach(labels: Sequence[Label], lesson: Lesson, progress: Progress) -> Taught
     if has_infrared:
         captures_of = grouped([example for example in genuine if example.scans], side_of)
         manifest = _with_infrared(manifest, captures_of, onnx, arrays)
-    return Taught(pack_up(manifest, graphs, arrays), model, found.wrong_labels, untrained_faces(manifest), trials)
+    return Taught(pack_up(manifest, graphs, arrays), found.wrong_labels, untrained_faces(manifest), trials)
 
 
 def untrained_faces(manifest: Manifest) -> list[str]:
