@@ -3,9 +3,11 @@
 import shutil
 import socket
 
+import httpx
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import Browser, Playwright, expect
 
+from counterd.rig.processes import wait_for
 from tests.support.rig import Rig
 
 PASSWORD = "a long password"
@@ -34,8 +36,18 @@ def machine(folder, **settings):
     return Rig(folder, rate=600, panel=panel, **settings)
 
 
+def answers(url):
+    try:
+        return httpx.get(url, trust_env=False).is_success
+    except httpx.TransportError:
+        return False
+
+
 def log_in(page, rig, name):
-    page.goto(f"http://127.0.0.1:{rig.settings['panel']['port']}/")
+    url = f"http://127.0.0.1:{rig.settings['panel']['port']}/"
+    # After a kill, the old panel may hold the port for a moment, and the new one then comes up later than the daemon.
+    wait_for(lambda: answers(url), what="the panel")
+    page.goto(url)
     page.get_by_label("Name", exact=True).fill(name)
     accessible(page)
     page.get_by_label("Password").fill(PASSWORD)
