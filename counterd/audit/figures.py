@@ -3,8 +3,9 @@
 from typing import Any
 
 from counterd.audit.reader import Filter, Reader
-from counterd.audit.summaries import Share, calendar_day, summarise_batch, summarise_day
+from counterd.audit.summaries import calendar_day, summarise_batch, summarise_day
 from counterd.errors import InputError
+from counterd.ledger.day import Share
 from counterd.ledger.deposit import Deposit
 from counterd.money import as_text
 

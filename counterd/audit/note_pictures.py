@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from counterd.audit.evidence import to_planes
-from counterd.audit.reader import Reader
+from counterd.audit.log_view import LogView
 from counterd.ledger.records import Entry, Note
 from counterd.verdict.drawing import to_png
 from counterd.verdict.fitness.limits import describe
@@ -14,7 +14,7 @@ PIXELS_A_MM, BORDER = 6, 28
 UNFIT, WITHIN_LIMIT = (200, 20, 20), (20, 90, 190)
 
 
-def defects_png(log: Reader, note: Entry[Note]) -> bytes | None:
+def defects_png(log: LogView, note: Entry[Note]) -> bytes | None:
     """Each defect outlined with its size: red if it makes the note unfit."""
     stored = to_planes(log.evidence(note, "surface") or b"", 1)
     if stored is None:

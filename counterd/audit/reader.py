@@ -3,33 +3,31 @@
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from pydantic import ValidationError
 
 from counterd.audit import recovery, schema
+from counterd.audit.log_view import ROUTINE, DamagedError, LogView, of_kind
 from counterd.errors import InputError, first_problem
-from counterd.ledger.deposit import Deposit
 from counterd.ledger.ledger import Ledger
-from counterd.ledger.records import Entry, LogCreated, Note, Record, Review, SerialCorrected, digest, read_entry
+from counterd.ledger.records import Entry, LogCreated, Note, Record, SerialCorrected, read_entry
 from counterd.verdict.reasons import TO_REVIEW
 from counterd.verdict.serials.layout import UNSURE, tidy
 
 PAGE = 1000
-_ROUTINE = "('note', 'books', 'credits_offered', 'credits_delivered')"
 _CORRECTION = "kind != 'note' AND kind = 'serial_corrected'"  # spelt so that the index of kinds applies
 # A deposit goes by its latest reference alone.
 _NAMED = (
     "SELECT batch FROM records AS named WHERE deposit = ? AND NOT EXISTS (SELECT 1 FROM records AS later"
     " WHERE later.batch = named.batch AND later.seq > named.seq AND +later.kind = 'deposit')"
 )
-Kind = TypeVar("Kind", bound=Record)
 Term = tuple[str, list[Any]]  # SQL, and the values for its placeholders
 
 
@@ -124,20 +122,16 @@ def read_log(state: Path) -> Iterator["Reader"]:
             yield Reader(database)
         finally:
             database.close()
-    except sqlite3.Error as error:
+    except (sqlite3.Error, DamagedError) as error:
         raise InputError(f"{state}: the log cannot be read ({error}); run counterd audit verify") from None
 
 
-def _as(kind: type[Kind], entries: list[Entry[Record]]) -> list[Entry[Kind]]:
-    return [cast(Entry[Kind], entry) for entry in entries if isinstance(entry.record, kind)]
-
-
-class Reader:
-    """One look at a log. What it has learnt of a batch it keeps, so take a new one to see later voids."""
+class Reader(LogView):
+    """The log in a machine's own database, or in a backup of it."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
+        super().__init__()
         self.database = database
-        self.outline = lru_cache(256)(self._outline)
 
     @cached_property
     def identity(self) -> LogCreated:
@@ -152,23 +146,10 @@ class Reader:
         except ValueError as error:
             raise sqlite3.DatabaseError(_cause(error)) from None
 
-    def _outline(self, batch: int) -> Deposit:
-        """A deposit folded without its notes: quick, and right in all but its tallies."""
-        deposit = Deposit(batch)
-        if batch:
-            for entry in self._entries(f"batch = ? AND +kind NOT IN {_ROUTINE} ORDER BY seq", [batch]):
-                deposit.apply(entry)
-        return deposit
-
-    def voided_by(self, entry: Entry[Record]) -> int | None:
-        if isinstance(entry.record, Review):  # of a note that may belong to no batch
-            return self._value("SELECT seq FROM records WHERE about = ?", entry.seq)
-        return self.outline(entry.record.batch).voided_by(entry)
-
-    def shown(self, entry: Entry[Record]) -> dict[str, Any]:
-        """A record as JSON. One that has since been voided says by which."""
-        voided_by = self.voided_by(entry)
-        return entry.flat() | {"voided_by": voided_by} if voided_by else entry.flat()
+    def of_batch(self, batch: int, *, routine: bool = True) -> Iterable[Entry[Record]]:
+        if routine:
+            return self.entries(Filter(batch=batch))
+        return self._entries(f"batch = ? AND +kind NOT IN {ROUTINE} ORDER BY seq", [batch])
 
     def batches(self, wanted: Filter) -> list[int]:
         """Those opened within the filter's times that have a record such as it asks for."""
@@ -217,32 +198,24 @@ class Reader:
         where, values, *span = self._search(wanted)
         return self._value(f"SELECT count(*) FROM records WHERE {where}", *values, *span)
 
-    def reviews(self, seq: int) -> list[Entry[Review]]:
-        """Those that have not been voided."""
-        found = _as(Review, self._entries("about = ? ORDER BY seq", [seq]))
-        return [review for review in found if self.voided_by(review) is None]
+    def about(self, seq: int) -> list[Entry[Record]]:
+        return self._entries("about = ? ORDER BY seq", [seq])
 
     def corrections(self, note: Entry[Note]) -> list[Entry[SerialCorrected]]:
         if not note.record.serial:
             return []
         where = f"{_CORRECTION} AND seq > ? AND json_extract(body, '$.note') = ? ORDER BY seq"
-        return _as(SerialCorrected, self._entries(where, [note.seq, note.seq]))
+        return of_kind(SerialCorrected, self._entries(where, [note.seq, note.seq]))
 
     def with_serials(self, batch: int, *, unsure: bool) -> list[Entry[Note]]:
         """The latest page of a batch's notes that have a serial, or one with a ? as it was read."""
         where = "batch = ? AND +kind = 'note' AND instr(serial, ?) ORDER BY seq DESC LIMIT ?"
-        return _as(Note, self._entries(where, [batch, UNSURE if unsure else "", PAGE]))
+        return of_kind(Note, self._entries(where, [batch, UNSURE if unsure else "", PAGE]))
 
     def rejects_in(self, pocket: str, since: int, limit: int) -> list[Entry[Note]]:
         """The rejected notes that landed there after that record, the newest first."""
         where = "seq > ? AND +reason IS NOT NULL AND +batch > 0 AND json_extract(body, '$.pocket') = ?"
-        return _as(Note, self._entries(f"{where} ORDER BY seq DESC LIMIT ?", [since, pocket, limit]))
-
-    def note(self, seq: int) -> Entry[Note]:
-        entry = self.entry(seq)
-        if entry is None or not isinstance(entry.record, Note):
-            raise InputError(f"record {seq} is not a note")
-        return cast(Entry[Note], entry)
+        return of_kind(Note, self._entries(f"{where} ORDER BY seq DESC LIMIT ?", [since, pocket, limit]))
 
     def rejects(self, wanted: Filter, period_length: int) -> list[tuple[str, str, int]]:
         """Counts by reason and local period, which is the start of the time: 10 characters a day, 13 an hour."""
@@ -250,18 +223,11 @@ class Reader:
         query = f"SELECT substr(time, 1, ?), reason, count(*) FROM records WHERE {where} GROUP BY 1, 2"
         return self.database.execute(query, [period_length, *values, *span]).fetchall()
 
-    def evidence(self, note: Entry[Note], name: str) -> bytes | None:
-        """None once it has expired. Never a picture other than the one that the record names."""
-        content = self._value("SELECT content FROM evidence WHERE seq = ? AND name = ?", note.seq, name)
-        if content is not None and digest(bytes(content)) != note.record.evidence.get(name):
-            raise sqlite3.DatabaseError(f"the picture of record {note.seq} is not the one that it names")
-        return content
+    def _stored_evidence(self, seq: int, name: str) -> bytes | None:
+        return self._value("SELECT content FROM evidence WHERE seq = ? AND name = ?", seq, name)
 
-    def file(self, sha256: str) -> bytes:
-        content = self._value("SELECT content FROM files WHERE sha256 = ?", sha256)
-        if content is None or digest(bytes(content)) != sha256:
-            raise sqlite3.DatabaseError(f"the file {sha256[:12]} is missing or changed")
-        return content
+    def _stored_file(self, sha256: str) -> bytes | None:
+        return self._value("SELECT content FROM files WHERE sha256 = ?", sha256)
 
     def _search(self, wanted: Filter) -> tuple[str, list[Any], int, int]:
         """A condition and its values, less the last two: the first and last record to look at."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from counterd.arrays import Array
 from counterd.audit.evidence import named_planes
-from counterd.audit.reader import Reader
+from counterd.audit.log_view import LogView
 from counterd.errors import InputError
 from counterd.imaging.channels import PathFace, Planes, view_of
 from counterd.imaging.lines import MM_PER_INCH
@@ -56,18 +56,18 @@ class _FullSize:
         return max(self.sharp_picture(face).shape[1] * MM_PER_INCH / self.length_mm, LEAST_DPI)
 
 
-def rejected_note(log: Reader, seq: int) -> Entry[Note]:
+def rejected_note(log: LogView, seq: int) -> Entry[Note]:
     entry = log.entry(seq)
     if entry is None or not isinstance(entry.record, Note) or not entry.record.rejected:
         raise InputError(f"record {seq} is not a rejected note")
     return log.note(seq)
 
 
-def stored_planes(log: Reader, note: Entry[Note], name: str = "planes") -> Planes | None:
+def stored_planes(log: LogView, note: Entry[Note], name: str = "planes") -> Planes | None:
     return named_planes(note.record, name, lambda picture: log.evidence(note, picture))
 
 
-def rejudge(log: Reader, note: Entry[Note]) -> Rejudged | None:
+def rejudge(log: LogView, note: Entry[Note]) -> Rejudged | None:
     """None if the note has no pictures, or they have expired."""
     planes, pack = stored_planes(log, note), note.record.pack
     if planes is None or pack is None:

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
+from counterd.audit.log_view import LogView
 from counterd.audit.reader import Filter, Reader
 from counterd.errors import InputError
 from counterd.ledger import records
+from counterd.ledger.day import IN_A_SHARE, Share
 from counterd.ledger.deposit import Deposit
 from counterd.ledger.records import Entry, Record
 from counterd.ledger.tally import Tally
@@ -46,24 +48,15 @@ class Listing:
             self.unlisted += 1
 
 
-def summarise_batch(log: Reader, batch: int) -> tuple[Deposit, Listing]:
+def summarise_batch(log: LogView, batch: int) -> tuple[Deposit, Listing]:
     deposit, listing = Deposit(batch), Listing()
     if 0 < batch < 2**63:
-        for entry in log.entries(Filter(batch=batch)):
+        for entry in log.of_batch(batch):
             deposit.apply(entry)
             listing.add(entry)
     if deposit.opened is None:
         raise InputError(f"the log has no batch {batch}")
     return deposit, listing
-
-
-@dataclass
-class Share:
-    """What one day added to a batch, or took from it."""
-
-    first: str
-    tally: Tally = field(default_factory=Tally)
-    operators: set[str] = field(default_factory=set)
 
 
 def calendar_day(typed: str) -> str:
@@ -80,11 +73,9 @@ def summarise_day(log: Reader, day: str) -> dict[str, Any]:
             continue
         tally.apply(record)
         listing.add(entry)
-        if isinstance(record, records.BatchOpened | records.BatchClosed | Tally.CHANGED_BY):
+        if isinstance(record, IN_A_SHARE):
             share = shares.get(record.batch) or shares.setdefault(record.batch, Share(entry.time))
-            share.tally.apply(record)
-            if record.operator:
-                share.operators.add(record.operator)
+            share.apply(entry)
     ledger = log.ledger()
     unfinished = [*ledger.earlier_waiting.values(), ledger.deposit]
     return {

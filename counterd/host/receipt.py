@@ -1,13 +1,13 @@
 """A batch's receipt, for an ESC/POS printer."""
 
-from counterd.audit.reader import Reader
+from counterd.audit.log_view import LogView
 from counterd.audit.reports import local_time
 from counterd.audit.summaries import summarise_batch
 from counterd.host.slip import Slip
 from counterd.money import totals_text
 
 
-def receipt(log: Reader, batch: int, columns: int = 42) -> bytes:
+def receipt(log: LogView, batch: int, columns: int = 42) -> bytes:
     deposit, listing = summarise_batch(log, batch)
     slip, tally = Slip(f"Batch {batch}", columns), deposit.tally
     row = slip.row

@@ -16,7 +16,7 @@ from counterd.ledger.marks import Cause
 from counterd.money import amount_text
 
 Amount = Annotated[Decimal, PlainSerializer(amount_text, when_used="json")]
-Port = Literal["panel", "control", "ssp", "command_line", "machine"]
+Port = Literal["panel", "control", "ssp", "command_line", "machine", "office"]
 Mode = Literal["mixed", "pieces", "single", "value", "face", "orientation", "series", "fitness"]
 Pieces = Literal["pieces"]  # in place of a denomination, for what was counted without being valued
 KINDS: dict[str, type["Record"]] = {}
@@ -219,6 +219,26 @@ class BatchClosed(Record, kind="batch_closed"):
     unsettled: dict[str, Amount]
 
 
+class Expecting(Record, kind="expecting"):
+    """The amounts expected of deposits that are still to come, by reference. It replaces any earlier list."""
+
+    deposits: dict[str, dict[str, Amount]]
+
+
+class DayClosed(Record, kind="day_closed"):
+    """A day's figures as they stood when a person closed it."""
+
+    day: str
+    deposits: int
+    counted: int
+    totals: dict[str, Amount]
+    expected: dict[str, Amount]
+    over: dict[str, Amount]
+    short: dict[str, Amount]
+    unfinished: list[int]  # batches that were open or unsettled
+    comment: str = ""
+
+
 class SerialCorrected(Record, kind="serial_corrected"):
     note: int
     serial: str
@@ -362,6 +382,14 @@ class SensorAdmitted(Record, kind="sensor"):
 class WatchListLoaded(Record, kind="watch_list"):
     entries: int
     files: dict[str, str] = {}
+
+
+class OrderAnswered(Record, kind="order"):
+    """What the machine did about something that its office sent. If it was carried out, the record of that follows."""
+
+    number: int
+    what: Literal["pack", "watch_list", "review"]
+    declined: str | None = None  # why
 
 
 class Calibrated(Record, kind="calibrated"):

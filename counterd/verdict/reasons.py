@@ -44,6 +44,8 @@ class Reason(StrEnum):
     OVER_BATCH = "over_batch", "It would have gone past the batch stop. Feed it again."
     INHIBITED = "inhibited", "The host does not take this value."
     CAPTURED = "captured", "Photographed for teaching, and not counted."
+    CARD = "card", "A header card. Keep it with the rejected notes that lie on it."
+    UNREADABLE_CARD = "unreadable_card", "It seems to be a header card, but its barcode could not be read."
     VETOED = "vetoed", "A detector in the transport refused it. Examine it before you feed it again or give it back."
     COVERING = "covering", "It landed on a note that had to come off. Feed it again."
     JAM = "jam", "It did not reach a pocket. Take it out of the path and feed it again."

@@ -28,6 +28,7 @@ class Verdict:
     serial: Serial | None = None
     watched: str | None = None  # the watch list's entry that the serial matches
     fitness: Fitness | None = None
+    card: str | None = None  # the reference that a header card bears
 
     @property
     def seen_as(self) -> tuple[Design, str] | None:
