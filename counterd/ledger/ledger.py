@@ -10,11 +10,12 @@ from counterd.ledger import records
 from counterd.ledger.credits import Credits
 from counterd.ledger.denomination import Denomination
 from counterd.ledger.deposit import Deposit
+from counterd.ledger.expectations import Expectations
 from counterd.ledger.pockets import Load, Uncounted, of_unknown_thickness
 from counterd.ledger.records import Amount, Entry, Mode, Port, Record
 from counterd.ledger.tally import Tally
 
-SNAPSHOT_VERSION = 2  # raise it with any change to what the ledger holds, or to how it is folded
+SNAPSHOT_VERSION = 3  # raise it with any change to what the ledger holds, or to how it is folded
 REQUESTS_KEPT: dict[Port, int] = {"control": 64, "panel": 500}
 
 
@@ -54,6 +55,7 @@ class Ledger:
     next_batch: int = 1
     earlier_waiting: dict[int, Deposit] = field(default_factory=dict)
     credits: Credits = field(default_factory=Credits)
+    expecting: Expectations = field(default_factory=Expectations)
     loads: dict[str, Load] = field(default_factory=dict)
     leftover: bool = False  # the hopper has not been empty since the feed last ran
     strays: Literal["in_hopper", "in_hand"] | None = None  # notes of earlier work that the next feed may count
@@ -96,6 +98,7 @@ class Ledger:
         if record.request:
             self._remember(record.through or "control", record.request)
         self.credits.apply(record)
+        self.expecting.apply(record)
         match record:
             case records.Note():
                 self._land(entry.seq, record)

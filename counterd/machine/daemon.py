@@ -32,7 +32,7 @@ from counterd.verdict.verdict import Verdict
 log = structlog.get_logger()
 TICK_S = 0.25
 DISK_PATIENCE_S = 60
-ROUTINE = (records.Note, records.Snapshot, records.CreditsOffered, records.CreditsDelivered)
+NOT_ECHOED = (records.Note, records.Snapshot, records.Expecting, records.CreditsOffered, records.CreditsDelivered)
 
 
 def _discards(devices: Sequence[Device]) -> dict[str, int]:
@@ -235,7 +235,7 @@ class Daemon:
         self._clerk.written(entries)
         for entry in entries:
             self._vitals.add(entry.record)
-            if not isinstance(record := entry.record, ROUTINE):
+            if not isinstance(record := entry.record, NOT_ECHOED):
                 say = log.warning if isinstance(record, records.Fault) else log.info
                 say(record.kind, seq=entry.seq, **record.stored())
             for listener in self.on_entry:

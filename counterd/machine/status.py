@@ -13,6 +13,7 @@ from counterd.machine.situation import Situation
 from counterd.money import Amounts, amount_text, as_text
 
 MOST_LISTED = 20
+FIRST_EXPECTED = 5
 Json = dict[str, Any]
 
 
@@ -37,6 +38,13 @@ def status(now: Situation, shown: Ledger) -> Json:
         **_deposit(deposit),
         "unsettled": _unsettled(shown.waiting),
         "waiting": [_waiting(each, now) for each in shown.waiting[-MOST_LISTED:]],
+        "expecting": {
+            "deposits": len(shown.expecting.lines),
+            "next": [
+                {"reference": reference, "expected": as_text(amounts)}
+                for reference, amounts in shown.expecting.first(FIRST_EXPECTED)
+            ],
+        },
         "hopper": now.hopper_loaded,
         "pockets": [
             {

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from counterd.ledger import records
 from counterd.ledger.deposit import Deposit
+from counterd.ledger.expectations import reference_key
 from counterd.machine.advice import counted_as
 from counterd.machine.commands.base import (
     AmountOrBlank,
@@ -54,7 +55,7 @@ class Open(Command):
                 self.answer("Correct its name", rename=True),
                 self.answer("Close it and begin another", close=True),
             )
-        expected = self._expected(now, deposit.expected)
+        expected = self._expected(now, _expected_of(reference, deposit, now))
         if (reference, expected) != (deposit.reference, deposit.expected):
             written.append(records.Described(reference=reference, expected=expected))
         return Decision(written, feed="stop" if self.close else None)
@@ -66,6 +67,15 @@ class Open(Command):
         expected = {currency: amount for currency, amount in before.items() if currency not in named}
         expected |= {currency: amount_of(amount, currency) for currency, amount in named.items() if amount}
         return dict(sorted(expected.items()))
+
+
+def _expected_of(reference: str | None, deposit: Deposit, now: Situation) -> Amounts:
+    """What came from the list goes with the name that it was listed under."""
+    expecting = now.ledger.expecting
+    if listed := expecting.of(reference):
+        return listed
+    renamed = reference_key(reference or "") != reference_key(deposit.reference or "")
+    return {} if renamed and deposit.expected == expecting.given_to(deposit.batch) else deposit.expected
 
 
 def _holds_money(deposit: Deposit) -> bool:
