@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
+from counterd.audit.log_view import of_kind
 from counterd.audit.reader import Filter, Reader
-from counterd.audit.summaries import summarise_batch
 from counterd.ledger.deposit import Deposit
 from counterd.ledger.records import Entry, Note, Record
 from counterd.ledger.tally import effect, worth
@@ -21,7 +21,7 @@ _OF_EVERY_RECORD = ("seq", "time", "machine", "source", "kind", "batch", "deposi
 COLUMNS = (
     *_OF_EVERY_RECORD,
     *("counted", "currency", "value", "series", "direction", "authenticity", "category", "serial", "pocket"),
-    *("reason", "detail", "pack", "other", "fitness", "defects", "amount", "voided", "port"),
+    *("reason", "detail", "pack", "other", "fitness", "defects", "amount", "voided", "port", "serial_read"),
 )
 DEPOSIT_COLUMNS = (
     *("machine", "batch", "reference", "currency", "expected", "counted", "difference", "state", "unsettled"),
@@ -53,7 +53,7 @@ def as_cell(value: object) -> str:
     return str(value)
 
 
-def _sheet(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+def sheet(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
     line = io.StringIO()
     writer = csv.writer(line)
     yield "\ufeff" + ",".join(columns) + "\r\n"  # the mark tells a spreadsheet that this is UTF-8
@@ -70,12 +70,19 @@ def _origin(log: Reader) -> Row:
 
 def json_lines(log: Reader, wanted: Filter) -> Iterator[str]:
     origin = _origin(log)
-    return (json.dumps(origin | log.shown(entry)) + "\n" for entry in log.entries(wanted))
+    return (json.dumps(origin | log.shown(entry) | _corrected(log, entry)) + "\n" for entry in log.entries(wanted))
+
+
+def _corrected(log: Reader, entry: Entry[Record]) -> Row:
+    for note in of_kind(Note, [entry]):
+        if (serial := log.serial_of(note)) != note.record.serial:
+            return {"corrected_serial": serial}
+    return {}
 
 
 def csv_lines(log: Reader, wanted: Filter) -> Iterator[str]:
     entries = log.entries(wanted)  # a bad filter is refused before anything is written
-    return _sheet(COLUMNS, (row for entry in entries for row in _record_rows(log, entry)))
+    return sheet(COLUMNS, (row for entry in entries for row in _record_rows(log, entry)))
 
 
 def _record_rows(log: Reader, entry: Entry[Record]) -> list[Row]:
@@ -92,14 +99,15 @@ def _record_rows(log: Reader, entry: Entry[Record]) -> list[Row]:
         row["voided"] = f"voided by record {voided_by}"
     if isinstance(record, Note):
         row |= {"counted": record.counted and not voided_by, "defects": "; ".join(map(describe, record.defects or ()))}
+        row |= {"serial": _corrected(log, entry).get("corrected_serial", record.serial), "serial_read": record.serial}
     amounts = sorted(effect(record).totals.items())
     return [row | {"currency": currency, "amount": amount} for currency, amount in amounts] or [row]
 
 
 def deposit_lines(log: Reader, wanted: Filter) -> Iterator[str]:
     origin, batches = _origin(log), log.batches(wanted)
-    deposits = (summarise_batch(log, batch)[0] for batch in batches)
-    return _sheet(DEPOSIT_COLUMNS, (origin | row for deposit in deposits for row in deposit_rows(deposit)))
+    deposits = map(log.deposit, batches)
+    return sheet(DEPOSIT_COLUMNS, (origin | row for deposit in deposits for row in deposit_rows(deposit)))
 
 
 def deposit_rows(deposit: Deposit) -> list[Row]:

@@ -10,7 +10,7 @@ from decimal import Decimal
 from counterd.audit.clock import Jumps
 from counterd.audit.reader import Filter, Reader
 from counterd.errors import InputError
-from counterd.ledger.records import Note, SerialCorrected, Started
+from counterd.ledger.records import Entry, Note, Started
 from counterd.verdict.reasons import SUSPICIONS
 
 HEADER, RECORD = struct.Struct("<10HI4H"), struct.Struct("<6H8s3H24s48sH")
@@ -77,13 +77,11 @@ def _time(time: str, seq: int, jumps: Jumps) -> datetime:
 def fsn_chunks(log: Reader, wanted: Filter, machine: str | None = None) -> Iterator[bytes]:
     """The notes in the totals, and the suspects. Any other reject is fed again, and would stand twice."""
     machine, jumps = _machine(log, machine), Jumps(log.database)
-    fixes = (entry.record for entry in log.entries(Filter(kind=SerialCorrected.kind)))
-    corrected = {fix.note: fix.serial for fix in fixes if isinstance(fix, SerialCorrected)}
     with tempfile.TemporaryFile() as records:  # the header must say how many there are
         for entry in log.entries(wanted):
             note = entry.record
             if isinstance(note, Note) and (note.counted or note.reason in SUSPICIONS) and not log.voided_by(entry):
-                serial = corrected.get(entry.seq, note.serial) or ""
+                serial = log.serial_of(Entry(entry.seq, entry.time, note)) or ""
                 records.write(record(entry.seq, _time(entry.time, entry.seq, jumps), note, serial, machine))
         yield header(records.tell() // RECORD.size)
         records.seek(0)

@@ -1,13 +1,17 @@
 """What can be asked of one machine's log, whether the machine or an office keeps it."""
 
+import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
 from counterd.errors import InputError
+from counterd.ledger.day import Share
 from counterd.ledger.deposit import Deposit
-from counterd.ledger.records import Entry, LogCreated, Note, Record, Review, SerialCorrected, Voided, digest
+from counterd.ledger.records import DayClosed, Entry, LogCreated, Note, Record, Review, SerialCorrected, Voided, digest
+from counterd.verdict.serials.layout import tidy
 
 ROUTINE = ("note", "books", "credits_offered", "credits_delivered")  # a deposit's outline needs none of these
 Kind = TypeVar("Kind", bound=Record)
@@ -19,6 +23,19 @@ class DamagedError(InputError):
 
 def of_kind(kind: type[Kind], entries: Iterable[Entry[Record]]) -> list[Entry[Kind]]:
     return [cast(Entry[Kind], entry) for entry in entries if isinstance(entry.record, kind)]
+
+
+def folded(text: str) -> str:
+    """A reference or a name as searches compare it: letter case, character width and extra spaces do not count."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def serial_pattern(typed: str) -> str:
+    """As serials are stored, with ? for one character and * for any number."""
+    pattern = tidy(typed)
+    if not re.fullmatch(r"[0-9A-Z?*]{1,30}", pattern):
+        raise InputError(f"{typed!r} is not a serial number: only letters, digits, ? and * may stand in one")
+    return pattern
 
 
 class LogView(ABC):
@@ -49,6 +66,38 @@ class LogView(ABC):
     def corrections(self, note: Entry[Note]) -> list[Entry[SerialCorrected]]: ...
 
     @abstractmethod
+    def deposit(self, batch: int) -> Deposit:
+        """As it now stands, with its tally and operators. `opened` is None if there is no such batch."""
+
+    @abstractmethod
+    def deposits_of(self, day: str) -> list[tuple[Deposit, Share]]:
+        """Those that have a share in that local date, in order of batch."""
+
+    @abstractmethod
+    def unfinished(self) -> list[Deposit]:
+        """Those that are open or wait for a supervisor, in order of batch."""
+
+    @abstractmethod
+    def closings(self, day: str) -> list[Entry[DayClosed]]:
+        """Each time that this day was closed, the oldest first."""
+
+    @abstractmethod
+    def events_of(self, day: str) -> list[Entry[Record]]:
+        """That date's records of the kinds not in ROUTINE, and its notes with a reason in TO_REVIEW, oldest first."""
+
+    @abstractmethod
+    def batches_named(self, text: str, limit: int) -> list[int]:
+        """Whose reference, `folded`, holds this text. Those named just so come first, and then the latest first."""
+
+    @abstractmethod
+    def notes_numbered(self, pattern: str, limit: int) -> list[Entry[Note]]:
+        """Whose serial, as last corrected, fits this `serial_pattern`. The newest first."""
+
+    def doubt(self) -> str | None:
+        """What a check found wrong with this log. Every report and page shows it."""
+        return None
+
+    @abstractmethod
     def _stored_evidence(self, seq: int, name: str) -> bytes | None: ...
 
     @abstractmethod
@@ -71,6 +120,11 @@ class LogView(ABC):
         """A record as JSON. One that has since been voided says by which."""
         voided_by = self.voided_by(entry)
         return entry.flat() | {"voided_by": voided_by} if voided_by else entry.flat()
+
+    def serial_of(self, note: Entry[Note]) -> str | None:
+        """As last corrected."""
+        corrections = self.corrections(note)
+        return corrections[-1].record.serial if corrections else note.record.serial
 
     def reviews(self, seq: int) -> list[Entry[Review]]:
         """Those that have not been voided."""

@@ -1,104 +1,35 @@
 """Reads a log, live or copied, in short transactions: a slow reader must not make the write-ahead log grow."""
 
 import os
-import re
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
+from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from counterd.audit import recovery, schema
-from counterd.audit.log_view import ROUTINE, DamagedError, LogView, of_kind
+from counterd.audit.failed_check import read_failed_check
+from counterd.audit.filters import IS_CORRECTION, REFERENCES, by_current_serial, time_bound
+from counterd.audit.filters import Filter as Filter
+from counterd.audit.log_view import ROUTINE, DamagedError, LogView, folded, of_kind
+from counterd.audit.quick_fold import ALIKE, Alike, fold_batch
+from counterd.audit.recent import Recent
 from counterd.errors import InputError, first_problem
+from counterd.ledger.day import Share
+from counterd.ledger.deposit import Deposit
 from counterd.ledger.ledger import Ledger
-from counterd.ledger.records import Entry, LogCreated, Note, Record, SerialCorrected, read_entry
+from counterd.ledger.records import DayClosed, Entry, LogCreated, Note, Record, SerialCorrected, read_entry
 from counterd.verdict.reasons import TO_REVIEW
-from counterd.verdict.serials.layout import UNSURE, tidy
+from counterd.verdict.serials.layout import UNSURE
 
 PAGE = 1000
-_CORRECTION = "kind != 'note' AND kind = 'serial_corrected'"  # spelt so that the index of kinds applies
-# A deposit goes by its latest reference alone.
-_NAMED = (
-    "SELECT batch FROM records AS named WHERE deposit = ? AND NOT EXISTS (SELECT 1 FROM records AS later"
-    " WHERE later.batch = named.batch AND later.seq > named.seq AND +later.kind = 'deposit')"
-)
-Term = tuple[str, list[Any]]  # SQL, and the values for its placeholders
-
-
-@dataclass(frozen=True)
-class Filter:
-    """A time without a zone is the machine's local time. `until` takes in the whole of a bare date."""
-
-    since: str | None = None
-    until: str | None = None
-    batch: int | None = None
-    deposit: str | None = None
-    operator: str | None = None
-    reason: str | None = None
-    serial: str | None = None
-    kind: str | None = None
-    rejected: bool = False
-    unreviewed: bool = False  # suspects only
-    unfit: bool = False
-
-    def terms(self) -> list[Term]:
-        """All but the times. SQLite cannot tell which index is the most selective, so a + rules out the others."""
-        terms: list[Term] = []
-
-        def add(condition: str, *values: Any) -> None:
-            terms.append((f"+{condition}" if terms else condition, list(values)))
-
-        if self.serial is not None:
-            add(*_with_serial(self.serial))
-        if self.batch is not None:
-            add("batch = ?", self.batch)
-        if self.deposit is not None:
-            add(f"batch IN ({_NAMED})", self.deposit)
-        if self.reason is not None:
-            add("reason = ?", self.reason)
-        if self.kind not in (None, "note"):
-            add("kind = ? AND kind != 'note'", self.kind)
-        if self.unreviewed:
-            add(f"reason IN ({', '.join('?' * len(TO_REVIEW))}) AND {schema.LAST_FINDING} IS NULL", *TO_REVIEW)
-        if self.rejected:
-            add("seq IN (SELECT seq FROM records INDEXED BY by_reason WHERE reason IS NOT NULL) AND +batch > 0")
-        if self.unfit:
-            add("instr(body, ?)", '"fitness":"unfit"')
-        if self.operator is not None:
-            add("operator = ?", self.operator)
-        if self.kind in (None, "note"):
-            terms.append(("+kind = 'note'" if self.kind else "+kind != 'books'", []))
-        return terms
-
-
-def _with_serial(typed: str) -> tuple[str, ...]:
-    """With ? and * as wildcards. A note read with up to three ? is found by any serial that it may have."""
-    pattern = tidy(typed)
-    if not re.fullmatch(r"[0-9A-Z?*]{1,30}", pattern):
-        raise InputError(f"{typed!r} is not a serial number: only letters, digits, ? and * may stand in one")
-    found = (
-        "SELECT seq FROM records INDEXED BY by_serial WHERE serial IS NOT NULL AND (serial GLOB ? OR instr(serial, '?')"
-        " AND length(serial) - length(replace(serial, '?', '')) <= 3 AND ? GLOB replace(serial, '*', '[*]'))"
-    )
-    corrected = f"SELECT json_extract(body, '$.note') FROM records WHERE {_CORRECTION} AND serial GLOB ?"
-    return f"seq IN ({found} UNION {corrected})", pattern, pattern, pattern
-
-
-def _time_bound(text: str, sign: str) -> tuple[str, Any]:
-    """The column to compare, and its value. A record's own local time decides, wherever the log is being read."""
-    try:
-        moment = datetime.fromisoformat(text)
-        if sign == "<" and len(text) <= len(str(date.max)):
-            moment += timedelta(days=1)
-        return ("utc_s", moment.timestamp()) if moment.tzinfo else ("time", moment.isoformat(timespec="seconds"))
-    except (ValueError, OverflowError):
-        raise InputError(f"{text!r} is not a time such as 2026-03-31 or 2026-03-31T14:00") from None
+_grouped: Recent[list[Alike]] = Recent(1000)  # batches
 
 
 def connect(state: Path) -> sqlite3.Connection:
@@ -119,7 +50,7 @@ def read_log(state: Path) -> Iterator["Reader"]:
         database = connect(state)
         try:
             schema.require_known_version(database, state)
-            yield Reader(database)
+            yield Reader(database, state)
         finally:
             database.close()
     except (sqlite3.Error, DamagedError) as error:
@@ -129,9 +60,10 @@ def read_log(state: Path) -> Iterator["Reader"]:
 class Reader(LogView):
     """The log in a machine's own database, or in a backup of it."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, state: Path | None = None) -> None:
         super().__init__()
-        self.database = database
+        self.database, self._state = database, state
+        database.create_function("folded", 1, lambda text: text and folded(text), deterministic=True)
 
     @cached_property
     def identity(self) -> LogCreated:
@@ -139,6 +71,10 @@ class Reader(LogView):
         if first is None or not isinstance(first.record, LogCreated):
             raise sqlite3.DatabaseError("its first record is missing")
         return first.record
+
+    def doubt(self) -> str | None:
+        failed = read_failed_check(self._state) if self._state else None
+        return failed.summary if failed else None
 
     def ledger(self) -> Ledger:
         try:
@@ -151,10 +87,62 @@ class Reader(LogView):
             return self.entries(Filter(batch=batch))
         return self._entries(f"batch = ? AND +kind NOT IN {ROUTINE} ORDER BY seq", [batch])
 
+    def deposit(self, batch: int) -> Deposit:
+        return self._fold(batch)[0]
+
+    def deposits_of(self, day: str) -> list[tuple[Deposit, Share]]:
+        where, values, *span = self._search(Filter(since=day, until=day))
+        query = f"SELECT DISTINCT +batch FROM records WHERE {where} AND +batch > 0 ORDER BY 1"
+        folds = [self._fold(batch) for (batch,) in self.database.execute(query, [*values, *span]).fetchall()]
+        return [(deposit, shares[day]) for deposit, shares in folds if day in shares]
+
+    def unfinished(self) -> list[Deposit]:
+        ledger = self.ledger()
+        kept = sorted([*ledger.earlier_waiting.values(), ledger.deposit], key=lambda deposit: deposit.batch)
+        return [deposit for deposit in kept if deposit.marks or deposit.is_open]
+
+    def closings(self, day: str) -> list[Entry[DayClosed]]:
+        where = "kind != 'note' AND kind = 'day_closed' AND json_extract(body, '$.day') = ? ORDER BY seq"
+        return of_kind(DayClosed, self._entries(where, [day]))
+
+    def events_of(self, day: str) -> list[Entry[Record]]:
+        where, values, *span = self._search(Filter(since=day, until=day))
+        wanted = f"(+kind NOT IN {ROUTINE} OR +reason IN ({', '.join('?' * len(TO_REVIEW))}))"
+        return self._entries(f"{wanted} AND {where} ORDER BY seq", [*TO_REVIEW, *values, *span])
+
+    def batches_named(self, text: str, limit: int) -> list[int]:
+        query = (
+            f"SELECT batch FROM {REFERENCES} WHERE instr(folded(deposit), ?1)"
+            " ORDER BY folded(deposit) != ?1, batch DESC LIMIT ?2"
+        )
+        return [batch for (batch,) in self.database.execute(query, [folded(text), limit])]
+
+    def notes_numbered(self, pattern: str, limit: int) -> list[Entry[Note]]:
+        return of_kind(Note, self.page(Filter(serial=pattern, kind="note"), limit=limit))
+
+    def _fold(self, batch: int) -> tuple[Deposit, dict[str, Share]]:
+        if not 0 < batch < 2**63:
+            return Deposit(batch), {}
+        # In this order, a close or a recount that is being written is never seen without the notes before it.
+        others = list(self.of_batch(batch, routine=False))
+        last = self._last_note(batch)
+        notes = _grouped.get((self._state, last), lambda: self._alike(batch, last[0])) if last else []
+        return fold_batch(batch, others, notes)
+
+    def _last_note(self, batch: int) -> tuple[int, bytes] | None:
+        query = "SELECT seq, hash FROM records WHERE batch = ? AND +kind = 'note' ORDER BY seq DESC LIMIT 1"
+        return self.database.execute(query, [batch]).fetchone()
+
+    def _alike(self, batch: int, last: int) -> list[Alike]:
+        where = "batch = ? AND seq <= ? AND +kind = 'note'"
+        query = f"SELECT min(seq), count(*) FROM records WHERE {where} GROUP BY {ALIKE}"
+        return [Alike(self.note(seq), count) for seq, count in self.database.execute(query, [batch, last]).fetchall()]
+
     def batches(self, wanted: Filter) -> list[int]:
         """Those opened within the filter's times that have a record such as it asks for."""
         where, values, *span = self._search(replace(wanted, since=None, until=None))
         opened = Filter(wanted.since, wanted.until, wanted.batch, wanted.deposit, kind="batch_opened")
+        opened = replace(opened, reference=wanted.reference)
         batches = [entry.record.batch for entry in self.entries(opened)]
         if replace(wanted, kind=opened.kind) == opened and wanted.kind is None:
             return batches
@@ -175,9 +163,14 @@ class Reader(LogView):
 
     def page(self, wanted: Filter, *, before: int | None = None, limit: int = 50) -> list[Entry[Record]]:
         """The newest first."""
+        return [entry for seq in self.numbers(wanted, before=before, limit=limit) if (entry := self.entry(seq))]
+
+    def numbers(self, wanted: Filter, *, before: int | None = None, limit: int = 50) -> list[int]:
+        """Of the records of a page, which are not yet read."""
         where, values, first, last = self._search(wanted)
         span = first, min(last, before - 1) if before else last
-        return self._entries(f"{where} ORDER BY seq DESC LIMIT ?", [*values, *span, limit])
+        query = f"SELECT seq FROM records WHERE {where} ORDER BY seq DESC LIMIT ?"
+        return [seq for (seq,) in self.database.execute(query, [*values, *span, limit])]
 
     def after(self, wanted: Filter, seq: int, limit: int) -> list[Entry[Record]]:
         where, values, first, last = self._search(wanted)
@@ -202,15 +195,24 @@ class Reader(LogView):
         return self._entries("about = ? ORDER BY seq", [seq])
 
     def corrections(self, note: Entry[Note]) -> list[Entry[SerialCorrected]]:
-        if not note.record.serial:
-            return []
-        where = f"{_CORRECTION} AND seq > ? AND json_extract(body, '$.note') = ? ORDER BY seq"
-        return of_kind(SerialCorrected, self._entries(where, [note.seq, note.seq]))
+        return self._corrections.get(note.seq, []) if note.record.serial else []
 
-    def with_serials(self, batch: int, *, unsure: bool) -> list[Entry[Note]]:
-        """The latest page of a batch's notes that have a serial, or one with a ? as it was read."""
-        where = "batch = ? AND +kind = 'note' AND instr(serial, ?) ORDER BY seq DESC LIMIT ?"
-        return of_kind(Note, self._entries(where, [batch, UNSURE if unsure else "", PAGE]))
+    @cached_property
+    def _corrections(self) -> dict[int, list[Entry[SerialCorrected]]]:
+        by_note = defaultdict(list)
+        for entry in of_kind(SerialCorrected, self._entries(f"{IS_CORRECTION} ORDER BY seq", [])):
+            by_note[entry.record.note].append(entry)
+        return by_note
+
+    def with_serials(
+        self, batch: int, *, unsure: bool, before: int | None = None, limit: int = PAGE
+    ) -> list[Entry[Note]]:
+        """A batch's notes that have a serial, or one in which a ? remains, the newest first. None is voided."""
+        having = by_current_serial("instr(serial, ?2)", "records WHERE batch = ?1")
+        query = f"SELECT seq FROM records WHERE {having} AND +batch = ?1 AND +kind = 'note' AND seq < ?3"
+        found = self.database.execute(f"{query} ORDER BY seq DESC", [batch, UNSURE if unsure else "", before or 2**62])
+        notes = (self.note(seq) for (seq,) in found.fetchall())
+        return list(islice((note for note in notes if not self.voided_by(note)), limit))
 
     def rejects_in(self, pocket: str, since: int, limit: int) -> list[Entry[Note]]:
         """The rejected notes that landed there after that record, the newest first."""
@@ -235,7 +237,7 @@ class Reader(LogView):
         # Clocks step, so time and order may disagree; still, a range of times lies within a range of records.
         for text, sign, end in ((wanted.since, ">=", "min"), (wanted.until, "<", "max")):
             if text:
-                column, bound = _time_bound(text, sign)
+                column, bound = time_bound(text, sign)
                 seq = self._value(
                     f"SELECT {end}(+seq) FROM records INDEXED BY by_{column} WHERE {column} {sign} ?", bound
                 )
@@ -250,11 +252,15 @@ class Reader(LogView):
 
     def _entries(self, where: str, values: list[Any]) -> list[Entry[Record]]:
         rows = self.database.execute(f"SELECT seq, time, kind, body FROM records WHERE {where}", values).fetchall()
-        try:
-            return [read_entry(*row) for row in rows]
-        except ValueError as error:
-            raise sqlite3.DatabaseError(_cause(error)) from None
+        return [_read(*row) for row in rows]
 
 
-def _cause(error: ValueError) -> str:
-    return f"a record is malformed: {first_problem(error)}" if isinstance(error, ValidationError) else str(error)
+def _read(seq: int, time: str, kind: str, body: str) -> Entry[Record]:
+    try:
+        return read_entry(seq, time, kind, body)
+    except ValueError as error:
+        raise sqlite3.DatabaseError(_cause(error, f"record {seq}")) from None
+
+
+def _cause(error: ValueError, what: str = "a record") -> str:
+    return f"{what} is malformed: {first_problem(error)}" if isinstance(error, ValidationError) else str(error)

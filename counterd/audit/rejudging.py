@@ -1,12 +1,14 @@
 """Judges a record's pictures again, with the pack that the record names."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from counterd.arrays import Array
 from counterd.audit.evidence import named_planes
 from counterd.audit.log_view import LogView
+from counterd.audit.recent import Recent
 from counterd.errors import InputError
-from counterd.imaging.channels import PathFace, Planes, view_of
+from counterd.imaging.channels import PathFace, Planes, face_of, turned, view_of
 from counterd.imaging.lines import MM_PER_INCH
 from counterd.imaging.note_files import UNSCALED_LENGTH_MM
 from counterd.ledger.records import Entry, Note
@@ -39,8 +41,32 @@ class Rejudged:
         reason, again = self.note.record.reason, self.verdict.reason
         if reason in FROM_PICTURES:
             return f"Judged again: {'the same verdict' if self.agrees else f'ANOTHER verdict, {again or None}'}."
+        if self.note.record.authenticity == "genuine" and reason != Reason.VETOED:
+            # The first judging excused measured damage, which the pictures alone cannot.
+            return f"It was found genuine. The recorded cause, {reason}, is no doubt of its print or paper."
         pictures = again or (self.verdict.design and f"a good {self.verdict.design.name}")
         return f"The recorded cause, {reason}, does not lie in the pictures; they alone give: {pictures}."
+
+    def turn_upright(self, planes: Planes) -> Planes:
+        """A finding's left and right are those of the upright face."""
+        verdict = self.verdict
+        upper = verdict.direction or (verdict.likeliest[1] if verdict.likeliest else None)
+        directions = {"upper": upper, "lower": verdict.lower_direction or upper}
+        return planes | turned({name: x for name, x in planes.items() if directions[face_of(name)] in ("B", "D")})
+
+    @cached_property
+    def upright(self) -> Explanation:
+        def of_the_upper_face(maps: dict[str, Array]) -> dict[str, Array]:
+            return {head: self.turn_upright({"vis": heat})["vis"] for head, heat in maps.items()}
+
+        lying = self.explanation
+        return Explanation(
+            self.turn_upright(lying.planes),
+            of_the_upper_face(lying.grad_cam),
+            of_the_upper_face(lying.pgrad_cam),
+            self.turn_upright(lying.departure),
+            self.turn_upright(lying.reference),
+        )
 
 
 @dataclass(frozen=True)
@@ -65,6 +91,16 @@ def rejected_note(log: LogView, seq: int) -> Entry[Note]:
 
 def stored_planes(log: LogView, note: Entry[Note], name: str = "planes") -> Planes | None:
     return named_planes(note.record, name, lambda picture: log.evidence(note, picture))
+
+
+_judged: Recent[Rejudged | None] = Recent(8)
+
+
+def rejudge_once(log: LogView, note: Entry[Note]) -> Rejudged | None:
+    """For a server, whose threads ask for one note's pictures together. One note is judged at a time."""
+    if not note.record.rejected:
+        return None
+    return _judged.get((log.identity.public_key, note.seq, note.time), lambda: rejudge(log, note))
 
 
 def rejudge(log: LogView, note: Entry[Note]) -> Rejudged | None:

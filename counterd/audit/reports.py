@@ -1,126 +1,83 @@
 """Printable HTML reports that need no other file."""
 
 from base64 import b64encode
-from datetime import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from counterd.audit import wording
+from counterd.audit.log_view import LogView
 from counterd.audit.note_pictures import defects_png
-from counterd.audit.reader import Reader
-from counterd.audit.rejudging import rejudge, stored_planes
-from counterd.audit.summaries import calendar_day, summarise_batch, summarise_day
+from counterd.audit.rejudging import rejudge_once, stored_planes
+from counterd.audit.scores import scores_of
+from counterd.audit.summaries import Listing, day_listing, summarise_batch, summarise_day
 from counterd.imaging.channels import title_of
-from counterd.ledger import records
-from counterd.ledger.deposit import State
-from counterd.ledger.marks import Mark, differing_by
+from counterd.ledger.day import DayTotals
+from counterd.ledger.deposit import Deposit
 from counterd.ledger.pockets import place_text
-from counterd.ledger.tally import voided_by
-from counterd.machine.advice import counted_as
 from counterd.money import totals_text
 from counterd.verdict.drawing import draw, to_png
 from counterd.verdict.fitness.limits import describe
 from counterd.verdict.reasons import Reason
 
-CATEGORIES = {
-    "1": "1: not recognised as a note",
-    "2": "2: suspected counterfeit",
-    "3": "3: not clearly authenticated",
-    "4": "4: genuine",
-    "4a": "4a: genuine and fit",
-    "4b": "4b: genuine and unfit",
-}
-STATES = {
-    State.OPEN: "open",
-    State.RECOUNT_DUE: "recount due",
-    State.RECOUNTING: "recounting",
-    State.WAITING: "waiting for a supervisor",
-    State.CLOSED: "closed",
-}
-
-
-def local_time(text: str | None) -> str:
-    return datetime.fromisoformat(text).isoformat(" ", "seconds") if text else ""
-
-
-def describe_event(record: records.Record) -> str:
-    match record:
-        case records.Fault():
-            return f"Fault {record.name}. {record.advice}"
-        case records.RecountStarted():
-            return f"Recount begun; it voids {counted_as(voided_by(record))}"
-        case records.RecountFinished(before=before, after=after):
-            figures = (
-                f"{totals_text(x.totals)} in {x.counted}" if x.totals else f"{x.counted} pieces"
-                for x in (before, after)
-            )
-            return "Recount finished: {} before, {} after".format(*figures)
-        case records.Marked():
-            return f"Marked for a supervisor. {Mark(record.cause).text}"
-        case records.Settled():
-            by = differing_by(record.difference, record.pieces)
-            credited = f" The host is credited with {len(record.credits)} more notes." if record.credits else ""
-            return f"{f'Difference of {by} settled' if by else 'Settled'}: {record.comment}{credited}"
-        case records.Manual(tray=str(kind)):
-            return f"{record.count} x {record.denomination} {kind} from the tray, not authenticated"
-        case records.Manual():
-            unknown = ", a value that the pack lacks" if record.outside_pack else ""
-            return f"{record.count} x {record.denomination} keyed in{unknown}, not authenticated"
-        case records.Adjustment():
-            return f"Adjusted by {totals_text({record.currency: record.amount})}: {record.comment}"
-        case records.Voided():
-            return f"Record {record.about} voided. {record.comment}"
-        case records.SecondPass():
-            return "A second pass begun, which adds nothing" if record.on else "The notes that follow are new ones"
-        case records.Review():
-            return f"Record {record.about} {record.outcome.replace('_', ' ')}. {record.comment}"
-        case records.CreditsInDoubt():
-            whose = f"of the host's customer {record.customer} " if record.customer else ""
-            return f"{len(record.credits)} credits {whose}may not have reached the host ({record.cause})"
-        case records.CreditsReconciled():
-            return f"{len(record.credits)} credits in doubt reconciled: {record.outcome}"
-        case records.SerialCorrected():
-            watched = f", which is {record.watched} of the watch list" if record.watched else ""
-            return f"Serial of record {record.note} corrected from {record.read} to {record.serial}{watched}"
-        case records.Restored():
-            return "The log was restored from a backup; what came between is lost"
-        case records.ClockStep():
-            return f"The clock was stepped by {record.seconds} s"
-        case records.PackLoaded():
-            return f"Pack {record.name} loaded"
-    return record.kind
-
-
 _templates = Environment(loader=PackageLoader("counterd.audit"), autoescape=True, undefined=StrictUndefined)
 _templates.filters |= {
     "amounts": totals_text,
-    "state": STATES.get,
+    "state": wording.STATES.get,
     "place": place_text,
-    "time": local_time,
+    "time": wording.local_time,
     "defect": describe,
-    "event": describe_event,
+    "event": wording.describe_event,
+    "pieces": wording.pieces_text,
+    "name": wording.name_of,
+    "why_unfinished": wording.why_unfinished,
     "png": lambda content: "data:image/png;base64," + b64encode(content).decode(),
 }
 
 
-def _render(template: str, log: Reader, **values: Any) -> str:
-    page = _templates.get_template(template)
-    return page.render(log=log.identity, checkpoint=log.checkpoint(), voided_by=log.voided_by, **values)
+def _render(template: str, log: LogView, **values: Any) -> str:
+    of_the_log = {"log": log.identity, "checkpoint": log.checkpoint(), "doubt": log.doubt(), "voided_by": log.voided_by}
+    return _templates.get_template(template).render(**of_the_log, **values)
 
 
-def batch_report(log: Reader, batch: int) -> str:
+def batch_report(log: LogView, batch: int) -> str:
     deposit, listing = summarise_batch(log, batch)
-    return _render("batch.html", log, deposit=deposit, tally=deposit.tally, listing=listing, unfinished=[deposit])
+    unfinished = [deposit] if deposit.marks or deposit.in_recount else []
+    return _render("batch.html", log, deposit=deposit, tally=deposit.tally, listing=listing, unfinished=unfinished)
 
 
-def day_report(log: Reader, day: str) -> str:
-    day = calendar_day(day)
-    return _render("day.html", log, day=day, **summarise_day(log, day))
+def day_report(log: LogView, date: str) -> str:
+    day = summarise_day(log, date)
+    figures = {"totals": day.totals, "tally": day.totals.tally, "listing": day_listing(log, day.date)}
+    return _render("day.html", log, day=day, unfinished=day.unfinished, **figures)
 
 
-def note_report(log: Reader, seq: int) -> str:
+@dataclass(frozen=True)
+class MachineDay:
+    """One line of a day's report across machines."""
+
+    machine: str
+    totals: DayTotals
+    state: str  # in words, such as "closed at 17:02 by sam"
+    unfinished: Sequence[Deposit] = ()
+    warnings: Sequence[str] = ()  # whole sentences, such as that its log is in doubt or is not up to date
+
+
+def machines_report(day: str, machines: Sequence[MachineDay]) -> str:
+    totals = DayTotals()
+    for each in machines:
+        totals.merge(each.totals)
+    page = _templates.get_template("machines.html")
+    return page.render(date=day, machines=machines, totals=totals, tally=totals.tally, listing=Listing())
+
+
+def note_report(log: LogView, seq: int) -> str:
     note = log.note(seq)
-    again, full = rejudge(log, note), stored_planes(log, note, "full")
+    again, full = rejudge_once(log, note), stored_planes(log, note, "full") or {}
+    if again:
+        full = again.turn_upright(full)
     return _render(
         "note.html",
         log,
@@ -129,10 +86,11 @@ def note_report(log: Reader, seq: int) -> str:
         corrections=log.corrections(note),
         serial_picture=log.evidence(note, "serial"),
         defects_picture=defects_png(log, note),
-        category=CATEGORIES.get(note.record.category or "", "none"),
+        category=wording.CATEGORIES.get(note.record.category or "", "none"),
         reference=log.outline(note.record.batch).reference,
         reviews=log.reviews(seq),
+        scores=scores_of(note.record),
         again=again,
-        maps=again and draw(again.explanation, []),
-        pictures=[(title_of(name), to_png(plane)) for name, plane in (full or {}).items()],
+        maps=again and draw(again.upright, []),
+        pictures=[(title_of(name), to_png(plane)) for name, plane in full.items()],
     )

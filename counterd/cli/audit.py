@@ -17,6 +17,7 @@ from counterd.audit import verify as verifying
 from counterd.audit.checkpoints import KEY_FILE, read_checkpoint
 from counterd.audit.fsn import fsn_chunks
 from counterd.audit.reader import Filter, Reader, read_log
+from counterd.audit.witness import office_checkpoint
 from counterd.cli import options
 from counterd.cli.output import json_line, say
 from counterd.errors import InputError
@@ -85,19 +86,22 @@ def verify(
     json: options.Json = False,
 ) -> None:
     """Check every record, picture and signature. Exits 1, naming the first bad record, if anything was touched."""
-    outcome = verifying.verify(state, read_checkpoint(checkpoint) if checkpoint else None)
+    kept = read_checkpoint(checkpoint) if checkpoint else office_checkpoint(state)
+    outcome = verifying.verify(state, kept)
     if json:
-        json_line(type="verification", ok=outcome.problem is None, **asdict(outcome))
+        against = kept and {"whose": "given" if checkpoint else "office", "records": kept.size}
+        json_line(type="verification", ok=outcome.problem is None, **asdict(outcome), kept=against)
     elif outcome.problem:
         say(f"FAILED: {outcome.problem}", "red")
     else:
         _, machine, source, _ = str(outcome.origin).split("/")
         say(f"OK: {outcome.records:,} records of machine {machine} (source {source}) are intact and signed.", "green")
-        say(
-            "It extends the checkpoint given."
-            if checkpoint
-            else "Only --checkpoint can show truncation or a rebuilt log."
-        )
+        if checkpoint:
+            say("It extends the checkpoint given.")
+        elif kept:
+            say(f"It extends the checkpoint of {kept.size:,} records that its office last confirmed.")
+        else:
+            say("Only --checkpoint can show truncation or a rebuilt log.")
     if not json:
         for each in outcome.restores:
             say(_describe_restore(each), "yellow")
@@ -162,28 +166,31 @@ def export(
 def report(
     state: State,
     batch: Number = None,
-    deposit: Annotated[str | None, Option(help="The batch with this reference.", metavar="TEXT")] = None,
-    day: Annotated[str | None, Option(metavar="DATE", help="The machine's local day, such as 2026-03-31.")] = None,
+    deposit: Annotated[str | None, Option(help="The batch with this reference, or part of it.", metavar="TEXT")] = None,
+    day: Annotated[str | None, Option(metavar="DATE", help="A local day, such as 2026-03-31, or today.")] = None,
     note: Annotated[int | None, Option(min=1, help="A note's record number.", metavar="N")] = None,
-    form: Annotated[Report, Option("--format", help="escpos is a batch's receipt.")] = Report.HTML,
+    form: Annotated[Report, Option("--format", help="escpos is a batch's or a day's receipt.")] = Report.HTML,
     columns: Annotated[int, Option(min=24, max=80, help="The receipt printer's width.", metavar="N")] = 42,
     output: Output = None,
 ) -> None:
     """Make a printable report of a batch, a day or a note. By default, of the latest batch."""
     from counterd.audit import reports
+    from counterd.audit.receipts import batch_receipt, day_receipt
     from counterd.host.printer import send_to_printer
-    from counterd.host.receipt import receipt
+    from counterd.host.receipt import as_escpos
 
     if sum(subject is not None for subject in (batch, deposit, day, note)) > 1:
         raise InputError("choose one of --batch, --deposit, --day and --note")
-    if form is Report.ESCPOS and (day or note):
-        raise InputError("only a batch has a receipt")
+    if form is Report.ESCPOS and note:
+        raise InputError("only a batch and a day have a receipt")
     with read_log(state) as log:
         content: str | bytes
-        if day or note:
-            content = reports.note_report(log, note) if note else reports.day_report(log, str(day))
+        if note:
+            content = reports.note_report(log, note)
+        elif day is not None:
+            content = reports.day_report(log, day) if form is Report.HTML else as_escpos(day_receipt(log, day), columns)
         elif form is Report.ESCPOS:
-            content = receipt(log, batch or _find_batch(log, deposit), columns)
+            content = as_escpos(batch_receipt(log, batch or _find_batch(log, deposit)), columns)
         else:
             content = reports.batch_report(log, batch or _find_batch(log, deposit))
     if isinstance(content, bytes) and output and output.is_char_device():
@@ -194,7 +201,9 @@ def report(
 
 def _find_batch(log: Reader, deposit: str | None) -> int:
     found = log.page(Filter(kind="batch_opened", deposit=deposit), limit=10 if deposit else 1)
-    batches = [entry.record.batch for entry in found]
+    batches = list(dict.fromkeys(entry.record.batch for entry in found))
+    if deposit and not batches:
+        batches = log.batches_named(deposit, 10)
     if len(batches) != 1:
         several = f"deposit {deposit} has the batches {', '.join(map(str, batches))}; choose one with --batch"
         raise InputError(several if batches else f"the log has no {f'deposit {deposit}' if deposit else 'batch'}")

@@ -26,15 +26,17 @@ def day(state: Path, date: str, after: int) -> Json:
         return day_figures(log, date, after)
 
 
-def print_receipt(state: Path, number: int, device: str, baud: int | None, columns: int) -> Json:
+def print_receipt(state: Path, subject: int | str, device: str, baud: int | None, columns: int) -> Json:
+    """Of a batch or a date."""
     from counterd.audit.reader import read_log
+    from counterd.audit.receipts import batch_receipt, day_receipt
     from counterd.host.printer import PartlyPrintedError, send_to_printer
-    from counterd.host.receipt import receipt
+    from counterd.host.receipt import as_escpos
 
     with read_log(state) as log:
-        content = receipt(log, number, columns)
+        receipt = day_receipt(log, subject) if isinstance(subject, str) else batch_receipt(log, subject)
     try:
-        delivery = send_to_printer(Path(device), content, baud)
+        delivery = send_to_printer(Path(device), as_escpos(receipt, columns), baud)
     except PartlyPrintedError as error:  # a refusal would say that nothing was done
         return {"outcome": "in_doubt", "message": f"{str(error)[0].upper()}{str(error)[1:]}."}
     return {"outcome": "printed" if delivery.printed else "sent", "message": delivery.message}

@@ -12,6 +12,7 @@ from typing import Protocol
 
 from counterd.audit.checkpoints import open_checkpoint
 from counterd.audit.reader import read_log
+from counterd.audit.summaries import calendar_day
 from counterd.host.print_requests import PrintRequests
 from counterd.machine.commands import Reply
 from counterd.machine.daemon import Daemon
@@ -22,6 +23,7 @@ MOST_IN_LINE = 4
 LONGEST_ERRAND_S = 110
 LONGEST_REPLY = 64_000  # bytes
 CUT_SHORT = {"outcome": "in_doubt", "message": "Printing was cut short. Look whether the receipt came out whole."}
+Subject = int | str  # of a receipt: a batch, or a date
 
 
 class PrinterSettings(Protocol):
@@ -82,13 +84,23 @@ class FrontDesk:
         return await self._read("day", date=day, after=after)
 
     async def print_receipt(self, batch: int | None, request: str | None) -> Reply:
+        self._require_printer()
+        return await self._print_in_turn(batch or self._latest_batch(), request)
+
+    async def print_day(self, day: str, request: str | None) -> Reply:
+        return await self._print_in_turn(calendar_day(day), request)
+
+    def _require_printer(self) -> PrinterSettings:
         if self._printer is None:
             raise RefusedError("no receipt printer is configured; name one as panel.printer")
-        batch = batch or self._latest_batch()
+        return self._printer
+
+    async def _print_in_turn(self, subject: Subject, request: str | None) -> Reply:
+        printer = self._require_printer()
         async with self._printing.turn():
             if request is None:
-                return await self._print(self._printer, batch)
-            return await self._print_once(self._printer, batch, f"{request} {batch}")
+                return await self._print(printer, subject)
+            return await self._print_once(printer, subject, f"{request} {subject}")
 
     def _origin(self) -> str:
         """From the last checkpoint, since a restored log has a new key."""
@@ -111,17 +123,17 @@ class FrontDesk:
             raise RefusedError("adding up the log failed or took too long; use counterd audit report")
         return reply
 
-    async def _print_once(self, printer: PrinterSettings, batch: int, request: str) -> Reply:
+    async def _print_once(self, printer: PrinterSettings, subject: Subject, request: str) -> Reply:
         try:
             reply = await asyncio.to_thread(self._requests.before_the_start, request)
             # Should the power fail from here on, this is the answer to a repeat.
-            await asyncio.to_thread(self._requests.keep, request, reply or {"batch": batch} | CUT_SHORT)
+            await asyncio.to_thread(self._requests.keep, request, reply or _named(subject) | CUT_SHORT)
         except OSError as error:
             raise RefusedError(f"the request cannot be noted ({describe(error)}); nothing was printed") from None
         if reply:
             return reply
         try:
-            reply = await self._print(printer, batch)
+            reply = await self._print(printer, subject)
         except RefusedError:
             await self._note(request, None)
             raise
@@ -132,9 +144,9 @@ class FrontDesk:
         with suppress(OSError):  # a repeat after a restart is then told that it is in doubt
             await asyncio.to_thread(self._requests.keep, request, reply)
 
-    async def _print(self, printer: PrinterSettings, batch: int) -> Reply:
+    async def _print(self, printer: PrinterSettings, subject: Subject) -> Reply:
         settings = {"device": str(printer.device), "baud": printer.baud, "columns": printer.columns}
-        return {"batch": batch} | (await self._run("print", number=batch, **settings) or CUT_SHORT)
+        return _named(subject) | (await self._run("print", subject=subject, **settings) or CUT_SHORT)
 
     async def _run(self, errand: str, **arguments: object) -> Reply | None:
         """None if it died or took too long."""
@@ -156,6 +168,10 @@ class FrontDesk:
         if "refusal" in outcome:
             raise RefusedError(outcome["refusal"])
         return outcome["reply"]
+
+
+def _named(subject: Subject) -> Reply:
+    return {"date" if isinstance(subject, str) else "batch": subject}
 
 
 def _start(command: list[str]) -> subprocess.Popen[bytes]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from counterd.ledger.records import Entry, Record
+from counterd.ledger.records import DayClosed, Entry, Record
 
 if TYPE_CHECKING:  # reading a log needs no OpenCV
     from counterd.arrays import Array
@@ -40,6 +40,13 @@ class Journal(Protocol):
         """There is something to write. Must not block."""
 
 
+@dataclass(frozen=True)
+class DayToClose:
+    record: DayClosed  # the day as it now stands
+    state: str  # open, closed, or changed since it was closed
+    unfinished: list[str]  # a sentence for each deposit that is open or unsettled
+
+
 class Archive(Protocol):
     """What is on disk. Each call blocks, so it belongs on a thread."""
 
@@ -50,3 +57,11 @@ class Archive(Protocol):
 
     def notes(self, after: int, limit: int) -> list[tuple[Entry[Record], int | None]]:
         """Each with the record that voided it."""
+
+    def size(self) -> int: ...
+
+    def day(self, date: str) -> DayToClose:
+        """Raises InputError for what is not a date."""
+
+    def closed_at(self, batch: int) -> str | None:
+        """None while it is open."""

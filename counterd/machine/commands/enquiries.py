@@ -1,6 +1,5 @@
 """Commands that ask about the machine and its past, or print. They write no record, and hold nothing up."""
 
-import datetime
 from abc import ABC, abstractmethod
 from typing import Protocol
 
@@ -20,6 +19,8 @@ class Desk(Protocol):
     async def day(self, day: str, after: int) -> Reply: ...
 
     async def print_receipt(self, batch: int | None, request: str | None) -> Reply: ...
+
+    async def print_day(self, day: str, request: str | None) -> Reply: ...
 
 
 class Enquiry(ABC):
@@ -59,15 +60,25 @@ class Day(Enquiry, Command):
     after: int = Field(0, ge=0, lt=2**62)
 
     async def ask(self, desk: Desk, caller: Caller) -> Reply:
-        day = datetime.datetime.now().astimezone().date().isoformat() if self.date is None else self.date
-        return await desk.day(day, self.after)
+        return await desk.day("today" if self.date is None else self.date, self.after)
 
 
 class Print(Enquiry, Command):
-    """Print a batch's receipt, by default the latest batch's. Only the outcome `printed` says that it came out."""
+    """Print a batch's receipt, by default the latest, or a day's. Only the outcome `printed` says that it came out."""
 
     roles = ANYONE
     batch: int | None = Field(None, ge=1, lt=2**62)
+    reference: Text | None = Field(None, min_length=1)
+    day: Text | None = Field(None, min_length=1)
 
     async def ask(self, desk: Desk, caller: Caller) -> Reply:
-        return await desk.print_receipt(self.batch, caller.request and f"{caller.port} {caller.request}")
+        request, batch = caller.request and f"{caller.port} {caller.request}", self.batch
+        if sum(subject is not None for subject in (self.batch, self.reference, self.day)) > 1:
+            raise RefusedError("give one of batch, reference and day")
+        if self.day:
+            if caller.role not in Day.roles:
+                raise RefusedError(f"a day's receipt needs the role {' or '.join(Day.roles)}")
+            return await desk.print_day(self.day, request)
+        if self.reference:
+            batch = (await desk.batch(None, self.reference))["batch"]
+        return await desk.print_receipt(batch, request)

@@ -1,11 +1,10 @@
 // Each chart is a table with bars in it, so a screen reader gets the same figures.
 
 import { get } from "./api.js";
-import { $, choice, fill, h, reporting, table } from "./dom.js";
-import { number, words } from "./format.js";
+import { $, choice, fill, h, reporting, scrollingCard, table } from "./dom.js";
+import { daysAfter, number, words } from "./format.js";
 
 const SPANS = { 0: "Today, by hour", 6: "The last 7 days", 29: "The last 30 days" };
-const DAY_MS = 86_400_000;
 
 function bars(heading, counts) {
   const most = Math.max(1, ...counts.map(([, count]) => count));
@@ -14,7 +13,7 @@ function bars(heading, counts) {
 
 export async function showCharts(now, daysBack = "0") {
   const today = now.slice(0, 10), hourly = daysBack === "0";
-  const day = (back) => new Date(Date.parse(today) - back * DAY_MS).toISOString().slice(0, 10);
+  const day = (back) => daysAfter(today, -back);
   const { rejects } = await get("statistics", { since: day(daysBack), by: hourly ? "hour" : "day" });
   const sum = (key, value) => rejects.filter((row) => row[key] === value).reduce((total, row) => total + row.count, 0);
   const reasons = [...new Set(rejects.map((row) => row.reason))].map((reason) => [words(reason), sum("reason", reason)]);
@@ -27,7 +26,7 @@ export async function showCharts(now, daysBack = "0") {
     await showCharts(now, span.control.value);
     $("charts").querySelector("select").focus();
   });
-  const card = (title, ...content) => h("div", { class: "card scroll", tabindex: 0, role: "group", "aria-label": title }, h("h2", {}, title), content);
+  const card = (title, ...content) => scrollingCard(title, h("h2", {}, title), content);
   fill($("charts"),
     card("Rejects by reason", span, bars("Reason", reasons.sort((a, b) => b[1] - a[1]))),
     card("Rejects over time", bars(hourly ? "Hour" : "Day", periods)));

@@ -28,9 +28,18 @@ export function show(element, data, draw) {
   fill(element, draw());
 }
 
+// What was scrolled within the element stays so, if it is drawn again in the same shape.
+export function keepingScroll(element, redraw) {
+  const parts = () => [element, ...element.querySelectorAll(".scroll")];
+  const tops = parts().map((part) => part.scrollTop);
+  redraw();
+  parts().forEach((part, place) => (part.scrollTop = tops[place] ?? 0));
+}
+
 let toastTimer;
 
 export function toast(message) {
+  if (!$("toast")) document.body.append(h("p", { id: "toast", role: "alert" }));
   $("toast").textContent = message;
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => fill($("toast")), 2500 + 40 * message.length);
@@ -45,6 +54,24 @@ export const reporting = (action) => async (event) => {
 };
 
 export const button = (label, onclick, properties = {}) => h("button", { type: "button", onclick, ...properties }, label);
+
+// A key that must not act twice: it takes no second click of a double click, and no press while it is at work.
+export function onceKey(label, action, properties = {}) {
+  const key = button(label, async (event) => {
+    if (event.detail > 1 || key.ariaDisabled === "true") return;
+    key.ariaDisabled = true;
+    try {
+      await action();
+    } finally {
+      key.ariaDisabled = null;
+    }
+  }, properties);
+  return key;
+}
+
+export const link = (label, href, properties = {}) => h("a", { href, ...properties }, label);
+
+export const scrollingCard = (label, ...content) => h("div", { class: "card scroll", tabindex: 0, role: "group", "aria-label": label }, content);
 
 export const field = (label, name, value, properties = {}) => h("label", {}, label, h("input", { name, value, ...properties }));
 
@@ -64,6 +91,7 @@ export function dialog(title, content, label, act, dismissal = act ? "Cancel" : 
   const box = h("dialog", { "aria-label": title, onclose: () => box.remove() }, form);
   form.onsubmit = async (event) => {
     event.preventDefault();
+    if (!confirm) return;
     confirm.disabled = true;
     try {
       await act(filledIn(form));

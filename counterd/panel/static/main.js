@@ -1,40 +1,30 @@
 import { follow, get, machine, request, simulate } from "./api.js";
+import { watchTheLog } from "./check.js";
 import { setUpCount, showCount } from "./count.js";
-import { $, filledIn, reporting, toast } from "./dom.js";
+import { DEPOSIT_VIEWS, followDeposits, openDeposits, setUpDeposits } from "./deposits.js";
+import { $, link, reporting, toast } from "./dom.js";
+import { askToLogIn, logOutKey } from "./login.js";
 import { openReview, setUpReview } from "./review.js";
 import { openTeach, setUpTeach, showTeach } from "./teach.js";
 import { closeCamera, openTray, setUpTray } from "./tray.js";
 
-const PAGES = { operator: ["count", "tray"], supervisor: ["count", "tray", "review", "teach"], auditor: ["review"] };
-
-function askToLogIn(session) {
-  const form = $("login");
-  form.hidden = false;
-  $("no-users").hidden = session.has_users;
-  form.elements.name.focus();
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    try {
-      await request("POST", "login", filledIn(form));
-      location.reload();
-    } catch (error) {
-      form.querySelector(".problem").textContent = error.message;
-    }
-  };
-}
+// The first of each is where that role begins.
+const PAGES = { operator: ["count", "deposits", "tray"], supervisor: ["count", "deposits", "tray", "review", "teach"], auditor: ["review", "deposits"] };
 
 function turnPage() {
-  const allowed = PAGES[machine.session.role];
-  const page = allowed.find((name) => `#${name}` === location.hash) ?? allowed[0];
-  for (const link of document.querySelectorAll("nav a")) {
-    const name = link.hash.slice(1);
-    link.hidden = !allowed.includes(name);
-    link.ariaCurrent = name === page ? "page" : null;
+  const { office, role, demo } = machine.session;
+  const allowed = office ? ["deposits"] : PAGES[role];
+  const [named] = location.hash.slice(1).split("/"), wanted = DEPOSIT_VIEWS.includes(named) ? "deposits" : named;
+  const page = allowed.includes(wanted) ? wanted : allowed[0];
+  for (const tab of document.querySelectorAll("nav a[href^='#']")) {
+    const name = tab.hash.slice(1);
+    tab.hidden = !allowed.includes(name);
+    tab.ariaCurrent = name === page ? "page" : null;
     $(name).hidden = name !== page;
   }
-  if (machine.session.demo) showSimulator(page === "count");
+  if (demo && !office) showSimulator(page === "count");
   closeCamera();
-  return { tray: openTray, review: openReview, teach: openTeach }[page]?.();
+  return { deposits: openDeposits, tray: openTray, review: openReview, teach: openTeach }[page]?.();
 }
 
 function showSimulator(shown) {
@@ -70,23 +60,34 @@ function onStatus(status) {
   document.body.classList.toggle("offline", !status);
   showCount(status);
   showTeach(status);
+  followDeposits(status);
 }
 
-const session = (machine.session = await get("session"));
-if (session.name) {
-  document.querySelector("nav").hidden = false;
-  $("machine").textContent = session.source === "hardware" ? session.machine : `${session.machine} · simulated notes`;
-  $("logout").hidden = session.demo;
-  $("logout").textContent = `Log out ${session.name}`;
-  $("logout").onclick = reporting(() => request("POST", "logout").then(() => location.reload()));
+function setUpMachine(session) {
+  document.querySelector("header").append(logOutKey(session) || "");
   if (session.demo) setUpSimulator();
   setUpCount();
   setUpTray();
   setUpReview();
   setUpTeach();
+  follow(onStatus);
+}
+
+// Pictures expire, and an office keeps only those of suspects.
+document.addEventListener("error", ({ target }) => target.matches?.("img[src*='api/records/']") && (target.hidden = true), true);
+
+const session = (machine.session = await get("session"));
+if (session.name) {
+  document.querySelector("nav").hidden = false;
+  $("machine").textContent = ["hardware", ""].includes(session.source) ? session.machine : `${session.machine} · simulated notes`;
+  if (session.office) document.querySelector("nav").prepend(link("‹ Office", "../../"));
+  else setUpMachine(session);
+  setUpDeposits();
   window.onhashchange = reporting(turnPage);
   window.onhashchange();
-  follow(onStatus);
+  watchTheLog();
+} else if (session.office) {
+  location.replace("../../");
 } else {
-  askToLogIn(session);
+  askToLogIn(document.querySelector("main"), session);
 }

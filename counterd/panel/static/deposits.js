@@ -1,0 +1,110 @@
+// The Deposits page. Its address says what it shows: #deposits, #day/DATE, #find/TEXT, #deposit/BATCH or #note/SEQ.
+
+import { get, machine } from "./api.js";
+import { dayView } from "./day.js";
+import { depositView } from "./deposit.js";
+import { $, fill, h, keepingScroll, link, scrollingCard } from "./dom.js";
+import { daysAfter } from "./format.js";
+import { noteDetail } from "./note.js";
+import { depositAddress, depositName, depositTable, noteList } from "./rows.js";
+
+const REFRESH_MS = 2000;
+const back = (label, address) => link(`‹ ${label}`, address, { class: "button back" });
+const toToday = () => back("Today", "#deposits");
+const ofADay = { load: (date) => get(`days/${date || "today"}`), way: dayPicker, draw: dayView };
+
+// For each: what it asks for, the keys that lead away from it, and what it shows.
+const VIEWS = {
+  deposits: ofADay,
+  day: ofADay,
+  find: { load: (text) => get("deposits", { text: decodeURIComponent(text) }), way: toToday, draw: foundView },
+  deposit: { load: (batch) => get(`deposits/${batch}`), way: ({ opened }) => back(opened.slice(0, 10), `#day/${opened.slice(0, 10)}`), draw: depositView },
+  note: {
+    load: (seq) => get(`records/${seq}`),
+    way: ({ row }) => (row.batch ? back(depositName(row), depositAddress(row)) : toToday()),
+    draw: (note) => h("div", { class: "card scroll detail", tabindex: 0, role: "group", "aria-label": "The note" }, noteDetail(note, refresh)),
+  },
+};
+export const DEPOSIT_VIEWS = Object.keys(VIEWS);
+
+let shown = {}, asked = 0, lastStatus, timer;
+
+export function setUpDeposits() {
+  const text = $("find").elements.text;
+  text.placeholder = machine.session.role === "operator" ? "Reference or batch" : "Reference, batch or serial";
+  $("find").onsubmit = (event) => {
+    event.preventDefault();
+    const address = text.value.trim() ? `#find/${encodeURIComponent(text.value.trim())}` : "#deposits";
+    if (location.hash === address) refresh();
+    location.hash = address;
+  };
+  // Every dialog of this page changes what it shows.
+  document.addEventListener("close", refresh, true);
+}
+
+export function openDeposits() {
+  shown = {};
+  return refresh();
+}
+
+async function refresh() {
+  if ($("deposits").hidden) return;
+  const [name, ...rest] = location.hash.slice(1).split("/"), mine = ++asked;
+  const known = DEPOSIT_VIEWS.includes(name), view = known ? VIEWS[name] : ofADay, subject = known ? rest.join("/") : "";
+  let data, problem;
+  try {
+    data = await view.load(name === "find" ? subject : encodeURIComponent(subject));
+  } catch (error) {
+    problem = error.message;
+  }
+  const now = { address: location.hash, content: JSON.stringify([data, problem, Boolean(machine.status)]) };
+  const again = now.address === shown.address;
+  if (mine !== asked || (again && now.content === shown.content)) return;
+  shown = now;
+  const draw = () => fill($("deposits-view"), problem ? h("p", { class: "card problem", role: "alert" }, problem) : view.draw(data));
+  if (again) return keepingScroll($("deposits-view"), draw);
+  draw();
+  scrollTo(0, 0);
+  showWay(problem ? toToday() : view.way(data));
+  if (name !== "find") $("find").reset();
+  else if (data) $("find").elements.text.value = decodeURIComponent(subject);
+}
+
+// The day's keys stay while only the day changes, so that they keep the focus.
+function showWay(keys) {
+  const old = [...$("deposits-way").children];
+  if (!Array.isArray(keys) || old.length !== keys.length) return fill($("deposits-way"), keys);
+  keys.forEach((key, place) => {
+    if (key.href) old[place].href = key.href;
+    else if (old[place].value !== key.value) old[place].value = key.value;
+  });
+}
+
+// The page follows the machine, but for a note, on which someone may be typing.
+export function followDeposits(status) {
+  const now = JSON.stringify(status && [status.batch, status.deposit_state, status.reference, status.expected, status.totals, status.counted, status.rejected, status.waiting]);
+  if (now === lastStatus) return;
+  const first = lastStatus === undefined || lastStatus === "null";
+  lastStatus = now;
+  timer ??= setTimeout(async () => {
+    timer = null;
+    if (!location.hash.startsWith("#note/")) await refresh();
+  }, first ? 0 : REFRESH_MS);
+}
+
+function dayPicker({ date }) {
+  const go = ({ target }) => target.value >= "1970" && (location.hash = `#day/${target.value}`);
+  return [
+    link("‹", `#day/${daysAfter(date, -1)}`, { class: "button step", "aria-label": "The day before" }),
+    h("input", { type: "date", value: date, max: "9998-12-31", "aria-label": "Day", onchange: go }),
+    link("›", `#day/${daysAfter(date, 1)}`, { class: "button step", "aria-label": "The day after" }),
+  ];
+}
+
+function foundView({ deposits, notes, more }) {
+  const none = machine.session.role === "operator" ? "None of your deposits has that reference or number." : "No deposit has that reference or number, and no note has that serial. In a serial, ? stands for one character and * for any number.";
+  return scrollingCard("What was found",
+    (deposits.length > 0 || notes.length === 0) && depositTable(deposits, { none }),
+    notes.length > 0 && [h("h3", {}, "Notes with that serial"), noteList(notes, { label: "Notes found" })],
+    more && h("p", { class: "muted" }, "There are more. Type more of it to narrow the search."));
+}
