@@ -81,6 +81,8 @@ class _TruthFile:
     def add(self, landing: Landing) -> None:
         truth = landing.truth
         lines = [{"currency": truth.currency, "value": truth.value, "kind": truth.kind, "landed": landing.pocket}]
+        if truth.reference:
+            lines[0]["reference"] = truth.reference
         if landing.lifted_from:
             if not self._file.seekable():
                 return  # a pipe cannot be corrected, and has had its line

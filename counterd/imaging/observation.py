@@ -63,7 +63,10 @@ class Observation:
 
     def sharp_picture(self, face: PathFace) -> Array:
         """In visible light, at the sensor's own resolution."""
-        return self._sweep_of(sources(self.stream.names, face)["vis"]).sharp_picture(self.outline)
+        return self.sharp_channel(sources(self.stream.names, face)["vis"])
+
+    def sharp_channel(self, name: str) -> Array:
+        return self._sweep_of(name).sharp_picture(self.outline, name)
 
     def dpi_of(self, face: PathFace) -> float:
         """Of that picture."""

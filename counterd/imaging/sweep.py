@@ -40,10 +40,10 @@ class CalibratedBank:
         return Shading(self._calibration)
 
     @cached_property
-    def unbinned_visible_shading(self) -> Shading:
-        assert self.visible is not None
-        own = slice(self.visible, self.visible + 1)
-        return Shading(Calibration(self._calibration.dark[own], self._calibration.white[own]))
+    def unbinned_shadings(self) -> list[Shading]:
+        """Of each channel alone."""
+        dark, white = self._calibration.dark, self._calibration.white
+        return [Shading(Calibration(dark[n : n + 1], white[n : n + 1])) for n in range(len(self.bank.names))]
 
     @cached_property
     def visible_shading(self) -> PixelShading:
@@ -84,13 +84,12 @@ class Sweep:
         """At the bank's own resolution. Slow: not for the gate path."""
         return self._straightened(self.corrected(), (1, 1), outline, self._full_size(outline), 0)
 
-    def sharp_picture(self, outline: Outline) -> Array:
-        """The visible one of `full_size`, which is quicker alone."""
-        channel, size = self.source.visible, self._full_size(outline)
-        assert channel is not None
+    def sharp_picture(self, outline: Outline, name: str) -> Array:
+        """One channel of `full_size`, which is quicker alone."""
+        channel, size = self.source.bank.names.index(name), self._full_size(outline)
         raw = np.concatenate([block[:, channel : channel + 1] for block in self.raw])
-        lines = self.source.unbinned_visible_shading.correct(raw)
-        return self._straightened(lines, (1, 1), outline, size, 0, channel)[self.source.bank.names[channel]]
+        lines = self.source.unbinned_shadings[channel].correct(raw)
+        return self._straightened(lines, (1, 1), outline, size, 0, channel)[name]
 
     def _full_size(self, outline: Outline) -> tuple[int, int]:
         bank = self.source.bank

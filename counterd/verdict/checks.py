@@ -36,9 +36,8 @@ class Checks:
 
         self.fine_print = FinePrintCheck(pack) if manifest.fine_print else None
 
-        checks = feed_checks(
-            manifest.designs, manifest.infrared.paper_transmission if manifest.infrared else paper_transmission
-        )
+        self.paper_transmission = manifest.infrared.paper_transmission if manifest.infrared else paper_transmission
+        checks = feed_checks(manifest.designs, self.paper_transmission)
         if manifest.paper_thickness:
             checks.append(Check("double by thickness", ("thick",), feed.DoubleByThickness(manifest.paper_thickness)))
         checks.append(Check("print", ("vis",), self.print.upper_face))

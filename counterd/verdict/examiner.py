@@ -1,10 +1,11 @@
-"""Adds to the judge's verdict what a sorter wants besides: the note's fitness and its serial number."""
+"""Adds to the judge's verdict what a sorter wants besides: header cards, and a note's fitness and serial number."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 from counterd.imaging.channels import visible_name
 from counterd.imaging.observation import Observation
+from counterd.verdict.cards.reader import NotePaper, card_verdict
 from counterd.verdict.fitness.grading import Grader
 from counterd.verdict.fitness.limits import Limits
 from counterd.verdict.fitness.regrading import graded
@@ -37,6 +38,10 @@ class Examiner:
     ) -> tuple[Observation, Verdict]:
         """The scan is returned as it was judged, which for a shortened note is at its full size."""
         judge, verdict = self.jury.judge(scan, trusts)
+        if verdict.reason:  # so a good note pays nothing for the search
+            paper = NotePaper(judge.checks.paper_transmission, judge.pack.manifest.paper_thickness)
+            if card := card_verdict(scan, paper):
+                return scan, card
         if fitness and verdict.seen_as and verdict.reason is not Reason.AMBIGUOUS:
             scan, verdict = graded(judge, self._graders[judge], scan, verdict, trusted=trusts(judge))
         if self.reader:

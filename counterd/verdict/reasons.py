@@ -46,6 +46,7 @@ class Reason(StrEnum):
     CAPTURED = "captured", "Photographed for teaching, and not counted."
     CARD = "card", "A header card. Keep it with the rejected notes that lie on it."
     UNREADABLE_CARD = "unreadable_card", "It seems to be a header card, but its barcode could not be read."
+    UNCLAIMED = "unclaimed", "It is not known whose it is. Put it back in the hopper, as the banner says."
     VETOED = "vetoed", "A detector in the transport refused it. Examine it before you feed it again or give it back."
     COVERING = "covering", "It landed on a note that had to come off. Feed it again."
     JAM = "jam", "It did not reach a pocket. Take it out of the path and feed it again."

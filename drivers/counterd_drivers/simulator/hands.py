@@ -9,10 +9,13 @@ from itertools import islice
 from numpy.random import Generator
 
 from counterd.errors import InputError
+from counterd.host.card_artwork import checked_reference
 from counterd.machine.interfaces import Halted, HopperSensed, PocketEmptied
 from counterd.verdict.fitness.limits import Limits
 from counterd.verdict.manifest import Design
+from counterd.verdict.reasons import Reason
 from counterd_drivers.board.protocol import DETECTORS
+from counterd_drivers.simulator.cards import CardPrinter
 from counterd_drivers.simulator.damage import DEFECTS, damaged
 from counterd_drivers.simulator.driver import Simulator
 from counterd_drivers.simulator.feeder import MISFEEDS, Feeder, Strip
@@ -24,6 +27,11 @@ from counterd_drivers.simulator.xts.mint import FORGERIES, VALUES, Mint
 VETO_AFTER_MM = 40
 HELP = f"""\
 load N                      put N more notes in the hopper
+notes VALUE...              put these genuine notes in the hopper, behind what it holds
+card REFERENCE              put a header card in the hopper, behind what it holds
+card-smudged REFERENCE      the same, with a blot on its barcode
+card-doubled REFERENCE      the same, stuck on top of a note
+card-hidden REFERENCE       the same, stuck under a note
 bundle VALUE front|back N   N upright notes of one design, as for capture
 pile N [VALUE...]           N genuine notes, mixed and any way up, as for capture
 forge [KIND]                slip in a forgery: {", ".join(FORGERIES)}
@@ -38,6 +46,7 @@ cover                       open and close the cover
 stick POCKET open|shut|free make a gate stick
 empty [POCKET]              take the notes out of one pocket, or all
 refeed rejects|stackers|all put back in the hopper: rejected and jammed notes, the stackers' notes, or all stacked
+put back N                  move the top N rejected pieces to the front of the hopper, in the order they landed
 refeed counted N            put back the last N notes that were taken out of stackers
 refeed jammed               put back only what was taken out of the path
 discard                     give back the rejected and jammed notes, so that refeed does not bring them
@@ -58,8 +67,11 @@ class Hands:
         )
         self._transport = self._mechanism.transport
         self._mint, self._feeder = Mint(rng, self._mechanism.optics.build), Feeder(self._mechanism.optics, rng)
-        self.piles = {name: deque[Sheet](maxlen=MOST_KEPT) for name in (*self._transport.by_name, JAMMED, REMOVED)}
+        self._printer = CardPrinter(rng, self._mechanism.optics.build)
+        self._piles = {name: deque[Landing](maxlen=MOST_KEPT) for name in (*self._transport.by_name, REMOVED, JAMMED)}
         self._counted, self._rejected = deque[Sheet](maxlen=MOST_KEPT), deque[Sheet](maxlen=MOST_KEPT)
+        self._not_stackers = [name for name in self._piles if name not in self._transport.stackers]
+        self._card_pile = REMOVED if self._transport.single_pocket else self._transport.pocket_for(Reason.CARD)
         self._aside: list[Iterable[Strip]] = []
         self._mechanism.path.on_landing.append(self._on_landing)
 
@@ -68,6 +80,10 @@ class Hands:
         match line.split():
             case ["load", count] if count.isdecimal() and len(count) < 10:
                 mechanism.load(self._loop.take(int(count), self._jams))
+            case ["notes", *values] if values and set(values) <= set(VALUES):
+                mechanism.load(self._feeder.pick_all(map(self._any_way_up, values)))
+            case ["card" | "card-smudged" | "card-doubled" | "card-hidden" as kind, _, *_]:
+                mechanism.load([self._card(kind, line.split(maxsplit=1)[1].strip())])
             case ["bundle", value, "front" | "back" as face, count] if value in VALUES and count.isdecimal():
                 self.put_in(self._mint.bundle(value, int(count), front=face == "front"))
             case ["pile", count, *values] if count.isdecimal() and len(count) < 6 and set(values) <= set(VALUES):
@@ -111,10 +127,14 @@ class Hands:
             case ["empty", *names] if set(names) <= set(pockets):
                 self._take_out(names or pockets)
             case ["refeed", "rejects"]:
-                self._take_out({*self.piles} - {*self._transport.stackers})
+                self._take_out(self._to_feed_again())
                 self._refeed(self._rejected)
+            case ["put", "back", count] if count.isdecimal() and len(count) < 10:
+                self._put_back(int(count))
             case ["refeed", "jammed"]:
-                self._refeed(self.piles[JAMMED])
+                jammed = deque[Sheet]()
+                self._take_out([JAMMED], jammed)
+                self._refeed(jammed)
             case ["refeed", "counted", count] if count.isdecimal() and len(count) < 10:
                 self.put_in([self._counted.pop() for _ in range(min(int(count), len(self._counted)))])
             case ["refeed", "stackers"]:
@@ -125,11 +145,11 @@ class Hands:
                 self._take_out(self._transport.stackers)
                 self._refeed(self._counted)
             case ["discard"]:
-                self._take_out({*self.piles} - {*self._transport.stackers})
+                self._take_out(self._not_stackers)
                 self._rejected.clear()
             case ["aside"]:
-                self._take_out({*self.piles} - {*self._transport.stackers})
-                self._aside += [mechanism.unload(), self._feeder.pick_all(list(self._rejected))]
+                self._take_out(self._to_feed_again())
+                self._aside += [self._feeder.pick_all(list(self._rejected)), mechanism.unload()]
                 self._rejected.clear()
             case ["refeed", "aside"]:
                 while self._aside:
@@ -151,6 +171,18 @@ class Hands:
         """The last batch's notes have gone to the vault."""
         self._counted.clear()
 
+    def _any_way_up(self, value: str) -> Sheet:
+        note = self._mint.note(value, front=self._rng.random() < 0.5)
+        return note.turned() if self._rng.random() < 0.5 else note
+
+    def _card(self, kind: str, reference: str) -> Strip:
+        card = self._printer.card(checked_reference(reference))
+        if kind == "card-doubled":
+            return self._feeder.pick(card, "double", next(self._mint.stack()))
+        if kind == "card-hidden":
+            return self._feeder.pick(next(self._mint.stack()), "double", card)
+        return self._feeder.pick(self._printer.smudged(card) if kind == "card-smudged" else card)
+
     def _lift(self, sheets: int | None) -> None:
         if not self._transport.single_pocket:
             raise InputError("notes are lifted off a single pocket only, and this machine has a reject pocket")
@@ -159,6 +191,21 @@ class Hands:
         if self._mechanism.path.lift(sheets):
             self._simulator.tell(PocketEmptied(self._transport.resting))
 
+    def _to_feed_again(self) -> list[str]:
+        """Among header cards a note's place says whose it is, so a pocket that has no cards is left alone."""
+        with_cards = any(landing.truth.kind == "card" for landing in self._piles[self._card_pile])
+        return [name for name in self._not_stackers if not with_cards or name in (self._card_pile, JAMMED)]
+
+    def _put_back(self, pieces: int) -> None:
+        """Sheets that went through together are one piece."""
+        pile = self._piles[self._card_pile]
+        top = sorted({landing.lead_tick for landing in pile}, reverse=True)[:pieces]
+        taken = [landing for landing in pile if landing.lead_tick in top]
+        self._piles[self._card_pile] = deque((x for x in pile if x.lead_tick not in top), MOST_KEPT)
+        if not self._piles[self._card_pile]:
+            self._take_out([self._card_pile])
+        self.put_in(_as_landed(taken))
+
     def _refeed(self, pile: deque[Sheet]) -> None:
         self.put_in(list(pile))
         pile.clear()
@@ -166,13 +213,18 @@ class Hands:
     def _take_out(self, names: Iterable[str], onto: deque[Sheet] | None = None) -> None:
         for name in names:
             usual = self._counted if name in self._transport.stackers else self._rejected
-            (usual if onto is None else onto).extend(self.piles[name])
-            self.piles[name].clear()
+            (usual if onto is None else onto).extend(_as_landed(self._piles[name]))
+            self._piles[name].clear()
             self._mechanism.path.empty(name)
             if name in self._transport.by_name:
                 self._simulator.tell(PocketEmptied(name))
 
     def _on_landing(self, landing: Landing) -> None:
         if landing.lifted_from:
-            self.piles[landing.lifted_from].pop()
-        self.piles[landing.pocket].append(landing.sheet)
+            self._piles[landing.lifted_from].pop()
+        self._piles[landing.pocket].append(landing)
+
+
+def _as_landed(pile: Iterable[Landing]) -> list[Sheet]:
+    """Also if they were lifted off from the top."""
+    return [landing.sheet for landing in sorted(pile, key=lambda landing: landing.lead_tick)]

@@ -27,6 +27,7 @@ class Truth:
     source: str | None = None
     serial: str | None = None  # if the sensors can see it
     flaw: str | None = None  # of the picture that it was made from
+    reference: str | None = None  # of a header card
 
 
 @dataclass(frozen=True)
