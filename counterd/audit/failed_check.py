@@ -5,19 +5,28 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from counterd.audit.checkpoints import Checkpoint
 from counterd.files import write_whole
 
 FILE_NAME = "failed-check.json"
 
 
-class FailedCheck(BaseModel):
-    model_config = ConfigDict(defer_build=True)
+class _Stored(BaseModel):
+    model_config = ConfigDict(defer_build=True, ser_json_bytes="hex", val_json_bytes="hex")
 
+
+class Given(_Stored):
+    """A kept checkpoint, from a person."""
+
+    checkpoint: Checkpoint
+    by: str | None = None
+
+
+class FailedCheck(_Stored):
     version: Literal[1] = 1
     time: str
     problem: str
-    given: str | None = None  # the kept checkpoint that a person gave, which later checks must satisfy too
-    given_by: str | None = None
+    given: Given | None = None
 
     @property
     def summary(self) -> str:

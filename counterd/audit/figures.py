@@ -4,7 +4,7 @@ from typing import Any
 
 from counterd.audit.log_view import LogView
 from counterd.audit.reader import Filter, Reader
-from counterd.audit.summaries import summarise_day
+from counterd.audit.summaries import DAY_FIGURES, summarise_day
 from counterd.audit.wording import describe_event
 from counterd.errors import InputError
 from counterd.ledger.day import DayTotals, Share
@@ -15,6 +15,7 @@ from counterd.verdict.reasons import TO_REVIEW
 
 MOST_LISTED = 20
 BATCHES_IN_A_PAGE = 50
+LONGEST_TEXT = 160
 CORRECTIONS = ("manual", "adjustment", "voided", "recount_started", "recount_finished", "settled", "serial_corrected")
 Json = dict[str, Any]
 
@@ -46,7 +47,7 @@ def totals_row(totals: DayTotals) -> Json:
 
 
 def closing_row(entry: Entry[DayClosed]) -> Json:
-    figures = entry.record.model_dump(mode="json", include={"deposits", "counted", "totals", "over", "short"})
+    figures = entry.record.model_dump(mode="json", include=set(DAY_FIGURES))
     return {"time": entry.time, "operator": entry.record.operator, "comment": entry.record.comment, **figures}
 
 
@@ -115,10 +116,12 @@ def batch_figures(log: Reader, batch: int) -> Json:
     deposit = log.deposit(batch)
     if deposit.opened is None:
         raise InputError(f"the log has no batch {batch}")
-    corrections = [entry for entry in log.of_batch(batch, routine=False) if entry.record.kind in CORRECTIONS]
+    others = log.of_batch(batch, routine=False)
+    corrections = [entry for entry in others if entry.record.kind in CORRECTIONS and not entry.record.restores]
+    rows = [event_row(log, entry) for entry in corrections[-MOST_LISTED:]]
     return {
         **deposit_in_full(deposit),
-        "corrections": [event_row(log, entry) for entry in corrections if not entry.record.restores][-MOST_LISTED:],
+        "corrections": [row | {"text": row["text"][:LONGEST_TEXT]} for row in rows],
         "same_reference": _named(log, deposit.reference, before=batch) if deposit.reference else [],
     }
 

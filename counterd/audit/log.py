@@ -7,7 +7,7 @@ import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from counterd.audit.store import Store
+from counterd.audit.store import AlteredError, Store
 from counterd.audit.upkeep import Retention
 from counterd.ledger.records import Entry, Note, Record
 from counterd.machine.journal import Postbox, Posting
@@ -94,6 +94,9 @@ class AuditLog:
             entries = self.store.write(group) if group else []
         except _NOT_THE_LOGS_FAULT:
             self.store.drop_ballast()
+            raise
+        except AlteredError as error:
+            self.store.keep_failure(str(error))
             raise
         # The group is on disk: nothing that fails from here on may have it written twice.
         with contextlib.suppress(sqlite3.Error, OSError):

@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from counterd.audit import evidence, health, recovery, schema, upkeep
 from counterd.audit.checkpoints import KEY_FILE, load_key, origin_of, public_hex, save_key, sign
+from counterd.audit.failed_check import FailedCheck, keep_failed_check, read_failed_check
 from counterd.audit.head import write_head
 from counterd.audit.merkle import Tree
 from counterd.audit.verify import verify
@@ -115,6 +116,12 @@ class Store:
             self._problem, self._seen_version = verify(self._state).problem, version
         if self._problem:
             raise AlteredError(f"another program changed the log: {self._problem}")
+
+    def keep_failure(self, problem: str) -> None:
+        """For reports to show. An earlier failure stays as it is."""
+        with contextlib.suppress(OSError):
+            if read_failed_check(self._state) is None:
+                keep_failed_check(self._state, FailedCheck(time=local_time(time.time()), problem=problem))
 
     def write(self, group: Sequence[Posting]) -> list[Entry[Record]]:
         """All are on disk when it returns, and none if it raises."""

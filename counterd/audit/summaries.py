@@ -24,6 +24,7 @@ CHANGES = (
     *(records.BatchOpened, records.Described, records.FeedStarted, records.Manual, records.Adjustment),
     *(records.RecountStarted, records.RecountFinished, records.Settled, records.BatchClosed),
 )
+DAY_FIGURES = ("deposits", "counted", "totals", "expected", "over", "short")
 MOST_LISTED = 500
 
 
@@ -142,7 +143,7 @@ class Day:
         if self.closed is None:
             return "open"
         was, now = self.closed.record, self.closing_record()
-        same = all(getattr(was, name) == getattr(now, name) for name in ("deposits", "counted", "over", "short"))
+        same = all(getattr(was, name) == getattr(now, name) for name in DAY_FIGURES)
         return "closed" if same and not self.changed else "changed"
 
     def closing_record(self) -> DayClosed:

@@ -4,7 +4,6 @@ import getpass
 import sys
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -14,10 +13,11 @@ from typer import Exit, Option
 
 from counterd.audit import export as exporting
 from counterd.audit import verify as verifying
+from counterd.audit.checking import check, check_and_record
 from counterd.audit.checkpoints import KEY_FILE, read_checkpoint
+from counterd.audit.failed_check import Given
 from counterd.audit.fsn import fsn_chunks
 from counterd.audit.reader import Filter, Reader, read_log
-from counterd.audit.witness import office_checkpoint
 from counterd.cli import options
 from counterd.cli.output import json_line, say
 from counterd.errors import InputError
@@ -83,23 +83,27 @@ def checkpoint(state: State, output: Output = None) -> None:
 def verify(
     state: State,
     checkpoint: Annotated[Path | None, Option(help="A checkpoint kept elsewhere.", metavar="FILE")] = None,
+    record: Annotated[
+        bool, Option("--record", help="Keep a failure in the state folder, for every report to show, or end one.")
+    ] = False,
+    given_by: Annotated[str | None, Option(hidden=True)] = None,
     json: options.Json = False,
 ) -> None:
     """Check every record, picture and signature. Exits 1, naming the first bad record, if anything was touched."""
-    kept = read_checkpoint(checkpoint) if checkpoint else office_checkpoint(state)
-    outcome = verifying.verify(state, kept)
+    given = Given(checkpoint=read_checkpoint(checkpoint), by=given_by) if checkpoint else None
+    made = check_and_record(state, given) if record else check(state, given)
+    outcome = made.verification
     if json:
-        against = kept and {"whose": "given" if checkpoint else "office", "records": kept.size}
-        json_line(type="verification", ok=outcome.problem is None, **asdict(outcome), kept=against)
+        json_line(type="verification", **made.as_json())
     elif outcome.problem:
         say(f"FAILED: {outcome.problem}", "red")
     else:
         _, machine, source, _ = str(outcome.origin).split("/")
         say(f"OK: {outcome.records:,} records of machine {machine} (source {source}) are intact and signed.", "green")
-        if checkpoint:
+        if made.given:
             say("It extends the checkpoint given.")
-        elif kept:
-            say(f"It extends the checkpoint of {kept.size:,} records that its office last confirmed.")
+        elif made.kept:
+            say(f"It extends the checkpoint of {made.kept.size:,} records that its office last confirmed.")
         else:
             say("Only --checkpoint can show truncation or a rebuilt log.")
     if not json:

@@ -1,7 +1,7 @@
 // What is known about the log's soundness: the last check on the Review page, and a failed one on every page.
 
 import { get, request } from "./api.js";
-import { $, button, fill, h, link, toast } from "./dom.js";
+import { $, button, fill, h, link, show, toast } from "./dom.js";
 import { number, plural, when } from "./format.js";
 
 const EVERY_MS = 5000;
@@ -47,8 +47,9 @@ async function verify(checkpoint) {
 }
 
 function against({ kept }) {
-  if (!kept) return "no kept checkpoint";
-  return kept.whose === "office" ? `the office's checkpoint of ${plural(kept.records, "record")}` : `the checkpoint of ${plural(kept.records, "record")} that ${kept.given_by} gave`;
+  if (!kept) return "with no kept checkpoint to compare";
+  if (kept.whose === "office") return `against the office's checkpoint at ${number(kept.records)}`;
+  return `against ${kept.given_by ? `${kept.given_by}'s` : "a"} kept checkpoint at ${number(kept.records)}`;
 }
 
 function showOutcome(latest) {
@@ -56,9 +57,9 @@ function showOutcome(latest) {
   const { ok, records, time, unchecked } = outcome;
   let brief = [checking ? "Checking the log…" : "The log is not checked."], full = brief[0];
   if (ok) {
-    brief = [`${outcome.kept ? "✓ " : ""}Log intact to record ${number(records)}, ${when(time)}`, h("small", {}, checking ? "Checking again…" : `against ${against(outcome)}`)];
+    brief = [`${outcome.kept ? "✓ " : ""}Log intact to record ${number(records)}, ${when(time)}`, h("small", {}, checking ? "Checking again…" : against(outcome))];
     full = [
-      `Records 1 to ${number(records)} were intact and signed on ${when(time)}, checked against ${against(outcome)}.`,
+      `Records 1 to ${number(records)} were intact and signed on ${when(time)}, ${against(outcome)}.`,
       !outcome.kept && " Only a checkpoint kept elsewhere can show that the log was not cut short or rebuilt.",
       unchecked > 0 && ` Written since, and not yet checked: ${plural(unchecked, "record")}.`,
       outcome.restores.map((each) => ` It was restored from a backup on ${when(each.time)}${each.endorsed ? "" : ", and its earlier key does not vouch for that"}.`),
@@ -67,7 +68,8 @@ function showOutcome(latest) {
     brief = [h("b", { class: "problem" }, checking ? "Checking the log again…" : `⚠ Log FAILED, ${when(time)}`)];
     full = h("span", { class: "problem" }, `The check of ${when(time)} failed: ${outcome.problem}.`);
   }
-  fill($("verification"), brief);
+  // Unchanged words are left alone, or a screen reader would say them again.
+  show($("verification"), [ok, time, checking], () => brief);
   fill($("verification-in-full"), full);
 }
 

@@ -10,10 +10,12 @@ export function dayView(day) {
   const none = day.operator ? "You have counted nothing on this day." : "Nothing was counted on this day.";
   const title = `${day.operator ? "Your shift" : "Counted"} ${day.date === day.today ? "today" : `on ${day.date}`}`;
   return h("div", { class: "columns with-side" },
-    scrollingCard("Deposits of the day", depositTable(day.deposits.toReversed(), { day: day.date, none })),
+    scrollingCard("Deposits of the day",
+      unfinishedList(day.unfinished.filter((row) => row.deposit_state !== "open" || day.date !== day.today), true),
+      depositTable(day.deposits.toReversed(), { day: day.date, none })),
     h("div", { class: "card side first" },
       h("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": "The day's sum" },
-        dayFigures(day.figures, title), !day.operator && closings(day), unfinishedList(day.unfinished, true)),
+        dayFigures(day.figures, title), !day.operator && closings(day)),
       !day.operator && h("div", { class: "side-keys" }, closeKey(day), printKey({ day: day.date }), reportKey(`day/${day.date}`))));
 }
 

@@ -4,23 +4,23 @@ import { command, machine } from "./api.js";
 import { settle } from "./dialogs.js";
 import { button, choice, dialog, field, h, link, scrollingCard } from "./dom.js";
 import { AMOUNT, decimal, fields, packCurrencies } from "./fields.js";
-import { amounts, plural, when, words } from "./format.js";
+import { plural, when, words } from "./format.js";
 import { printKey, receiptSheet, reportKey } from "./receipt.js";
-import { countedText, depositName, differenceOf, factList, noteList, stateBadge } from "./rows.js";
+import { countedOf, depositName, differenceOf, expectedOf, factList, noteList, stateBadge } from "./rows.js";
 
 const VOIDABLE = ["manual", "adjustment"];
 const mayChange = () => machine.session.role === "supervisor" && !machine.session.office;
 
 export function depositView(deposit) {
-  const { batch, expected } = deposit, day = deposit.opened.slice(0, 10);
+  const { batch } = deposit, day = deposit.opened.slice(0, 10);
   const reviewer = machine.session.role !== "operator";
   return h("div", { class: "columns with-side" },
     scrollingCard("The deposit",
       h("div", { class: "title" }, h("h2", {}, depositName(deposit)), stateBadge(deposit)),
       h("p", { class: "muted" }, [`Batch ${batch}`, when(deposit.opened), deposit.operators.join(", ")].filter(Boolean).join(" · ")),
       h("div", { class: "large" }, factList([
-        ["Expected", Object.keys(expected).length ? amounts(expected) : "—"],
-        ["Counted", countedText(deposit)],
+        ["Expected", expectedOf(deposit)],
+        ["Counted", countedOf(deposit)],
         ["Difference", differenceOf(deposit)],
       ])),
       warnings(deposit).map((text) => h("p", { class: "flag" }, text)),
@@ -29,7 +29,7 @@ export function depositView(deposit) {
       deposit.unlisted > 0 && h("p", { class: "muted" }, `${deposit.unlisted} more records are not listed. An export has them all.`),
       h("div", { class: "row" }, keys(deposit, reviewer)),
       rejects(deposit, { day, placed: false, linked: reviewer, label: "Rejected notes" })),
-    h("div", { class: "card side" },
+    h("div", { class: "card side paper" },
       h("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": "Its receipt" }, receiptSheet(deposit.receipt)),
       h("div", { class: "side-keys" }, printKey({ batch }), reportKey(`batch/${batch}`))));
 }

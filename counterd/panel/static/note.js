@@ -1,29 +1,30 @@
 // One note: its pictures beside a genuine one, its scores, and the findings on it.
 
 import { command, machine } from "./api.js";
-import { choice, field, fill, h, link, onceKey, toast } from "./dom.js";
+import { choice, fill, h, link, onceKey, toast } from "./dom.js";
 import { time, when, words } from "./format.js";
 import { reportKey } from "./receipt.js";
 import { depositAddress, depositName, noteList, noteTitle } from "./rows.js";
 import { defectsOf, serialRow } from "./serials.js";
 
 const HEADS = { value: "its value", direction: "its way up", authenticity: "its authenticity" };
+const BY_SERIAL = ["watched", "duplicate"];
 let overlay = "departure";
 
 // `onReviewed` is called after a finding has been recorded or voided.
 export function noteDetail(note, onReviewed) {
-  const [grid, picker] = note.pictured.length ? pictures(note) : [];
-  const place = note.batch > 0 ? ["In ", link(depositName(note.row), depositAddress(note.row))] : "In no deposit";
+  const place = note.batch > 0 ? link(depositName(note.row), depositAddress(note.row)) : "In no deposit";
+  const seen = note.pictured.length ? pictures(note) : note.reason && h("p", { class: "muted" }, "This note has no pictures, or they have expired.");
+  const twins = note.twins.length > 0 && [h("h3", {}, "With the same serial"), noteList(note.twins, { label: "Notes with the same serial" })];
+  const serial = [serialOf(note), twins];
   return [
-    h("div", { class: "row heading" },
-      h("div", {}, h("h2", {}, noteTitle(note.row)), h("p", {}, place, `, ${when(note.time)}. `, note.detail ? `${words(note.detail)}.` : note.advice)), picker),
+    h("div", {},
+      h("div", { class: "heading" }, h("h2", {}, noteTitle(note.row)), h("p", { class: "muted" }, place, " · ", h("span", { class: "amount" }, when(note.time)))),
+      h("p", {}, note.detail ? `${words(note.detail)}.` : note.advice)),
     note.voided_by && h("p", { class: "flag" }, `The recount of record ${note.voided_by} voided this note's count: it is not in the total.`),
-    serialOf(note),
-    defectsOf(note),
-    grid ?? (note.reason && h("p", { class: "muted" }, "This note has no pictures, or they have expired.")),
+    BY_SERIAL.includes(note.reason) ? [serial, defectsOf(note), seen] : [defectsOf(note), seen, serial],
     note.reviews.map((review) => reviewLine(review, onReviewed)),
     note.reason && decisions(note, onReviewed),
-    note.twins.length > 0 && [h("h3", {}, "With the same serial"), noteList(note.twins, { label: "Notes with the same serial" })],
     scores(note.explained),
     h("p", { class: "muted" }, `Record ${note.seq} · ${time(note.time)} · batch ${note.batch} · operator ${note.operator ?? "not named"} · ${note.where} · pack ${note.pack?.slice(0, 12)}. `, note.conclusion),
     h("div", { class: "row" }, reportKey(`note/${note.seq}`)),
@@ -44,9 +45,9 @@ const reviewLine = (review, onReviewed) =>
     !machine.session.office && onceKey("Void", () => command("void", { record: review.seq }).then(() => onReviewed(false)), { "aria-label": `Void review ${review.seq}` }));
 
 function decisions({ seq }, onReviewed) {
-  const comment = field("Comment", "comment", "", { maxlength: 500, autocomplete: "off" });
+  const comment = h("input", { placeholder: "Comment", "aria-label": "Comment", maxlength: 500, autocomplete: "off" });
   const decide = (label, outcome, properties) => onceKey(label, async () => {
-    const reply = await command("review", { record: seq, outcome, comment: comment.control.value, ask: true });
+    const reply = await command("review", { record: seq, outcome, comment: comment.value, ask: true });
     toast(reply.message ?? `Record ${seq}: ${words(outcome).toLowerCase()}.`);
     await onReviewed(true);
   }, properties);
@@ -55,7 +56,7 @@ function decisions({ seq }, onReviewed) {
 
 function legend(shown) {
   if (shown === "note") return "";
-  if (shown === "departure") return "Red is where it departs from genuine notes, and a yellow outline is where that is over the limit.";
+  if (shown === "departure") return "Red departs from genuine notes. A yellow outline is over the limit.";
   return `The brightest parts weighed most when the network judged ${HEADS[shown]} (pGrad-CAM).`;
 }
 
@@ -63,18 +64,19 @@ function pictures(note) {
   const overlays = [["note", "None"], ["departure", "Departure"], ...note.heads.map((head) => [head, `What decided ${HEADS[head]}`])];
   // The marks of wear on a genuine note would read as signs of forgery.
   const picker = choice("Overlay", "overlay", overlays, note.authenticity === "genuine" ? "note" : overlay);
-  const grid = h("div");
+  const grid = h("div", { class: "pictures" }), key = h("p", { class: "muted" });
   const figure = (channel, shown, caption) =>
     h("figure", {}, h("img", { src: `api/records/${note.seq}/pictures/${channel}?show=${shown}`, alt: `${note.titles[channel]}, ${shown}` }), h("figcaption", {}, caption));
   function draw() {
     const shown = picker.control.value;
     // Under each channel is the same channel of a genuine note.
     const pairs = note.pictured.map((channel) => h("div", {}, figure(channel, shown, note.titles[channel]), note.referenced.includes(channel) && figure(channel, "reference", "A genuine note")));
-    fill(grid, h("p", { class: "muted legend" }, `Shown upright. ${legend(shown)}`), h("div", { class: "pictures" }, pairs));
+    fill(grid, pairs);
+    fill(key, `Shown upright. ${legend(shown)}`);
   }
   picker.onchange = () => ((overlay = picker.control.value), draw());
   draw();
-  return [grid, picker];
+  return [h("div", { class: "legend" }, key, picker), grid];
 }
 
 function scores(rows) {

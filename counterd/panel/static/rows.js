@@ -14,11 +14,17 @@ export const depositName = (row) => row.reference ?? `Batch ${row.batch}`;
 export const countedText = (row) => (Object.keys(row.totals).length || !row.counted ? amounts(row.totals) : plural(row.counted, "piece"));
 export const stateBadge = (row) => h("span", { class: `badge ${row.deposit_state}` }, STATES[row.deposit_state]);
 
+// A line for each currency, so that no amount is ever broken.
+const lines = (totals, spell = amounts) => Object.entries(totals).map(([code, amount]) => h("span", { class: "amount" }, spell({ [code]: amount })));
+
+export const countedOf = (row) => (Object.keys(row.totals).length ? lines(row.totals) : countedText(row));
+export const expectedOf = (row) => (Object.keys(row.expected).length ? lines(row.expected) : h("span", { class: "muted" }, "—"));
+
 export function differenceOf({ expected, difference, closed }) {
   if (Object.keys(expected).length === 0) return h("span", { class: "muted" }, "—");
   if (!hasAny(difference)) return h("span", { class: "agrees" }, "✓ 0");
   const off = Object.fromEntries(Object.entries(difference).filter(([, amount]) => Number(amount)));
-  return h("b", { class: closed ? "differs" : "muted" }, signed(off));
+  return h("b", { class: closed ? "differs" : "muted" }, lines(off, signed));
 }
 
 // With a `day`, times of that day are shown without their date.
@@ -29,8 +35,8 @@ export function depositTable(rows, { day, none = "No deposits." } = {}) {
     h("td", {}, link(depositName(row), depositAddress(row)),
       h("small", {}, [row.machine, row.reference && `Batch ${row.batch}`, when(row.opened, day), row.operators.join(", ")].filter(Boolean).join(" · ")),
       row.after_close && h("small", {}, h("span", { class: "flag" }, "After the day's close"))),
-    amount("Expected", Object.keys(row.expected).length ? amounts(row.expected) : h("span", { class: "muted" }, "—")),
-    amount("Counted", countedText(row), row.share && h("small", {}, `${countedText(row.share)} on this day`)),
+    amount("Expected", expectedOf(row)),
+    amount("Counted", countedOf(row), row.share && h("small", {}, `${countedText(row.share)} on this day`)),
     amount("Difference", differenceOf(row)),
     h("td", {}, stateBadge(row)));
   const heading = (title, place) => h("th", { scope: "col", class: place % 4 ? "number" : null }, title);
@@ -42,13 +48,12 @@ export function depositTable(rows, { day, none = "No deposits." } = {}) {
 export const factList = (facts) => h("dl", { class: "facts" }, facts.filter(Boolean).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
 
 export function dayFigures(figures, title = "Counted") {
-  const off = (totals) => (hasAny(totals) ? h("b", { class: "differs" }, signed(totals)) : "0");
-  const sums = Object.keys(figures.totals).length ? Object.entries(figures.totals).map(([code, sum]) => amounts({ [code]: sum })) : [countedText(figures)];
+  const off = (totals) => (hasAny(totals) ? h("b", { class: "differs" }, lines(totals, signed)) : "0");
   return h("div", { class: "day-figures" },
     h("p", { class: "muted" }, title),
-    sums.map((sum) => h("p", { class: "sum" }, sum)),
+    h("p", { class: "sum" }, countedOf(figures)),
     h("p", {}, `${plural(figures.deposits, "deposit")}, ${plural(figures.counted, figures.manual || figures.pieces ? "piece" : "note")}`),
-    factList([["Over", off(figures.over)], ["Short", off(figures.short)], hasAny(figures.adjustments) && ["Adjustments", signed(figures.adjustments)], figures.manual > 0 && ["Keyed in", number(figures.manual)]]));
+    factList([["Over", off(figures.over)], ["Short", off(figures.short)], hasAny(figures.adjustments) && ["Adjustments", lines(figures.adjustments, signed)], figures.manual > 0 && ["Keyed in", number(figures.manual)]]));
 }
 
 function standing(note) {
