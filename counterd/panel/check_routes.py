@@ -41,7 +41,7 @@ _last, _checking = LastCheck(), asyncio.Lock()
 def _files(state: Path) -> object:
     """It differs after any write to the log."""
     paths = (state / schema.FILE_NAME, state / f"{schema.FILE_NAME}-wal")
-    return [(x.st_ino, x.st_size, x.st_ctime_ns) for x in (path.stat() for path in paths if path.exists())]
+    return [(x.st_ino, x.st_size, x.st_mtime_ns) for x in (path.stat() for path in paths if path.exists())]
 
 
 def _size(state: Path) -> int | None:

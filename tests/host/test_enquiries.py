@@ -30,7 +30,7 @@ DOCS = (ROOT / "docs" / "hosts.md").read_text()
 CUT = b"\x1dV"
 # Their keys are currencies, reasons, values and the like.
 BY_DATA = {"totals", "expected", "difference", "adjustments", "adjustment", "rejects", "pieces", "arguments"}
-BY_DATA |= {"unsettled", "creditable", "before", "after", "in_doubt", "owed_to"}
+BY_DATA |= {"over", "short", "unsettled", "creditable", "before", "after", "in_doubt", "owed_to"}
 
 
 def attach_desk(bench, device=None):
@@ -85,7 +85,7 @@ def test_a_batch_is_found_by_number_or_reference_and_agrees_with_the_status(benc
 
 
 def test_the_adding_up_is_done_in_another_process(bench, monkeypatch):
-    monkeypatch.delattr(figures, "summarise_batch")
+    monkeypatch.delattr(figures, "deposit_in_full")
     assert bench.command("batch")["totals"] == {"EUR": "25"}
 
 
@@ -107,7 +107,10 @@ def test_a_day_comes_in_pages_with_its_whole_total(bench, in_this_process, monke
         ("auditor", "day", {"date": "3/4/2026"}, "not a date such as"),
         ("operator", "batch", {"number": 1, "reference": "till 4"}, "not both"),
         ("auditor", "batch", {"reference": "till 5"}, "no batch with the reference"),
+        ("auditor", "batch", {"reference": "TILL"}, r"these are like it: 2 \(till 4\), 1 \(till 4\)"),
         ("operator", "print", {}, "no receipt printer is configured"),
+        ("operator", "print", {"day": "today"}, "needs the role supervisor or auditor"),
+        ("auditor", "print", {"day": "today", "batch": 1}, "give one of"),
     ],
 )
 def test_a_refusal_names_its_cause(bench, in_this_process, role, name, arguments, message):
@@ -126,6 +129,33 @@ def test_a_request_prints_once_even_across_a_restart(bench, in_this_process, tmp
         attach_desk(bench, paper)
         assert bench.command("print", caller, batch=1) == first
     assert paper.read_bytes().count(CUT) == 1
+
+
+def test_a_day_and_a_reference_are_printed_too(bench, in_this_process, tmp_path):
+    (paper := tmp_path / "paper").touch()
+    attach_desk(bench, paper)
+    date, caller = bench.command("closeday", force=True)["date"], bench.new_request()
+    assert [bench.command("print", caller, day="today")["date"] for _ in range(2)] == [date, date]
+    assert bench.command("print", reference="till 4")["batch"] == 2
+    day, batch, _ = paper.read_bytes().split(CUT)
+    assert f"Day {date}".encode() in day
+    assert b"Batch 2" in batch
+
+
+def test_requests_to_a_stalled_printer_all_end(bench, tmp_path, monkeypatch):
+    async def stall(*_, **__):
+        await asyncio.sleep(0)
+        raise front_desk.RefusedError("the printer has stopped taking data")
+
+    async def together():
+        asked = (bench.dispatcher.execute("print", {}, Caller("operator", "panel")) for _ in range(50))
+        return await asyncio.gather(*asked, return_exceptions=True)
+
+    monkeypatch.setattr(FrontDesk, "_run", stall)
+    attach_desk(bench, tmp_path / "paper")
+    refusals = [str(refusal) for refusal in bench.loop.run_until_complete(together())]
+    assert set(refusals[: front_desk.MOST_IN_LINE]) == {"the printer has stopped taking data"}
+    assert set(refusals[front_desk.MOST_IN_LINE :]) == {"the printer is busy with other receipts; nothing was printed"}
 
 
 def test_a_receipt_that_the_power_cut_short_is_in_doubt_and_not_printed_again(bench, tmp_path, monkeypatch):
@@ -211,6 +241,8 @@ def test_the_documented_keys_are_the_real_ones(bench, in_this_process, tmp_path)
     attach_desk(bench, tmp_path / "paper")
     count, date = "The keys of a count", bench.command("batch")["opened"][:10]
     assert_documented(bench.command("batch", number=1), "The reply to `batch`", count)
+    assert_documented(bench.command("batch", number=2), "The reply to `batch`", count)
+    assert documented("The other replies")["closeday"] == bench.command("closeday", force=True).keys()
     assert_documented(bench.command("day", date=date), "The reply to `day`", count)
     assert_documented(bench.command("print"), "The reply to `print`")
     assert documented("The reply to `notes`")["notes"] == {"seq", "voided_by", *NOTE_KEYS}

@@ -13,6 +13,7 @@ from counterd.panel.users import User, Users
 from counterd.rig.processes import COUNTERD, wait_for
 from counterd.tray.pieces import add_up
 from tests.support.browser import PASSWORD, accessible, confirm, log_in, machine, press
+from tests.support.logs import sql
 
 
 def test_the_tray_page_takes_a_photo_and_a_correction_into_the_deposit(page, tmp_path, clear_photo):
@@ -76,6 +77,26 @@ def test_serials_are_corrected_and_unfit_notes_are_shown(page, tmp_path):
         (note,), (correction,) = rig.records("note"), rig.records("serial_corrected")
         assert (correction["note"], correction["read"], correction["operator"]) == (note["seq"], note["serial"], "sam")
 
+        # From the serial to its deposit, and on to the end of the day.
+        rig.call("open", reference="Till 4", expected=str(int(note["value"]) + 5))
+        rig.call("close")
+        page.get_by_role("link", name="Deposits").press("Enter")
+        page.get_by_label("Find a deposit").fill("zz0000001")
+        press(page, "Find")
+        page.get_by_role("link", name="ZZ0000001").press("Enter")
+        page.get_by_label("The note", exact=True).get_by_role("link", name="Till 4").press("Enter")
+        expect(page.get_by_label("History")).to_contain_text("to ZZ0000001")
+        page.locator("#deposits-way a").press("Enter")
+        press(page, "Close the day")
+        expect(page.locator("dialog")).to_contain_text("Short-5 XTS")
+        confirm(page, "Close and print")
+        expect(page.locator("#day-state")).to_contain_text("by sam")
+        wait_for(lambda: b"-5 XTS" in (tmp_path / "printer").read_bytes())
+        rig.call("manual", value="5")
+        expect(page.locator("#day-state")).to_contain_text("Changed since its close")
+        expect(page.get_by_text("After the day's close")).to_have_count(1)
+        accessible(page)
+
 
 def test_a_whole_shift_and_its_review(page, tmp_path):
     Users(users={"olga": User.create("operator", PASSWORD), "abe": User.create("auditor", PASSWORD)}).write(
@@ -95,7 +116,7 @@ def test_a_whole_shift_and_its_review(page, tmp_path):
         confirm(page, "Apply")
         press(page, "Start")
         expect(page.locator("#notice")).to_contain_text("The batch stop is reached")
-        expect(page.locator("#total")).to_have_text("XTS 100.00")
+        expect(page.locator("#total")).to_have_text("100 XTS")
         expect(page.locator("#batch")).to_contain_text("<b>till 4</b>")
         expect(page.locator("#rejects li").last).to_contain_text("no. 1 from the bottom")
         expect(page.locator("#rejects li").last).to_contain_text("Do not give it back")
@@ -114,14 +135,14 @@ def test_a_whole_shift_and_its_review(page, tmp_path):
         press(page, "Start")
         wait_for(lambda: len(rig.truth("stacker")) >= 11)
         rig.at_rest()
-        expect(page.locator("#total")).to_have_text(f"XTS {rig.stacked_value()}.00")
+        expect(page.locator("#total")).to_have_text(f"{rig.stacked_value()} XTS")
 
         # A silent daemon, then a dead one: neither may leave its total on show.
         rig.daemon.send_signal(signal.SIGSTOP)
         expect(page.locator("#total")).to_have_text("—")
         expect(page.locator("#offline")).to_be_visible()
         rig.daemon.send_signal(signal.SIGCONT)
-        expect(page.locator("#total")).to_have_text(f"XTS {rig.stacked_value()}.00")
+        expect(page.locator("#total")).to_have_text(f"{rig.stacked_value()} XTS")
         expect(page.locator("#state")).to_contain_text("Ready")
 
         press(page, "Close batch")
@@ -129,6 +150,15 @@ def test_a_whole_shift_and_its_review(page, tmp_path):
         expect(page.frame_locator("iframe").locator("tfoot")).to_contain_text(f"{rig.stacked_value()} XTS")
         confirm(page, "Print")
         assert f"{rig.stacked_value()} XTS".encode() in (tmp_path / "printer").read_bytes()
+        page.get_by_role("link", name="Deposits").press("Enter")
+        expect(page.locator(".day-figures")).to_contain_text(f"Your shift today{rig.stacked_value()} XTS")
+        accessible(page)
+        page.get_by_role("link", name="<b>till 4</b>").press("Enter")
+        expect(page.get_by_label("Receipt", exact=True)).to_contain_text("Suspect notesat least 2, rejected 4 times")
+        press(page, "Print receipt")
+        expect(page.locator("#toast")).to_contain_text("Receipt sent")
+        assert (tmp_path / "printer").read_bytes().count(b"Batch 1") == 2
+        accessible(page)
         assert {note["operator"] for note in rig.records("note")} == {"olga"}
 
         press(page, "Log out")
@@ -142,19 +172,20 @@ def test_a_whole_shift_and_its_review(page, tmp_path):
             "() => [...document.querySelectorAll('.pictures img')].filter(x => x.naturalWidth).length == 6"
         )
         accessible(page)
-        for left, decision in ((3, "Confirm"), (2, "Overturn")):
-            shown = page.locator("#detail h2").element_handle()
+        queue = [int(key.get_attribute("data-seq")) for key in page.locator("#found button").all()]
+        page.locator("#found button").nth(1).press("Enter")
+        for left, decision, seq in ((3, "Confirm", queue[1]), (2, "Overturn", queue[2])):
+            expect(page.locator("#detail")).to_contain_text(f"Record {seq} ")
             page.get_by_label("Comment").fill(f"{decision} under the lamp")
-            press(page, decision)
+            page.get_by_role("button", name=decision).dblclick(delay=100)
             expect(page.locator("#unreviewed")).to_have_text(f"({left})")
-            shown.wait_for_element_state("hidden")
         assert [(x["outcome"], x["operator"]) for x in rig.records("review")] == [
             ("confirmed", "abe"),
             ("overturned", "abe"),
         ]
-        assert len({review["about"] for review in rig.records("review")}) == 2
+        assert [review["about"] for review in rig.records("review")] == queue[1:3]
         press(page, "Search")
-        page.get_by_label("Reason", exact=True).fill("jam")
+        page.get_by_label("Reason", exact=True).select_option(label="Jam")
         press(page, "Find")
         expect(page.locator("#detail h2")).to_contain_text("Jam")
         accessible(page)
@@ -165,6 +196,15 @@ def test_a_whole_shift_and_its_review(page, tmp_path):
         with page.expect_download() as download:
             page.get_by_role("link", name="training folder").press("Enter")
         assert download.value.path().stat().st_size > 100_000
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Save a checkpoint").press("Enter")
+        page.locator("#checkpoint-file").set_input_files(download.value.path())
+        expect(page.locator("#verification")).to_contain_text("against abe's kept checkpoint")
+        accessible(page)
+        sql(rig.state, "UPDATE records SET body = replace(body, 'under the lamp', 'by eye')")
+        expect(page.locator("#verification")).to_contain_text("Log FAILED")
+        page.get_by_role("link", name="Deposits").first.press("Enter")
+        expect(page.locator("#doubt")).to_contain_text("does not match its hash")
         accessible(page)
 
 

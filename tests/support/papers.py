@@ -9,8 +9,9 @@ from decimal import Decimal
 
 from counterd.audit.export import csv_lines, deposit_lines
 from counterd.audit.reader import Filter, read_log
+from counterd.audit.receipts import day_receipt
 from counterd.audit.reports import batch_report, day_report, note_report
-from counterd.host.receipt import receipt
+from counterd.host.receipt import as_escpos, receipt
 
 
 def table(text):
@@ -34,6 +35,10 @@ def amounts_in(text):
     return without_zeros({currency: amount.replace(",", "") for amount, currency in found})
 
 
+def _read(printed):
+    return " ".join(re.sub(rb"\x1b[aEt].|\x1b@|\x1bd.|\x1dV.", b"", printed, flags=re.DOTALL).decode("cp437").split())
+
+
 class Papers:
     def __init__(self, state):
         self.state = state
@@ -48,10 +53,11 @@ class Papers:
 
     def receipt(self, batch):
         with read_log(self.state) as log:
-            printed = receipt(log, batch, 80)
-        return " ".join(
-            re.sub(rb"\x1b[aEt].|\x1b@|\x1bd.|\x1dV.", b"", printed, flags=re.DOTALL).decode("cp437").split()
-        )
+            return _read(receipt(log, batch, 80))
+
+    def day_receipt(self):
+        with read_log(self.state) as log:
+            return _read(as_escpos(day_receipt(log, "today"), 80))
 
     def report(self, batch):
         with read_log(self.state) as log:
