@@ -176,12 +176,16 @@ def summarise_day(log: LogView, typed: str) -> Day:
     return Day(day, shares, add_up(day, shares), unfinished, closings, changed)
 
 
+def is_a_change(record: Record) -> bool:
+    """Of a deposit, so that a day which was closed before it has to be closed again."""
+    return isinstance(record, CHANGES) or bool(effect(record).totals)
+
+
 def _changed_after(log: LogView, deposit: Deposit, day: str, seq: int) -> bool:
     """What a later day does to it matters only if it closed on this one, which then has its difference."""
     closed_that_day = deposit.closed is not None and day_of(deposit.closed) == day
     for entry in log.of_batch(deposit.batch, routine=False):
-        changes = isinstance(entry.record, CHANGES) or effect(entry.record).totals
-        if entry.seq > seq and changes and (closed_that_day or day_of(entry.time) == day):
+        if entry.seq > seq and is_a_change(entry.record) and (closed_that_day or day_of(entry.time) == day):
             return True
     return False
 
