@@ -1,4 +1,4 @@
-"""The two operators of the tests, for many more steps. A failure prints the steps that led to it."""
+"""The operators of the tests, for many more steps. A failure prints the steps that led to it."""
 
 from typing import Annotated
 
@@ -7,13 +7,14 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from counterd.cli.output import json_line
+from tests.support.card_operator import WithCards
 from tests.support.operators import SEEN, Fallible, Obedient, on_a_machine
 
-OPERATORS = {"obedient": Obedient, "fallible": Fallible}
+OPERATORS = {"obedient": Obedient, "fallible": Fallible, "cards": WithCards}
 
 
 def main(
-    operator: Annotated[str, typer.Argument(help="obedient or fallible")],
+    operator: Annotated[str, typer.Argument(help="obedient, fallible or cards")],
     steps: int = 50_000,
     first_seed: int = 0,
     resting: Annotated[str, typer.Option(help="The pocket without a gate: reject, stacker or single")] = "reject",

@@ -33,6 +33,12 @@ async def attend(app: App, path: PaperPath | None = None) -> None:
     if now.deposit.state is State.RECOUNT_DUE and not (now.moving or now.paused):  # there is nobody to make it
         await app.command("close", force=True)
     now = daemon.situation()
+    if (stop := now.ledger.stack.stop) and not (now.moving or now.paused or now.ledger.to_lift):
+        if stop.why == "misfeed":
+            await app.command("resume", batch=now.deposit.batch)
+        else:  # there is nobody to say whose the notes are, so they are kept apart
+            await app.command("open", reference=f"unnamed {now.ledger.next_batch}", close=True)
+    now = daemon.situation()
     if now.hold and not (now.moving or now.ledger.to_lift):
         for pocket in now.transport.by_name:
             if path:

@@ -6,13 +6,14 @@ from all its other records already knows its description, its state and what is 
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
 from counterd.ledger import records
 from counterd.ledger.denomination import Denomination
 from counterd.ledger.marks import Mark
+from counterd.ledger.pockets import is_to_review
 from counterd.ledger.records import Entry, Pieces, Record
-from counterd.ledger.tally import Tally, add_to, effect, voided_by
+from counterd.ledger.tally import Tally, add_to, effect, from_counts, together, voided_by
 from counterd.money import Amounts, difference
 
 Scope = Literal["doubted", "batch"]
@@ -47,6 +48,13 @@ class HandEntry:
     feedable: bool = False
     in_recount: bool = False
     adjustment: Amounts = field(default_factory=dict)
+    of_others: dict[Denomination, int] = field(default_factory=dict)
+
+
+@dataclass
+class Closing:
+    time: str
+    totals: Amounts
 
 
 @dataclass
@@ -56,13 +64,25 @@ class Recount:
     before: Tally = field(default_factory=Tally)
     after: Tally = field(default_factory=Tally)
     fed: bool = False
+    others: Tally = field(default_factory=Tally)  # other deposits' notes, which lay in the same stackers
+    others_found: Tally = field(default_factory=Tally)
+
+    @property
+    def sought(self) -> Tally:
+        return together(self.before, self.others)
+
+    @property
+    def found(self) -> Tally:
+        return together(self.after, self.others_found)
+
+    def others_lack(self, denomination: Denomination | None) -> int:
+        return self.others.how_many(denomination) - self.others_found.how_many(denomination)
 
     @property
     def mark(self) -> Mark | None:
         """What finishing it now would leave."""
-        return _difference_mark(
-            difference(self.after.totals, self.before.totals), self.after.counted - self.before.counted
-        )
+        found, sought = self.found, self.sought
+        return _difference_mark(difference(found.totals, sought.totals), found.counted - sought.counted)
 
     @property
     def short(self) -> bool:
@@ -107,6 +127,18 @@ class Deposit:
 
     second_pass: Tally | None = None
     mode_changed: bool = False  # since notes were last fed
+
+    card: str | None = None  # the reference on its header card
+    ending: bool = False  # the next card has been read, and it closes once its own notes have landed
+    ahead: dict[int, Pieces | Denomination] = field(default_factory=dict)  # of that card, and not yet accounted for
+    rejects_out: int = 0  # that may be fed again, and have not been
+    rejects_known: bool = True  # whether that is all of them
+    returning: int = 0  # how many of them the next notes are taken to be
+    resumed_at: int = 0  # the record at which its feeding last went on again
+    counted_since: int = 0  # notes since then
+    closed_by_card: bool = False
+    rejects_left: int = 0  # in a pocket, when a person closed it
+    closings: list[Closing] = field(default_factory=list)  # before it was reopened
 
     @property
     def is_open(self) -> bool:
@@ -155,6 +187,16 @@ class Deposit:
         return sorted({span.pocket for span in self.doubts if span.pocket})
 
     @property
+    def awaits_rejects(self) -> int:
+        """So many notes may still join it, although it is closed."""
+        return self.rejects_out if self.closed and self.closed_by_card else 0
+
+    @property
+    def superseded(self) -> Closing | None:
+        """The last closing whose receipt has another total."""
+        return next((each for each in reversed(self.closings) if each.totals != self.tally.totals), None)
+
+    @property
     def may_be_a_second_pass(self) -> bool:
         """The mode has changed, and counted notes are out of the stackers, so they may be in the hopper."""
         in_stackers = sum(pile.fed for pile in self.piles.values())
@@ -195,21 +237,20 @@ class Deposit:
 
     def recount_record(self, scope: Scope) -> records.RecountStarted:
         voided, entries = self.to_recount(scope)
-        notes: dict[Pieces | Denomination, int] = {**voided.notes}  # type: ignore[dict-item]
-        if voided.pieces:
-            notes["pieces"] = voided.pieces
         return records.RecountStarted(
             scope=scope,
             pockets=[],
-            voided=notes,
+            voided=voided.as_counts(),
             voided_unauthenticated=voided.unauthenticated,
             voided_unfit={**voided.unfit},
             voided_manual=voided.manual,
             voided_entries=entries,
         )
 
-    def closing_record(self) -> records.BatchClosed:
+    def closing_record(self, **more: Any) -> records.BatchClosed:
         return records.BatchClosed(
+            **more,
+            batch=self.batch,
             **self.tally.summary(),
             reference=self.reference,
             expected=self.expected,
@@ -225,7 +266,11 @@ class Deposit:
             case records.Note():
                 self._land(record)
             case records.BatchOpened():
-                self.opened = entry.time
+                self.opened, self.card, self.fed = entry.time, record.card, record.card is not None
+            case records.CardRead():
+                self._read_card(record)
+            case records.Reopened():
+                self._reopen(seq, record)
             case records.Described():
                 self.reference, self.expected = record.reference, dict(record.expected)
             case records.Manual():
@@ -246,6 +291,8 @@ class Deposit:
                 self._take_out(seq, record.pockets)
             case records.Fault() if self.is_open:
                 self._doubt(record.recount)
+                if record.recount or record.name == "interrupted":
+                    self.rejects_known = False
             case records.RecountStarted():
                 self._start_recount(seq, record)
             case records.RecountFinished():
@@ -258,6 +305,8 @@ class Deposit:
                 self.second_pass, self.mode_changed = Tally() if record.on else None, False
             case records.Marked():
                 self.all_marks.append(Mark(record.cause))
+                if record.cause == "shared_stacker":
+                    self.rejects_known = False
             case records.Settled():
                 for mark in self.marks:
                     mark.settled_by = seq
@@ -278,8 +327,46 @@ class Deposit:
                 self.recount.after.count(note)
         if self.second_pass is not None and not note.rejected:
             self.second_pass.count(note)
+        elif self.recount and note.second_pass:
+            self.recount.others_found.count(note)
+        if self.ahead:
+            self._account_for(note)
+        if not (note.recount or note.second_pass or is_to_review(note.reason)):
+            self._follow_rejects(note)
         if note.credit and note.denomination:
             add_to(self.credited, {note.denomination: 1})
+
+    def _account_for(self, note: records.Note) -> None:
+        """One that went astray may lie in a stacker, where a recount finds it by its value."""
+        if note.recount:
+            alike = [tick for tick, each in self.ahead.items() if each == (note.denomination or "pieces")]
+            self.ahead.pop(min(alike, default=0), None)
+        elif note.reason not in ("jam", "misrouted"):
+            self.ahead.pop(note.tick, None)
+
+    def _follow_rejects(self, note: records.Note) -> None:
+        if self.returning:
+            self.returning, self.rejects_out = self.returning - 1, self.rejects_out - 1
+        if note.counted:
+            self.counted_since += 1
+            return
+        self.rejects_out += 1
+        if note.put_back or note.pocket is None:  # so it comes next
+            self.returning += 1
+
+    def _read_card(self, card: records.CardRead) -> None:
+        if card.ends:
+            self.ending, self.ahead = True, dict(card.ahead)
+        elif not card.passes:
+            self.card, self.returning = card.reference, card.returning
+
+    def _reopen(self, seq: int, record: records.Reopened) -> None:
+        if self.closed and not (self.closings and self.closings[-1].totals == self.tally.totals):
+            self.closings.append(Closing(self.closed, self.tally.totals))
+        if self.closed or self.ending:  # it has not been told which stackers were emptied meanwhile
+            self.piles, self.resumed_at, self.counted_since = {}, seq, 0
+        self.closed, self.ending, self.mode_changed, self.just_recounted = None, False, False, False
+        self.returning = record.returning
 
     def _key_in(self, seq: int, record: records.Manual) -> None:
         self._name(record.operator)
@@ -287,6 +374,11 @@ class Deposit:
         if self.recount and entry.feedable:
             entry.in_recount = True
             self.recount.after.apply(record)
+            entry.of_others = {record.denomination: record.of_others} if record.of_others else {}
+            add_to(self.recount.others_found.notes, entry.of_others)
+        elif record.tray is None:
+            self.rejects_out = max(self.rejects_out - record.count, 0)
+            self.returning = min(self.returning, self.rejects_out)
 
     def _void(self, seq: int, record: records.Voided) -> None:
         self.void_entries[record.about] = seq
@@ -294,8 +386,11 @@ class Deposit:
         if entry and entry.in_recount:
             if self.recount and record.about > self.recount.since:
                 self.recount.after.apply(record)
+                add_to(self.recount.others_found.notes, entry.of_others, -1)
             else:  # the recount that it helped to agree no longer does
                 self.all_marks.append(Mark("difference", effect(record).totals))
+        elif entry and entry.feedable:
+            self.rejects_out = min(self.rejects_out + sum(entry.pieces.values()), self.tally.rejected)
         for mark in self.all_marks:
             if mark.settled_by == record.about:
                 mark.settled_by = None
@@ -311,7 +406,8 @@ class Deposit:
     def _doubt(self, pockets: list[str]) -> None:
         for pocket in pockets:
             if not self.holds_in_doubt(pocket):
-                self.doubts.append(Span(pocket, max(self.piles_since.get(pocket, 0), self.last_recount)))
+                since = max(self.piles_since.get(pocket, 0), self.last_recount, self.resumed_at)
+                self.doubts.append(Span(pocket, since))
 
     def _start_recount(self, seq: int, record: records.RecountStarted) -> None:
         if record.scope == "batch":
@@ -329,12 +425,15 @@ class Deposit:
         recount = self.recount or Recount(record.scope)
         recount.before.merge(voided_by(record))
         recount.before.merge(recount.after, -1)
-        self.recount = Recount("batch" if record.scope == "batch" else recount.scope, seq, recount.before)
+        scope: Scope = "batch" if record.scope == "batch" else recount.scope
+        self.recount = Recount(scope, seq, recount.before, others=from_counts(record.others))
         self.piles, self.doubts, self.taken_out_in_doubt = {}, [], Tally()
         self.recounts, self.last_recount, self.second_pass = self.recounts + 1, seq, None
 
     def _close(self, time: str, record: records.BatchClosed) -> None:
         self._name(record.operator)
         self.closed, self.second_pass, self.recount = time, None, None
+        self.ending, self.ahead, self.returning = False, {}, 0
+        self.closed_by_card, self.rejects_left = record.by_card, record.rejects_left
         if self.doubts:
             self.all_marks.append(Mark("recount_not_made"))

@@ -40,9 +40,10 @@ class Expectations:
     def apply(self, record: records.Record) -> None:
         match record:
             case records.Expecting():
-                listed = record.deposits.items()
-                self.lines = {reference_key(name): json.dumps([name, as_text(amounts)]) for name, amounts in listed}
-                self.taken = {}
+                if not record.added:
+                    self.lines, self.taken = {}, {}
+                for name, amounts in record.deposits.items():
+                    self.lines[reference_key(name)] = json.dumps([name, as_text(amounts)])
             case records.Described():
                 self._take(record.batch, reference_key(record.reference or ""))
 

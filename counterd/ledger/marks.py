@@ -16,6 +16,9 @@ Cause = Literal[
     "second_pass_suspect",
     "restored",
     "late_veto",
+    "card_hidden",
+    "card_order",
+    "shared_stacker",
 ]
 _WORDS: dict[Cause, str] = {
     "recount_not_made": "It was closed in doubt: a recount was due and not made.",
@@ -26,6 +29,9 @@ _WORDS: dict[Cause, str] = {
     "second_pass_more": "A second pass had more notes of a value than were counted.",
     "second_pass_suspect": "A second pass found a suspect note, which may be in the total.",
     "late_veto": "A detector refused a note too late, so that note may be in the total.",
+    "card_hidden": "A piece that was missed may have been a header card, so it may hold the next deposit's notes.",
+    "card_order": "Notes and header cards came out of their order, so it may hold notes of another deposit.",
+    "shared_stacker": "Its last notes were in flight when a stacker came into doubt, and were told only by value.",
     "restored": "It was open in the backup that the log was restored from, so more may have been counted in it.",
 }
 

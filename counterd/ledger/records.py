@@ -19,6 +19,7 @@ Amount = Annotated[Decimal, PlainSerializer(amount_text, when_used="json")]
 Port = Literal["panel", "control", "ssp", "command_line", "machine", "office"]
 Mode = Literal["mixed", "pieces", "single", "value", "face", "orientation", "series", "fitness"]
 Pieces = Literal["pieces"]  # in place of a denomination, for what was counted without being valued
+Doubt = Literal["unreadable_card", "misfeed", "too_many", "no_card"]  # about whose the next notes are
 KINDS: dict[str, type["Record"]] = {}
 
 
@@ -112,6 +113,7 @@ class Note(Record, kind="note"):
     recount: bool = False
     second_pass: bool = False
     to_lift: bool = False  # it lies uncounted on a single pocket, and has to come off
+    put_back: bool = False  # it has to be fed again before anything else
     credit: int | None = None
     evidence: dict[str, str] = {}
     channels: int = 0
@@ -133,6 +135,7 @@ class Manual(Record, kind="manual"):
     authenticity: str = "unchecked"
     tray: Literal["bill", "coin"] | None = None
     outside_pack: bool = False
+    of_others: int = 0  # besides `count`, in a recount: they stand for notes of the other deposits in the stacker
 
     @property
     def denomination(self) -> Denomination:
@@ -153,6 +156,7 @@ class RecountStarted(Record, kind="recount_started"):
     voided_unfit: dict[Pieces | Denomination, int] = {}
     voided_manual: dict[Denomination, int] = {}
     voided_entries: list[int] = []
+    others: dict[Pieces | Denomination, int] = {}  # other deposits' notes in the same stackers. They add nothing
 
 
 class Voided(Record, kind="voided"):
@@ -169,7 +173,7 @@ class Voided(Record, kind="voided"):
 
 
 class BatchOpened(Record, kind="batch_opened"):
-    pass
+    card: str | None = None  # the reference on the header card that began it
 
 
 class Described(Record, kind="deposit"):
@@ -217,12 +221,63 @@ class BatchClosed(Record, kind="batch_closed"):
     difference: dict[str, Amount]
     in_doubt: list[str]
     unsettled: dict[str, Amount]
+    by_card: bool = False  # and not by a person, so its rejects may still come
+    rejects_left: int = 0  # in a pocket
+
+
+class Reopened(Record, kind="reopened"):
+    """A deposit of the present stack of header cards goes on. Only an `entry` does not make it the one being fed."""
+
+    why: Literal["card", "jam", "operator", "entry"]
+    returning: int = 0  # how many of its rejects may come
+    any_number: bool = False
+
+
+class CardRead(Record, kind="card_read"):
+    """A header card has passed the sensor, behind the notes of this record's batch."""
+
+    reference: str
+    heads: int  # the batch whose card it is
+    passes: bool = False  # that deposit is complete, so the card ends and begins nothing
+    typed: bool = False  # by the operator, for one that could not be read
+    returning: int = 0  # how many rejects may follow, if it heads this very batch
+    ahead: dict[int, Pieces | Denomination] = {}  # this batch's good notes that are still in flight, by tick
+
+    @property
+    def ends(self) -> bool:
+        return self.heads != self.batch and not self.passes
+
+
+class Card(Record, kind="card"):
+    """A header card whose way through the machine has ended. It is no note, and no reject."""
+
+    reference: str | None  # None if it could not be read
+    pocket: str | None
+    place: int | None = None
+    tick: int = 0
+    to_lift: bool = False
+    put_back: bool = False
+
+
+class Unclaimed(Record, kind="unclaimed"):
+    """The feed has stopped, because nobody knows whose the next notes are."""
+
+    why: Doubt
+    detail: str | None = None
+
+
+class Claimed(Record, kind="claimed"):
+    """The operator has put them back in the hopper. Any records that follow say whose they are."""
+
+    pocket: str
+    pieces: int  # that came off it
 
 
 class Expecting(Record, kind="expecting"):
-    """The amounts expected of deposits that are still to come, by reference. It replaces any earlier list."""
+    """The amounts expected of deposits that are still to come, by reference."""
 
     deposits: dict[str, dict[str, Amount]]
+    added: bool = False  # to the earlier list, which it otherwise replaces
 
 
 class DayClosed(Record, kind="day_closed"):

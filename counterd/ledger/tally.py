@@ -76,6 +76,16 @@ class Tally:
         self.pieces += sign * other.pieces
         self.unauthenticated += sign * other.unauthenticated
 
+    def how_many(self, denomination: Denomination | None) -> int:
+        """Of those that were fed. None stands for pieces."""
+        return self.notes.get(denomination, 0) if denomination else self.pieces
+
+    def as_counts(self) -> dict[Pieces | Denomination, int]:
+        counts: dict[Pieces | Denomination, int] = {**self.notes}  # type: ignore[dict-item]
+        if self.pieces:
+            counts["pieces"] = self.pieces
+        return counts
+
     def exceeds(self, other: "Tally") -> bool:
         """In any one denomination."""
         theirs = other.by_denomination()
@@ -121,21 +131,19 @@ class Tally:
         """As the status, a batch and a day give it."""
         return {
             **self.summary(),
-            "values": [
-                {
-                    "currency": currency,
-                    "value": amount_text(value),
-                    "count": count,
-                    "amount": amount_text(value * count),
-                }
-                for (currency, value), count in self.by_denomination().items()
-            ],
+            "values": self.values(),
             "rejects": dict(self.rejects),
             "adjustments": as_text(self.adjustments),
             "pieces": self.pieces,
             "manual": self.keyed,
             "unfit": {"counted": sum(self.unfit.values()), "totals": as_text(self.unfit_totals)},
         }
+
+    def values(self) -> list[dict[str, Any]]:
+        return [
+            {"currency": currency, "value": amount_text(value), "count": count, "amount": amount_text(value * count)}
+            for (currency, value), count in self.by_denomination().items()
+        ]
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -144,6 +152,17 @@ class Tally:
             "totals": as_text(self.totals),
             "authenticated": self.authenticated,
         }
+
+
+def together(*tallies: Tally) -> Tally:
+    total = Tally()
+    for tally in tallies:
+        total.merge(tally)
+    return total
+
+
+def from_counts(counts: Mapping[Pieces | Denomination, int]) -> Tally:
+    return Tally(notes=_valued(counts), pieces=counts.get("pieces", 0))
 
 
 def voided_by(recount: RecountStarted) -> Tally:

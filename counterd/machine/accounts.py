@@ -6,8 +6,9 @@ from typing import Protocol
 from counterd.ledger import records
 from counterd.ledger.ledger import Ledger
 from counterd.ledger.marks import Cause
+from counterd.ledger.tally import together
 from counterd.machine.clerk import Clerk, Signature
-from counterd.machine.note_record import JudgedWith, note_pictures, note_record
+from counterd.machine.note_record import JudgedWith, card_record, note_pictures, note_record
 from counterd.machine.passage import Passage
 from counterd.machine.transport import Transport
 from counterd.machine.vetoes import LateVeto
@@ -68,10 +69,13 @@ class Accounts:
         self._owner.raise_fault("late_veto", pockets, f"the {veto.detector} detector; {where}")
         if self._ledger.deposit.fed and self._ledger.feeding != 0:
             self.mark("late_veto")
+            self.mark("late_veto", veto.batch)
 
-    def mark(self, cause: Cause) -> None:
-        if cause == "strays" or all(mark.cause != cause for mark in self._ledger.deposit.marks):
-            self._clerk.write(records.Marked(cause=cause))
+    def mark(self, cause: Cause, batch: int | None = None) -> None:
+        """By default the deposit that is being fed."""
+        deposit = self._ledger.deposit_of(batch) if batch else self._ledger.deposit
+        if deposit.opened and (cause == "strays" or all(mark.cause != cause for mark in deposit.marks)):
+            self._clerk.write(records.Marked(batch=deposit.batch, cause=cause))
 
     @property
     def _ledger(self) -> Ledger:
@@ -110,6 +114,9 @@ class Accounts:
             self._owner.raise_fault("sensor_blind")
 
     def _record(self, passage: Passage, by: Signature, *, to_lift: bool = False) -> None:
+        if passage.is_card:
+            self._clerk.write(card_record(passage, self._ledger).model_copy(update={"to_lift": to_lift}), by)
+            return
         note = note_record(passage, self._ledger, self._owner.judged_with, crediting=self._owner.has_host)
         if to_lift:
             note = note.model_copy(update={"to_lift": True})
@@ -119,5 +126,7 @@ class Accounts:
         if note.second_pass and deposit.second_pass:
             if note.reason in SUSPICIONS:
                 self.mark("second_pass_suspect")
-            elif deposit.second_pass.exceeds(deposit.tally):
+            elif deposit.second_pass.exceeds(
+                together(*(self._ledger.deposit_of(x).tally for x in self._ledger.resumable))
+            ):
                 self.mark("second_pass_more")

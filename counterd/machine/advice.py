@@ -10,6 +10,7 @@ from typing import Literal
 from counterd.ledger.deposit import Recount, State
 from counterd.ledger.marks import differing_by
 from counterd.ledger.tally import Tally
+from counterd.machine import card_advice
 from counterd.machine.faults import NOTES_LEFT_IN_PATH
 from counterd.machine.lifting import has_suspect, lift_text, sheets_to_lift
 from counterd.machine.situation import Action, Hold, Situation
@@ -19,6 +20,8 @@ Step = Literal[
     "wait",
     "clear_fault",
     "lift",
+    "put_back",
+    "choose_deposit",
     "set_aside",
     "take_out",
     "begin_recount",
@@ -45,12 +48,13 @@ HOLDS = {
     "host_busy": "Waiting for the host to take its credits.",
     "same_notes": SAME_NOTES,
     "earlier_notes": "Take the notes out of {pockets}: they are no part of what is fed next.",
-    "batch_stop": "The batch stop is reached. Empty {pockets} to go on.",
+    "batch_stop": "A strap is complete. Empty {pockets} to go on.",
     "stacker_full": "A stacker is full. Empty {pockets} to go on.",
     "reject_full": "A reject pocket is full. Empty {pockets} to go on, and keep those notes apart from the rest.",
     "lift": "A note that is not counted has to come off the stacker.",
     "make_room": "A misfeed comes next, and must land alone. Take the counted notes out of {pockets} to go on.",
-    "next_value": "Another value has come. Empty {pockets}, and feed the rejected notes again.",
+    "next_value": "Other values found no stacker. Empty {pockets}, and feed the rejected notes again.",
+    "card": "It is not known whose the next notes are.",
 }
 
 
@@ -92,6 +96,11 @@ def advise(now: Situation) -> Advice:
         return _before_a_recount(now)
     if deposit.recount:
         return _in_a_recount(now, deposit.recount)
+    if stop := now.ledger.stack.stop:
+        text, answers = card_advice.stop_text(now, stop), card_advice.stop_answers(now, stop)
+        return Advice(
+            "put_back", card_advice.TITLES[stop.why], text, "alarm", [now.transport.fallback], answers, stop.pieces
+        )
     if now.hold and now.hold.name == "same_notes":
         return Advice("choose_pass", "Same notes?", SAME_NOTES, actions=PASS_ANSWERS)
     if deposit.second_pass is not None:
@@ -137,6 +146,10 @@ def _at_a_fault(now: Situation) -> Advice:
     if any(fault.name in NOTES_LEFT_IN_PATH for fault in faults):
         if now.deposit.state is State.RECOUNT_DUE and not now.deposit.recount:
             places, words = [ASIDE], [*words, "Keep what you take from the path aside."]
+            if now.ledger.cards_in_use:
+                words.append(card_advice.IN_ORDER)
+        elif now.ledger.cards_in_use and not now.deposit.recount:
+            places, words = [HOPPER], [*words, card_advice.PATH_FIRST]
         else:
             places, words = [HOPPER], [*words, "Put what you take from the path in the hopper."]
     title = faults[0].name.replace("_", " ").capitalize()
@@ -157,6 +170,8 @@ def _before_a_recount(now: Situation) -> Advice:
         uncounted.insert(0, HOPPER)
     if uncounted:
         text = f"{doubt} First take the uncounted notes out of {listed(uncounted)}, and keep them aside for later."
+        if now.ledger.cards_in_use:
+            text += f" {card_advice.ONE_PILE}"
         if uncounted == [HOPPER] and not now.hopper_leftover and not now.holding(deposit.in_doubt):
             text += " If the hopper holds only the notes from there, press Recount."
             return Advice("set_aside", title, text, "alarm", uncounted, begin)
@@ -165,6 +180,8 @@ def _before_a_recount(now: Situation) -> Advice:
         text = f"{doubt} First put the notes from {listed(sound)} with the counted ones: their count stands."
         return Advice("take_out", title, text, "alarm", sound, _emptying(sound))
     text = f"{doubt} Press Recount, and then put those notes in the hopper."
+    if now.ledger.others_to_recount(deposit.in_doubt).fed:
+        text += " Take all of them: the machine knows how many are of earlier deposits."
     for name in deposit.in_doubt:
         if earlier := now.ledger.load(name).earlier:
             text += f" Leave out the bottom {earlier} in {listed([name])}: they are not this deposit's."
@@ -177,11 +194,13 @@ def _in_a_recount(now: Situation, recount: Recount) -> Advice:
     if not recount.fed and (set(stale) & set(now.transport.stackers) or not now.hopper_loaded):
         if recount.scope == "batch":
             which = "every note of this deposit, with any bills that were keyed in"
+            if recount.others.fed:
+                which += ", and the other deposits' notes that lay in the stackers"
         elif now.deposit.recount_begun_again:
             which = "every note of the recount, with its rejects and any that were keyed in"
         else:
             which = "the notes that were in the doubted stacker when it stopped, and no others"
-        text = f"Put in the hopper {which}. They were counted as {counted_as(recount.before)}."
+        text = f"Put in the hopper {which}. They were counted as {counted_as(recount.sought)}."
         if stale:
             return Advice("load_recount", title, text, places=stale, actions=_emptying(stale))
         return Advice("load_recount", title, f"{text} If there are none, finish.", actions=finish)
@@ -191,7 +210,7 @@ def _in_a_recount(now: Situation, recount: Recount) -> Advice:
         return Advice(
             "start", title, "Press Start. Feed no other notes until the recount is finished.", actions=[START]
         )
-    so_far = f"So far: {counted_as(recount.after)}. Counted before: {counted_as(recount.before)}."
+    so_far = f"So far: {counted_as(recount.found)}. Counted before: {counted_as(recount.sought)}."
     if rejects := now.holding(now.transport.rejects):
         text = f"{so_far} Feed again any notes in {listed(rejects)}. Key in a good one that is still refused."
         return Advice("feed_rejects", title, text, places=rejects, actions=finish)
@@ -222,18 +241,31 @@ def _in_between(now: Situation) -> Advice:
         paused = now.wanted and now.hold is not None and now.hold.name == "earlier_notes"
         return _paused(Hold("earlier_notes", left), "Paused" if paused else "Empty the pockets")
     if now.hold and (now.hold.pockets or now.wanted):
-        return _paused(now.hold)
+        advice = _paused(now.hold)
+        if now.hold.name == "reject_full" and ledger.cards_in_use:
+            return replace(
+                advice, text=f"{advice.text} {card_advice.IN_ORDER} Lay them on any that you took out before."
+            )
+        return advice
     if ledger.strays == "in_hopper":
         text = "The hopper holds notes of the batch that was closed. Take them out, and give them to a supervisor."
         return Advice("set_aside", "Notes left over", text, places=[HOPPER])
     rejects = now.holding(now.transport.rejects)
+    if now.hopper_loaded and deposit.is_open and ledger.loose:
+        text = "Rejects were taken out with no card under them. What comes first in the hopper?"
+        card_first = [] if now.host_owns_feed else [Action("A header card", "start")]
+        return Advice("choose_deposit", "Whose notes?", text, actions=[*card_first, *card_advice.whose_choices(now)])
     if now.hopper_loaded and not now.host_owns_feed:
         return Advice("start", "Ready", "Press Start.", "routine", actions=[START])
     if now.hopper_loaded:
         return Advice("wait", "Ready", "The host starts the feed.", "routine")
     if deposit.just_recounted and deposit.is_open:
         return _after_a_recount(now)
-    if rejects and deposit.is_open:
+    if ledger.cards_in_use:
+        pile = [now.transport.fallback]
+        if any(part.to_feed_again for part in ledger.load(pile[0]).parts) and rejects:
+            return Advice("feed_rejects", "Rejects", card_advice.rejects_text(now), "routine", pile, _emptying(pile))
+    elif rejects and deposit.is_open:
         text = "The rejected notes are not in the total. Feed them again, or take them out."
         return Advice("feed_rejects", "Rejects", text, "routine", rejects)
     if waiting := ledger.waiting:
@@ -245,9 +277,23 @@ def _in_between(now: Situation) -> Advice:
     if doubted := len(ledger.credits.in_doubt):
         text = f"The host may have missed {doubted}. A supervisor compares its count."
         return Advice("reconcile", "Credits in doubt", text, actions=[Action("Reconcile", "reconcile")])
+    if ledger.cards_in_use:
+        return _between_cards(now)
     if deposit.is_open:
         return Advice("load_or_close", "Ready", "Feed more notes, or close the batch.", "routine")
     return Advice("load", "Ready", "Put notes in the hopper.", "routine")
+
+
+def _between_cards(now: Situation) -> Advice:
+    ledger, words, actions = now.ledger, [], []
+    if ledger.with_rejects or now.deposit.rejects_out:
+        words.append("If you still hold rejects, feed them with their cards, or key them in.")
+    if ledger.rejects_only or ledger.stack.passed:
+        words.append("Other notes need a card in front of them. When all is counted, close the batch.")
+        actions.append(card_advice.back_to_newest(now))
+    else:
+        words.append(f"Feed more of {card_advice.named(now.deposit)} or further cards, or close the batch.")
+    return Advice("load_or_close", "Ready", " ".join(words), "routine", actions=actions)
 
 
 def _after_a_recount(now: Situation) -> Advice:

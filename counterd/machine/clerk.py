@@ -74,6 +74,8 @@ class Clerk:
             self.on_disk.apply(entry)
             if self.serials:  # only now, as a correction may yet be withdrawn
                 self.serials.correct(entry)
+                if isinstance(entry.record, records.BatchOpened):
+                    self.serials.keep_only([*self.on_disk.resumable, *self.ledger.resumable])
 
     def withdraw(self, numbers: Collection[int]) -> bool:
         """Takes back records that are not on disk, as if they had never been. False if a host may have been told."""
@@ -86,7 +88,7 @@ class Clerk:
             if entry.seq in numbers or isinstance(record, records.Snapshot):
                 stand_in = records.Withdrawn(batch=0, operator=record.operator, port=record.port, was=record.kind)
                 posting = Posting(replace(entry, record=stand_in))
-            elif record.batch > batch and not isinstance(record, records.BatchOpened):
+            elif record.batch >= self.ledger.next_batch and not isinstance(record, records.BatchOpened):
                 posting = replace(posting, entry=replace(entry, record=record.model_copy(update={"batch": batch})))
             self.unwritten[place] = posting
             self.ledger.apply(posting.entry)

@@ -12,15 +12,16 @@ from counterd.imaging.lines import StreamInfo
 from counterd.ledger import records
 from counterd.ledger.denomination import Denomination
 from counterd.ledger.deposit import State
-from counterd.ledger.ledger import Ledger, Setup
+from counterd.ledger.ledger import Ledger
 from counterd.machine import interfaces as hardware
 from counterd.machine.accounts import Accounts
 from counterd.machine.braking import Brake
+from counterd.machine.cards import Cards
 from counterd.machine.clerk import Clerk, Signature
 from counterd.machine.faults import OF_THE_DISK, UNTAUGHT, advice
 from counterd.machine.feed import AT_REST, BELT_RUNNING, NOTES_ARRIVING, NOTES_IN_PATH, TRANSITIONS, FeedState, Trigger
 from counterd.machine.holds import hold_on_feed
-from counterd.machine.modes import Sorter
+from counterd.machine.modes import Sorter, ValuesWaiting
 from counterd.machine.note_record import JudgedWith
 from counterd.machine.passage import Passage
 from counterd.machine.piles import SensedPiles
@@ -51,7 +52,8 @@ class Controller:
         self._waits = set(awaited)
         self._conditions: set[str] = set()
         self._piles = SensedPiles()
-        self._next_value: tuple[int, Setup] | None = None  # when a value found no stacker, and in which set-up
+        self._cards = Cards(transport, clerk, self._accounts, self._piles)
+        self._values_waiting = ValuesWaiting()
         self._outbox: list[hardware.Command] = []
         self._regulated_at: int | None = None  # the ledger's size; None once anything else has changed
         self._start_record = self._stopped_tick = 0
@@ -65,6 +67,7 @@ class Controller:
         elif clerk.ledger.paused:  # the belt was still, so the pocket's count stands
             self.raise_fault("interrupted")
             clerk.write(records.FeedStopped(hopper_left=True))
+            self._cards.after_a_restart()
 
     @property
     def state(self) -> FeedState:
@@ -124,6 +127,10 @@ class Controller:
         self._capturing = False
         self.stop()
 
+    def ignore_cards(self) -> None:
+        """For a count that is one batch whatever it holds. A header card is then rejected like any other paper."""
+        self._cards.ignored = True
+
     def set_host(self, wishes: HostWishes) -> None:
         if wishes != self._host:
             self._host, self._regulated_at = wishes, None
@@ -162,12 +169,14 @@ class Controller:
     def take_output(self) -> list[hardware.Command]:
         """Call after each event or command."""
         for passage in self._tracker.arrivals():
-            self._accounts.ended(passage, self._feeder(), belt_ran_on=True)
+            self._end(passage, belt_ran_on=True)
         if self._state is FeedState.LANDING and self._sensor_caught_up(self._stopped_tick):
             self._give_up(belt_ran_on=True)
             self._move(Trigger.CAUGHT_UP)
         for veto in self._tracker.late_vetoes(last_call=not self.wants_lines):
             self._accounts.vetoed_late(veto)
+        if self._regulated_at != self._ledger.size and (self.wants_lines or "command" not in self._waits):
+            self._cards.close_what_has_landed(self._tracker.in_flight, self._feeder())
         if self._state is FeedState.BRAKED:
             self._after_braking()
         if self._regulated_at != self._ledger.size:
@@ -208,6 +217,7 @@ class Controller:
         inhibited = self._host.inhibited if self._host else ()
         screen(passage, self._clerk, self._tracker.in_flight, inhibited, authenticate=self._authenticate)
         self._tracker.screen(passage)
+        self._cards.judged(passage, self._tracker.in_flight, self._feeder())
         self._outbox += self._tracker.judged(passage, self._choose_pocket(passage, self._tracker.in_flight), now_tick)
         self._regulated_at = None
         if passage.verdict.reason is Reason.LAMP:
@@ -217,6 +227,8 @@ class Controller:
 
     def on_veto(self, veto: hardware.Vetoed, now_tick: int) -> None:
         self._outbox += self._tracker.vetoed(veto, now_tick)
+        for passage in self._tracker.in_flight:
+            self._cards.reconsider(passage)
         self._regulated_at = None
 
     def on_device(self, event: hardware.DeviceEvent) -> None:
@@ -233,8 +245,10 @@ class Controller:
                 self._tracker.refused(note, pocket)
             case hardware.BeltStopped(tick, hopper_empty) if self._state in BELT_RUNNING:
                 # Only a pause leaves the wish standing.
-                if hopper_empty or self._state is FeedState.FEEDING:
+                if hopper_empty or self._state is FeedState.FEEDING or self._cards.stopping:
                     self.stop()
+                if hopper_empty:
+                    self._values_waiting.hopper_ran_out()
                 self._stopped_tick = self._tracker.belt_tick = tick
                 self._move(Trigger.BELT_STOPPED)
                 self._on_hopper(loaded=not hopper_empty)
@@ -301,7 +315,13 @@ class Controller:
         braked = self._state in (FeedState.BRAKED, FeedState.PAUSED) and self.stops_for_notes
         needs_room, in_flight = braked and self._brake.needs_room, self._tracker.in_flight
         return hold_on_feed(
-            self.transport, self._ledger, in_flight, self._host, self._next_value, needs_room=needs_room
+            self.transport,
+            self._ledger,
+            in_flight,
+            self._host,
+            self._values_waiting,
+            needs_room=needs_room,
+            unclaimed=self._cards.stopping,
         )
 
     def _may_pick(self) -> bool:
@@ -390,6 +410,7 @@ class Controller:
                 batch = self._ledger.deposit.batch if self._ledger.paused else self._ledger.feeding or 0
                 stopped = records.FeedStopped(batch=batch, hopper_left=bool(self._piles.hopper_loaded))
                 self._clerk.write(stopped, self._feeder())
+                self._cards.run_ended(self._feeder())
 
     def _record_start(self, by: Signature) -> None:
         ledger = self._ledger
@@ -411,16 +432,19 @@ class Controller:
 
     def _choose_pocket(self, passage: Passage, ahead: Sequence[Passage]) -> str:
         """Rejects a good note that the mode has no stacker for."""
+        if passage.put_back:
+            return self.transport.fallback
         if passage.verdict.reason is None:
             sorter = Sorter(self.transport, self._ledger, ahead)
             place = sorter.place(passage.verdict)
             if not isinstance(place, Reason):
+                self._values_waiting.stacked()
                 return place
             if place is Reason.OTHER_VALUE and sorter.waits_for_a_stacker(passage.verdict):
-                self._next_value = self._ledger.size, self._ledger.setup
-            passage.begins_a_strap = place is Reason.OVER_BATCH and sorter.strap_is_complete
+                self._values_waiting.turned_away(passage.verdict, self._ledger)
+            passage.begins_a_strap = place is Reason.OVER_BATCH and sorter.straps_are_complete
             passage.reject(place)
-        return self.transport.pocket_for(passage.verdict.reason or Reason.ERROR)
+        return self.transport.pocket_for(passage.verdict.reason or Reason.ERROR, with_cards=self._ledger.cards_in_use)
 
     def _holds_part_of_the_count(self, pocket: str) -> bool:
         ledger, load = self._ledger, self._ledger.load(pocket)
@@ -432,4 +456,8 @@ class Controller:
 
     def _give_up(self, *, belt_ran_on: bool) -> None:
         for passage in self._tracker.abandon(belt_ran_on=belt_ran_on):
-            self._accounts.ended(passage, self._feeder(), belt_ran_on=belt_ran_on)
+            self._end(passage, belt_ran_on=belt_ran_on)
+
+    def _end(self, passage: Passage, *, belt_ran_on: bool) -> None:
+        self._cards.arriving(passage, self._feeder())
+        self._accounts.ended(passage, self._feeder(), belt_ran_on=belt_ran_on)

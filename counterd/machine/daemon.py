@@ -32,7 +32,14 @@ from counterd.verdict.verdict import Verdict
 log = structlog.get_logger()
 TICK_S = 0.25
 DISK_PATIENCE_S = 60
-NOT_ECHOED = (records.Note, records.Snapshot, records.Expecting, records.CreditsOffered, records.CreditsDelivered)
+NOT_ECHOED = (
+    records.Note,
+    records.Card,
+    records.Snapshot,
+    records.Expecting,
+    records.CreditsOffered,
+    records.CreditsDelivered,
+)
 
 
 def _discards(devices: Sequence[Device]) -> dict[str, int]:

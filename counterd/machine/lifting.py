@@ -31,6 +31,8 @@ def lift_text(now: Situation) -> str:
         words.append("What you take is already counted: feed it again only within this second pass.")
     elif now.deposit.recount and not all(piece.reason in TO_REVIEW for piece in pieces):
         words.append("Feed it again before you finish the recount, or key in a good note that is still refused.")
+    elif now.deposit.second_pass is None and (now.ledger.cards_in_use or now.ledger.stack.stop):
+        words.append("Lay what may be fed again on one pile with the header cards, in the order in which it came.")
     elif now.deposit.second_pass is None:
         words.append("It is not in the total." if sheets == 1 else "They are not in the total.")
     return " ".join(words)
@@ -49,6 +51,8 @@ def _what_they_are(top_first: Sequence[Uncounted], *, in_order: bool) -> list[st
 
 def _advice(piece: Uncounted) -> str:
     advice = Reason(piece.reason).advice
+    if piece.reason == Reason.UNCLAIMED:
+        return "It is not known whose it is."
     if piece.reason not in TO_REVIEW:
         return advice
     return f"{advice} Keep it apart{'' if 'give it back' in advice else ', and do not give it back'}."

@@ -6,12 +6,12 @@ from typing import Any
 
 from counterd.arrays import Array
 from counterd.ledger.ledger import Ledger
-from counterd.ledger.records import Note
+from counterd.ledger.records import Card, Note
 from counterd.machine.passage import Passage
 from counterd.verdict.reasons import SUSPICIONS, Reason
 from counterd.verdict.verdict import Verdict
 
-TRANSPORT_ERRORS = (Reason.TOO_CLOSE, Reason.LATE, Reason.JAM, Reason.MISROUTED, Reason.COVERING)
+TRANSPORT_ERRORS = (Reason.TOO_CLOSE, Reason.LATE, Reason.JAM, Reason.MISROUTED, Reason.COVERING, Reason.UNCLAIMED)
 
 
 def category(verdict: Verdict) -> str | None:
@@ -37,9 +37,13 @@ class JudgedWith:
 def note_record(passage: Passage, ledger: Ledger, judged_with: JudgedWith, *, crediting: bool) -> Note:
     verdict, design, scan = passage.verdict, passage.verdict.design, passage.scan
     measured = scan.measured if scan and scan.stream.to_scale else None
-    # What is captured, or lands while no deposit is open, belongs to none.
-    batch = ledger.deposit.batch if ledger.deposit.is_open and ledger.feeding != 0 else 0
+    batch, recount = ledger.taking_notes if passage.batch is None else passage.batch, ledger.deposit.recount
     second_pass = bool(batch) and ledger.deposit.second_pass is not None
+    if recount and batch and verdict.reason is None:
+        denomination = design.denomination if design else None
+        second_pass = recount.others_lack(denomination) > 0
+        if not second_pass:  # notes that were ahead of a header card lie under those that came behind it
+            batch = next((x.batch for x in ledger.ending if (denomination or "pieces") in x.ahead.values()), batch)
     counted = verdict.reason is None and not second_pass
     fields: dict[str, Any] = {
         "batch": batch,
@@ -70,13 +74,27 @@ def note_record(passage: Passage, ledger: Ledger, judged_with: JudgedWith, *, cr
     if passage.landed:
         load = ledger.load(passage.landed)
         fields |= {"place": load.pieces + 1} if load.exact else {"place": None, "lowest_place": load.pieces + 1}
+    if passage.put_back:
+        fields["put_back"] = True
     if second_pass:
         fields["second_pass"] = True
-    elif ledger.deposit.recount:
+    elif recount:
         fields["recount"] = True
     elif crediting and counted and design:
         fields["credit"] = ledger.credits.issued + 1
     return Note(**fields)
+
+
+def card_record(passage: Passage, ledger: Ledger) -> Card:
+    load = ledger.load(passage.landed) if passage.landed else None
+    return Card(
+        batch=passage.batch or 0,
+        reference=passage.verdict.card,
+        pocket=passage.landed,
+        place=load.pieces + 1 if load and load.exact else None,
+        tick=passage.lead_tick,
+        put_back=passage.put_back and passage.landed is not None,
+    )
 
 
 def note_pictures(verdict: Verdict) -> dict[str, Array]:

@@ -8,6 +8,7 @@ from counterd.verdict.reasons import TO_REVIEW, Reason
 from counterd.verdict.verdict import Verdict
 
 SLIP_MM = 15  # how far from its expected place a board may see a note
+CARDS = (Reason.CARD, Reason.UNREADABLE_CARD)
 
 
 @dataclass(slots=True)
@@ -24,6 +25,16 @@ class Passage:
     unguarded: bool = False  # the gate that keeps it out of a resting stacker may not open
     begins_a_strap: bool = False  # it comes after a batch stop, and a single pocket keeps it back
     seen_off_mm: float | None = None  # where its pocket saw something, too far from where it was due
+    batch: int | None = None  # whose it is; 0 for nobody's, and None for a piece that the sensor missed
+    put_back: bool = False  # it has to be fed again before anything else
+
+    @property
+    def is_card(self) -> bool:
+        return self.verdict.reason in CARDS
+
+    @property
+    def may_hide_a_card(self) -> bool:
+        return not self.is_card and (self.of_unknown_thickness or self.verdict.reason is Reason.HALF)
 
     @property
     def destinations(self) -> set[str]:
@@ -47,6 +58,8 @@ class Passage:
 
 
 def _vetoed(verdict: Verdict, detector: str) -> Verdict:
+    if verdict.reason in CARDS:  # any detector would refuse one
+        return verdict
     detail = f"the board's {detector} detector"
     if verdict.reason in TO_REVIEW or of_unknown_thickness(verdict.reason, verdict.detail):
         return replace(verdict, detail=f"{verdict.detail}; {detail}" if verdict.detail else detail)

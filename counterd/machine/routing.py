@@ -41,6 +41,10 @@ def earns_credit(deposit: Deposit) -> bool:
 def _is_duplicate(verdict: Verdict, clerk: Clerk, in_flight: Sequence[Passage]) -> bool:
     if clerk.serials is None or verdict.design is None or verdict.serial is None or UNSURE in verdict.serial.text:
         return False
-    own, ahead = (verdict.design.denomination, verdict.serial.text), (x.verdict for x in in_flight)
+    deposit = clerk.ledger.deposit
+    own, ahead = (
+        (verdict.design.denomination, verdict.serial.text),
+        (x.verdict for x in in_flight if x.batch == deposit.batch),
+    )
     coming = [(x.design.denomination, x.serial.text) for x in ahead if x.reason is None and x.design and x.serial]
-    return own in coming or bool(clerk.serials.standing(clerk.ledger.deposit, *own))
+    return own in coming or bool(clerk.serials.standing(deposit, *own))

@@ -9,7 +9,9 @@ from counterd.ledger.ledger import Ledger
 from counterd.ledger.tally import add_to, worth
 from counterd.machine.advice import advise, hold_text
 from counterd.machine.faults import OF_THE_DISK
+from counterd.machine.modes import Sorter
 from counterd.machine.situation import Situation
+from counterd.machine.transport import Transport
 from counterd.money import Amounts, amount_text, as_text
 
 MOST_LISTED = 20
@@ -23,7 +25,7 @@ def status(now: Situation, shown: Ledger) -> Json:
     # The feed has ended when its last records are on disk, unless the disk is what stopped it.
     catching_up = shown.feeding is not None and not faults.keys() & OF_THE_DISK
     now = replace(now, moving=now.moving or catching_up)
-    hold = now.hold if now.wanted or now.paused or now.ledger.to_lift else None
+    hold = now.hold if now.wanted or now.paused or now.ledger.to_lift or now.ledger.stack.stop else None
     if now.moving:
         state = "feeding"
     elif now.ledger.stopping_faults:
@@ -46,18 +48,8 @@ def status(now: Situation, shown: Ledger) -> Json:
             ],
         },
         "hopper": now.hopper_loaded,
-        "pockets": [
-            {
-                "name": pocket.name,
-                "kind": pocket.kind,
-                "pieces": (load := shown.load(pocket.name)).pieces,
-                "earlier": load.earlier,
-                "rejected": load.rejected,
-                "since": max(load.since, load.lifted),
-                "capacity": pocket.capacity,
-            }
-            for pocket in now.transport.pockets
-        ],
+        "pockets": _pockets(now.transport, shown),
+        "cards": _cards(shown),
         "setup": _setup(shown),
         "credits": _credits(shown) if now.host else None,
     }
@@ -83,9 +75,59 @@ def _deposit(deposit: Deposit) -> Json:
             for seq, entry in islice(reversed(deposit.entries.items()), MOST_LISTED)
         ],
         "recount": recount
-        and {"scope": recount.scope, "before": as_text(recount.before.totals), "after": as_text(recount.after.totals)},
+        and {"scope": recount.scope, "before": as_text(recount.sought.totals), "after": as_text(recount.found.totals)},
         "doubted": deposit.to_recount("doubted")[0].summary() if deposit.in_doubt else None,
         "second_pass": deposit.second_pass and {"pieces": deposit.second_pass.fed},
+    }
+
+
+def _pockets(transport: Transport, ledger: Ledger) -> list[Json]:
+    sorter, setup, pockets = Sorter(transport, ledger, []), ledger.setup, []
+    for pocket in transport.pockets:
+        load, strap = ledger.load(pocket.name), None
+        if sorter.is_complete(pocket.name):
+            strap = "complete"
+        elif load.strap.fed and (setup.stop_notes or setup.stop_amount) and not sorter.takes_unfit(pocket.name):
+            strap = "filling"
+        pockets.append(
+            {
+                "name": pocket.name,
+                "kind": pocket.kind,
+                "pieces": load.pieces,
+                "earlier": load.earlier,
+                "rejected": load.rejected,
+                "cards": load.cards,
+                "since": max(load.since, load.lifted),
+                "capacity": pocket.capacity,
+                "full": pocket.capacity is not None and load.pieces >= pocket.capacity,
+                "counted": load.good.fed,
+                "totals": as_text(load.good.totals),
+                "values": load.good.values(),
+                "strap": strap,
+                "deposits": [
+                    {
+                        "batch": part.batch,
+                        "reference": ledger.deposit_of(part.batch).reference or part.reference,
+                        "pieces": part.pieces,
+                        "card": part.card,
+                    }
+                    for part in load.parts[-MOST_LISTED:]
+                ],
+            }
+        )
+    return pockets
+
+
+def _cards(ledger: Ledger) -> Json | None:
+    if not ledger.stack.batches:
+        return None
+    return {
+        "deposits": len(ledger.stack.batches),
+        "with_rejects": [
+            {"batch": deposit.batch, "reference": deposit.reference, "rejects": deposit.rejects_out}
+            for deposit in ledger.with_rejects[-MOST_LISTED:]
+        ],
+        "rejects_only": ledger.rejects_only,
     }
 
 

@@ -62,6 +62,8 @@ class Transport(Settings):
         if not self.rejects and not self.single_pocket:
             raise ValueError("with several pockets, one must be a reject pocket")
         for reason, name in self.routes.items():
+            if reason in (Reason.CARD, Reason.UNREADABLE_CARD, Reason.UNCLAIMED):
+                raise ValueError(f"routes.{reason} cannot be set: header cards go where the ordinary rejects go")
             if name not in self.by_name or self.by_name[name].kind != "reject":
                 raise ValueError(f"routes.{reason} names {name!r}, which is not a reject pocket")
         return self
@@ -87,9 +89,15 @@ class Transport(Settings):
                 return named
         return [name for name in self.stackers if not self.by_name[name].takes]
 
-    def pocket_for(self, reason: Reason) -> str:
-        """What must not be given back goes where suspects go, unless it has a route of its own."""
-        if reason not in self.routes and reason in (*TO_REVIEW, Reason.UNAUTHENTICATED):
+    def pocket_for(self, reason: Reason, *, with_cards: bool = False) -> str:
+        """What must not be given back goes where suspects go, unless it has a route of its own.
+
+        Header cards land in one pocket only, so while they are in use all other rejects go there too.
+        """
+        kept = reason in (*TO_REVIEW, Reason.UNAUTHENTICATED)
+        if with_cards and not kept:
+            return self.fallback
+        if kept and reason not in self.routes:
             return self.routes.get(Reason.SUSPECT) or ("suspects" if "suspects" in self.rejects else self.fallback)
         return self.routes.get(reason, self.fallback)
 

@@ -14,6 +14,7 @@ MOST_REMEMBERED = 64
 class LateVeto:
     detector: str
     landed_in: str | None  # None if it fits no note, and so may be meant for any
+    batch: int | None = None
 
 
 class Vetoes:
@@ -30,7 +31,7 @@ class Vetoes:
         """Returns the notes in flight that it has refused."""
         flying = [passage for passage in in_flight if self._fits(veto, passage)]
         ended = [passage for passage in self._ended if self._fits(veto, passage)]
-        self._late += [LateVeto(veto.detector, x.landed) for x in ended if self._changes_the_count(veto, x)]
+        self._late += [LateVeto(veto.detector, x.landed, x.batch) for x in ended if self._changes_the_count(veto, x)]
         for passage in flying:
             passage.veto(veto.detector)
         self._waiting[veto] = bool(flying or ended)
@@ -61,7 +62,7 @@ class Vetoes:
     def _changes_the_count(self, veto: Vetoed, ended: Passage) -> bool:
         """A rejected note does too, if it was to be lifted off as one sheet and may be two."""
         thicker = self._single_pocket and veto.detector == "thickness" and not ended.of_unknown_thickness
-        return ended.landed is not None and (ended.verdict.reason is None or thicker)
+        return ended.landed is not None and not ended.is_card and (ended.verdict.reason is None or thicker)
 
     def _fits(self, veto: Vetoed, passage: Passage) -> bool:
         return passage.lead_tick - self._slip <= veto.tick <= passage.trail_tick + self._slip

@@ -75,7 +75,9 @@ def test_a_recount_with_uncounted_notes_mixed_in_is_marked(make_bench):
 
 def test_a_short_recount_asks_first_and_its_difference_waits_for_a_supervisor(make_bench, papers):
     bench = make_bench().run(50, 50, 20)
-    bench.command("recount", OLGA)
+    with pytest.raises(QuestionError, match="voids the whole batch, which holds 120 EUR"):
+        bench.command("recount", OLGA)
+    bench.command("recount", OLGA, scope="batch")
     bench.run(bench.take("s0")[2])
     with pytest.raises(QuestionError, match=r"short.*-100 EUR.*`recounted force=true`"):
         bench.command("recounted", OLGA)

@@ -10,6 +10,7 @@ import numpy as np
 from counterd.audit.archive import LogArchive
 from counterd.audit.reader import Filter, read_log
 from counterd.audit.store import Store
+from counterd.audit.summaries import summarise_batch
 from counterd.host.outbox import Outbox
 from counterd.ledger import records
 from counterd.ledger.serials import SerialIndex
@@ -61,8 +62,18 @@ class Note:
         return replace(verdict, serial=self.serial and Serial(self.serial, np.zeros((1, 2, 2), np.uint8)))
 
 
+@dataclass(eq=False)
+class Card:
+    reference: str
+    readable: bool = True
+
+    def verdict(self):
+        return Verdict(Reason.CARD, card=self.reference) if self.readable else Verdict(Reason.UNREADABLE_CARD)
+
+
 def notes(*values):
-    return [note if isinstance(note, Note) else Note(note) for note in values]
+    """A number is a good note, and a text is a header card."""
+    return [{int: Note, str: Card}.get(type(each), lambda sheet: sheet)(each) for each in values]
 
 
 class NoInspector:
@@ -95,6 +106,7 @@ class Bench:
         host=None,
         senses=True,
         resting="reject",
+        suspects=False,
     ):
         """`host` is None, "owner" or "listener". Without `senses`, no pocket can tell that it was emptied.
 
@@ -106,6 +118,8 @@ class Bench:
         ]
         pockets[-1] = pockets[-1].model_copy(update={"takes": list(takes)})
         reject = Pocket(name="reject", kind="reject", sensor_mm=460)
+        if suspects:
+            pockets.append(Pocket(name="suspects", kind="reject", gate_mm=390, sensor_mm=450))
         if resting != "reject":
             last = pockets[-1]
             reject = reject.model_copy(update={"gate_mm": last.gate_mm, "sensor_mm": last.sensor_mm})
@@ -116,6 +130,7 @@ class Bench:
         self.piles = {name: [] for name in (*self.transport.by_name, JAMMED, REMOVED)}
         self.path.on_landing.append(self.on_landing)
         self.misfeeds = []  # for the next picks: None, "double", "triple", "chained", "too_close" or "unseen"
+        self.landed_with = {}  # by sheet: the leading edge of the piece that it was last part of
         self.vetoes = {}  # by note: the detector, and after how many mm
         self.unentered, self.verdicts, self.next_pick, self.sent = [], {}, 120, []
         self.tick, self.running, self.feeding, self.unscanned, self.lag = 0, False, False, [], 0
@@ -136,8 +151,9 @@ class Bench:
         self.reported_empty = set()  # so the daemon knows that these have a sensor
         self.clerk = clerk = Clerk(self.store.recover(), SerialIndex())
         with read_log(self.state) as log:
-            for entry in log.entries(Filter(batch=clerk.ledger.deposit.batch, kind="note")):
-                clerk.serials.add(entry)
+            for batch in clerk.ledger.resumable:
+                for entry in log.entries(Filter(batch=batch, kind="note")):
+                    clerk.serials.add(entry)
         self.controller = Controller(self.transport, clerk, authenticate=True)
         clerk.write(records.Started(batch=0, version="bench"))
         self.daemon = Daemon(clerk, self.controller, NoInspector(self.currencies), self, self)
@@ -197,6 +213,7 @@ class Bench:
         if landing.lifted_from:
             self.piles[landing.lifted_from].pop()
         self.piles[landing.pocket].append(landing.sheet)
+        self.landed_with[landing.sheet] = landing.lead_tick
 
     # What people and the world do.
 
@@ -294,6 +311,28 @@ class Bench:
         self.tell(hardware.HopperSensed(bool(self.hopper)))
         return self
 
+    def load_in_front(self, *pile):
+        self.hopper[:0] = notes(*pile)
+        return self.load()
+
+    def top_pieces(self, pile, pieces):
+        """Takes them off it. Sheets that landed together are one piece."""
+        edges, taken = list(dict.fromkeys(self.landed_with[sheet] for sheet in reversed(pile)))[:pieces], []
+        while pile and self.landed_with[pile[-1]] in edges:
+            taken.insert(0, pile.pop())
+        return taken
+
+    def put_back(self):
+        """As the advice of that name says."""
+        advice = self.status["advice"]
+        assert advice["step"] == "put_back"
+        (pocket,) = advice["places"]
+        taken = self.top_pieces(self.piles[pocket], advice["sheets"])
+        if taken and not self.piles[pocket]:
+            self.piles[pocket] = taken
+            self.take(pocket)
+        return self.load_in_front(*taken)
+
     def unload(self):
         pile, self.hopper = self.hopper, []
         self.tell(hardware.HopperSensed(False))
@@ -358,7 +397,12 @@ class Bench:
         return hold and hold.name
 
     def values(self, pocket):
-        return [note.value for note in self.piles[pocket]]
+        return [sheet.reference if isinstance(sheet, Card) else sheet.value for sheet in self.piles[pocket]]
+
+    def deposits(self):
+        """Each folded from its own records alone, as reports and an office do."""
+        with read_log(self.state) as log:
+            return [summarise_batch(log, batch)[0] for batch in range(1, self.daemon.on_disk.next_batch)]
 
     def records(self, kind):
         with read_log(self.state) as log:

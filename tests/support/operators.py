@@ -18,6 +18,7 @@ from counterd.ledger.tally import worth
 from counterd.machine import interfaces as hardware
 from counterd.machine.advice import ASIDE, HOPPER
 from counterd.machine.commands import Caller
+from counterd.money import as_text
 from counterd.verdict.reasons import Reason
 from counterd_drivers.simulator.paper_path import JAMMED
 from tests.support.bench import SUPERVISOR, Bench, Note
@@ -95,6 +96,7 @@ class AtTheBench(RuleBasedStateMachine):
     def mishap(self, mishap, before, after):
         bench = self.bench
         SEEN[mishap] += 1
+        self.befalls(mishap)
         if mishap.startswith("gate"):
             bench.path.stuck["reject" if self.resting == "stacker" else "s0"] = mishap == "gate open"
             bench.steps(before + after)
@@ -114,6 +116,9 @@ class AtTheBench(RuleBasedStateMachine):
             bench.tell(hardware.Halted("jam"))
             if mishap == "jam wound through" and bench.piles[JAMMED]:
                 bench.drop(bench.piles[JAMMED].pop(), self.stackers[after % len(self.stackers)])
+
+    def befalls(self, mishap):
+        pass
 
     @precondition(lambda self: self.resting != "reject" and not self.bench.misfeeds)
     @rule(misfeeds=MISFEEDS)
@@ -137,8 +142,8 @@ class AtTheBench(RuleBasedStateMachine):
     def the_plug_is_pulled_at_rest(self):
         before = self.bench.status
         self.bench.pull_the_plug()
-        after = self.bench.status
-        assert [after[key] for key in ("totals", "waiting")] == [before[key] for key in ("totals", "waiting")]
+        assert as_text(self.bench.daemon.on_disk.deposit_of(before["batch"]).tally.totals) == before["totals"]
+        assert self.bench.status["waiting"] == before["waiting"]
 
     @precondition(lambda self: self.bench.host)
     @rule(arrives=st.booleans())
@@ -283,6 +288,20 @@ class Obedient(AtTheBench):
     @rule()
     def finish_the_deposit(self):
         bench = self.bench
+        self.see_it_through()
+        status, true = self.press("close"), Counter(value_of(self.brought)) + Counter(EUR=self.coins)
+        assert without_zeros(status["totals"]) == true
+        assert status["deposit_state"] == "closed"
+        assert {mark.cause for mark in bench.deposit.all_marks} <= {"difference"}
+        self.owed_to_host += Counter(value_of(note for note in self.brought if not note.refused))
+        SEEN["true deposits"] += 1
+        while self.step in ("take_out", "reconcile"):
+            self.act()
+        bench.poll()
+        self.brought, self.counted, self.keyed, self.coins = [], [], [], Decimal(0)
+
+    def see_it_through(self):
+        bench = self.bench
         for _ in range(400):
             bench.run_out()
             if bench.host:
@@ -295,16 +314,6 @@ class Obedient(AtTheBench):
             self.act()
         else:
             raise AssertionError(f"the advice does not end: {bench.status['advice']}")
-        status, true = self.press("close"), Counter(value_of(self.brought)) + Counter(EUR=self.coins)
-        assert without_zeros(status["totals"]) == true
-        assert status["deposit_state"] == "closed"
-        assert {mark.cause for mark in bench.deposit.all_marks} <= {"difference"}
-        self.owed_to_host += Counter(value_of(note for note in self.brought if not note.refused))
-        SEEN["true deposits"] += 1
-        while self.step in ("take_out", "reconcile"):
-            self.act()
-        bench.poll()
-        self.brought, self.counted, self.keyed, self.coins = [], [], [], Decimal(0)
 
     def take_out(self, pockets, onto):
         for pocket in pockets:

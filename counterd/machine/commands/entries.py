@@ -2,14 +2,18 @@
 
 import asyncio
 from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
 from decimal import Decimal
 
 from pydantic import BaseModel, Field
 
 from counterd.ledger import records
 from counterd.ledger.denomination import Denomination
+from counterd.ledger.deposit import Deposit
 from counterd.ledger.records import Entry, Record
 from counterd.ledger.tally import effect
+from counterd.machine.card_advice import named
 from counterd.machine.commands.base import (
     ANYONE,
     SUPERVISOR,
@@ -25,9 +29,10 @@ from counterd.machine.commands.base import (
     opening,
 )
 from counterd.machine.commands.services import Services
-from counterd.machine.situation import RefusedError, Situation
+from counterd.machine.situation import QuestionError, RefusedError, Situation
 from counterd.tray.pieces import IN_CIRCULATION, Kind, Piece
 
+MOST_OFFERED = 5
 BY_HAND = (
     records.Manual,
     records.Adjustment,
@@ -51,6 +56,7 @@ class Manual(Command):
     value: Amount
     currency: Currency | None = None
     count: int = Field(1, ge=1, le=1000)
+    batch: int | None = Field(None, ge=1)  # among header cards, the deposit whose rejects they are
 
     def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
         _require_adding(now)
@@ -63,7 +69,37 @@ class Manual(Command):
             if caller.role != "supervisor":
                 raise RefusedError(f"the pack knows no note of {denomination}; only a supervisor may key it in")
             keyed = keyed.model_copy(update={"outside_pack": True})
+        if (deposit := self._deposit(now)) is not None:
+            return Decision(_adding_to_a_closed_one(deposit, keyed, caller))
+        if now.deposit.recount and (of_others := min(now.deposit.recount.others_lack(denomination), self.count)):
+            keyed = keyed.model_copy(update={"count": self.count - of_others, "of_others": of_others})
         return Decision([*opening(now), keyed])
+
+    def _deposit(self, now: Situation) -> Deposit | None:
+        """None for the open one, or the next."""
+        ledger, current = now.ledger, now.deposit
+        if self.batch is None and ledger.cards_in_use and not current.recount:
+            if now.moving:
+                raise RefusedError("stop the feed first, or name the batch: a header card may come at any moment")
+            if earlier := ledger.with_rejects[-MOST_OFFERED:]:
+                answers = (self.answer(f"Of {named(each)}", batch=each.batch) for each in (*earlier, current))
+                raise QuestionError("Earlier deposits have rejects out. Whose note is it?", *answers)
+        if self.batch is None or (self.batch == current.batch and current.is_open):
+            return None
+        if self.batch not in ledger.resumable:
+            raise RefusedError(f"batch {self.batch} takes no more notes; a supervisor can adjust its total")
+        if (deposit := ledger.deposit_of(self.batch)).is_open:
+            raise RefusedError(f"wait until the last notes of batch {self.batch} have been counted")
+        return deposit
+
+
+def _adding_to_a_closed_one(deposit: Deposit, keyed: records.Manual, caller: Caller) -> list[Record]:
+    if keyed.count > deposit.rejects_out and deposit.rejects_known and caller.role != "supervisor":
+        raise RefusedError(f"{named(deposit)} has not that many rejects out; only a supervisor may key in more")
+    written = [records.Reopened(batch=deposit.batch, why="entry"), keyed.model_copy(update={"batch": deposit.batch})]
+    after = replace(deposit, tally=deepcopy(deposit.tally))
+    after.tally.apply(keyed)
+    return [*written, after.closing_record(by_card=True)]
 
 
 class TrayItem(BaseModel, extra="forbid", coerce_numbers_to_str=True):

@@ -2,6 +2,7 @@
 
 from counterd.ledger import records
 from counterd.machine.advice import PASS_ANSWERS, SAME_NOTES
+from counterd.machine.card_advice import stop_answers, stop_text
 from counterd.machine.commands.base import (
     ANYONE,
     Caller,
@@ -17,7 +18,7 @@ from counterd.machine.commands.base import (
 )
 from counterd.machine.commands.services import Services
 from counterd.machine.faults import UNTAUGHT, advice
-from counterd.machine.situation import QuestionError, RefusedError, Situation, emptied, stopped_by_faults
+from counterd.machine.situation import Action, QuestionError, RefusedError, Situation, emptied, stopped_by_faults
 
 
 class Status(Command):
@@ -44,6 +45,8 @@ class Start(Command):
             raise RefusedError("wait for the capture to end")
         if deposit.doubts and deposit.is_open:
             raise RefusedError(f"a recount of {' and '.join(deposit.in_doubt)} is due, and only the recount feeds")
+        if (stop := ledger.stack.stop) and not (now.moving or now.paused or deposit.recount):
+            raise RefusedError(f"{stop_text(now, stop)} {_answer_by(stop_answers(now, stop))}")
         if self.again is None and deposit.may_be_a_second_pass:
             raise QuestionError(SAME_NOTES, *PASS_ANSWERS)
         written = [] if self.again is None else _second_pass(now, on=self.again)
@@ -54,6 +57,11 @@ class Start(Command):
         if caller.operator != ledger.setup.operator:
             written.insert(0, records.Setting(changes=records.Changes(operator=caller.operator)))
         return Decision([*opening(now), *written], feed="start")
+
+
+def _answer_by(answers: list[Action]) -> str:
+    lines = (answer.line if answer.arguments else "open reference=..." for answer in answers)
+    return f"Then press its key, or send {' or '.join(f'`{line}`' for line in lines)}."
 
 
 def _run_stands_alone(now: Situation) -> bool:
@@ -73,6 +81,8 @@ def _second_pass(now: Situation, *, on: bool) -> list[records.Record]:
     require_still(now)
     require_lifted(now)
     require_no_recount(now)
+    if now.ledger.stack.stop:
+        raise RefusedError("first say whose the rejected notes are; see the advice")
     if on and not (deposit.is_open and deposit.tally.fed):
         raise RefusedError("a second pass is for notes that the open batch has counted, and there are none")
     if on and not was_on and (now.hopper_leftover or now.holding(now.transport.rejects)):

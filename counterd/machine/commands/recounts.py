@@ -39,7 +39,12 @@ class Recount(Command):
         scope = self.scope or ("doubted" if deposit.in_recount else "batch")
         if scope == "doubted" and not deposit.in_recount:
             raise RefusedError("no stacker is in doubt")
-        written: list[records.Record] = [deposit.recount_record(scope)]
+        if self.scope is None and scope == "batch" and caller.port == "panel":
+            raise QuestionError(
+                f"No stacker is in doubt. A recount voids the whole batch, which holds {counted_as(deposit.tally)}.",
+                self.answer("Recount the whole batch", scope="batch"),
+            )
+        written: list[records.Record] = [_starting(now, scope)]
         if _hopper_holds_other_notes(now):
             if not self.force:
                 raise QuestionError(
@@ -49,6 +54,21 @@ class Recount(Command):
                 )
             written.append(records.Marked(cause="recount_mixed"))
         return Decision(written, feed="stop")
+
+
+def _starting(now: Situation, scope: Scope) -> records.RecountStarted:
+    ledger, deposit = now.ledger, now.deposit
+    if scope == "batch" and len(ledger.stack.batches) > 1 and ledger.cards_in_use:
+        all_in_stackers = sum(pile.fed for pile in deposit.piles.values()) == deposit.tally.fed
+        begun_again = deposit.recount is not None and deposit.recount.scope == "batch"
+        if not begun_again and (deposit.in_recount or ledger.stack.stop or not all_in_stackers):
+            raise RefusedError(
+                "this deposit's notes lie among those of other header cards, and cannot be recounted by themselves"
+            )
+    doubted = filter(deposit.holds_in_doubt, now.transport.stackers)
+    others = ledger.others_to_recount(now.transport.stackers if scope == "batch" else doubted)
+    started = deposit.recount_record(scope)
+    return started.model_copy(update={"others": others.as_counts()}) if others.fed else started
 
 
 def _hopper_holds_other_notes(now: Situation) -> bool:
@@ -76,15 +96,15 @@ class Recounted(Command):
             raise RefusedError("notes of the recount are still in the hopper; feed them, or take them out")
         if (mark := recount.mark) and recount.short and not self.force:
             raise QuestionError(
-                f"The recount is short: it has {counted_as(recount.after)}, and there were"
-                f" {counted_as(recount.before)}. Feed or key in the rest. If you finish now, the difference of"
+                f"The recount is short: it has {counted_as(recount.found)}, and there were"
+                f" {counted_as(recount.sought)}. Feed or key in the rest. If you finish now, the difference of"
                 f" {differing_by(mark.amounts, mark.pieces)} waits for a supervisor.",
                 self.answer("Finish short", force=True),
             )
         finished = records.RecountFinished(
-            before=_figures(recount.before),
-            after=_figures(recount.after),
-            difference=difference(recount.after.totals, recount.before.totals),
+            before=_figures(recount.sought),
+            after=_figures(recount.found),
+            difference=difference(recount.found.totals, recount.sought.totals),
         )
         return Decision([finished], feed="stop")
 
