@@ -31,6 +31,7 @@ from counterd.verdict.pack_set import load_packs
 from counterd_drivers.simulator.hands import Hands
 from counterd_drivers.simulator.mechanism import Mechanism
 from counterd_drivers.simulator.sheets import Truth, sheet_from_file
+from counterd_drivers.simulator.working_day import MOST_DEPOSITS
 
 FIRST_LOAD = 150
 CAPACITY = {"stacker": 200, "reject": 100}
@@ -38,6 +39,10 @@ CAPACITY = {"stacker": 200, "reject": 100}
 
 def demo(
     notes: Annotated[int | None, Option(min=1, help="Feed this many notes unattended, then exit.", metavar="N")] = None,
+    deposits: Annotated[
+        int | None,
+        Option(min=1, max=MOST_DEPOSITS, help="Begin with N deposits, each behind its header card.", metavar="N"),
+    ] = None,
     rate: options.Rate = None,
     seed: options.Seed = 0,
     state: options.ScratchState = None,
@@ -59,6 +64,8 @@ def demo(
 
     Without --notes it opens the operator's panel in the browser, and runs until Ctrl-C.
     """
+    if notes and deposits:
+        raise InputError("give --notes or --deposits, not both")
     settings = _settings(config, machine, ssp_link, attended=notes is None)
     settings = settings.at_rate(rate).with_serials(serials, watch_list)
     if settings.serials and not (notes and notes <= settings.simulation.distinct_notes):
@@ -73,10 +80,13 @@ def demo(
         mechanism.path.on_landing.append(on_landing)
         with err.status("Drawing notes"):
             loop = draw_xts(settings, mechanism.optics, seed, notes)
-        # The pack last chosen may know nothing of these notes.
-        if app.daemon.inspector.packs.sha256 == packs.sha256:
-            mechanism.load(loop.take(notes or (None if settings.ssp else FIRST_LOAD), settings.simulation.jams))
         hands = Hands(simulator, loop, np.random.default_rng([seed, 2]), settings.simulation.jams)
+        # The pack last chosen may know nothing of these notes.
+        known = app.daemon.inspector.packs.sha256 == packs.sha256
+        if known and deposits:
+            hands.do(f"day {deposits}")
+        elif known:
+            mechanism.load(loop.take(notes or (None if settings.ssp else FIRST_LOAD), settings.simulation.jams))
         panel = _panel(port, app, hands)
         app.attach_hosts()
         view = LiveView(f"counterd on a simulated machine; the panel is at {panel.url}")
@@ -87,7 +97,7 @@ def demo(
         if not (no_browser or notes):
             threading.Thread(target=_open_browser, args=[panel.url], daemon=True).start()
         with nullcontext() if json else view.shown():
-            asyncio.run(_run(app, mechanism, unattended=notes is not None))
+            asyncio.run(_run(app, mechanism, hands, unattended=notes is not None))
     json_line(type="total", **view.tally.summary()) if json else print_tally(view.tally)
 
 
@@ -112,6 +122,7 @@ def _panel(port: int | None, app: App, hands: Hands) -> Panel:
     async def act(wish: Simulate) -> None:
         if wish.action is not None:
             hands.do(wish.action)
+            await _expect_declared(app, hands)
         elif wish.picture:
             note = await asyncio.to_thread(read_note, Path(wish.picture))
             hands.put_in([sheet_from_file(note, Truth(kind="picture"))])
@@ -124,14 +135,20 @@ def _panel(port: int | None, app: App, hands: Hands) -> Panel:
         return app.attach_panel(PanelSettings(port=0), act)
 
 
+async def _expect_declared(app: App, hands: Hands) -> None:
+    if declared := hands.take_declared():
+        await app.command("expect", deposits=declared)
+
+
 def _open_browser(url: str) -> None:
     # Without a screen, webbrowser would start a text browser in this very terminal.
     if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY") or os.environ.get("BROWSER"):
         webbrowser.open(url)
 
 
-async def _run(app: App, mechanism: Mechanism, *, unattended: bool) -> None:
+async def _run(app: App, mechanism: Mechanism, hands: Hands, *, unattended: bool) -> None:
     async def work() -> None:
+        await _expect_declared(app, hands)
         if unattended and not app.config.ssp:
             await feed_all(app, mechanism)
             return

@@ -11,7 +11,7 @@ from counterd.errors import CheckError, InputError
 
 # Each is a module of this package, with a function of its own name or a group of commands named `app`.
 COMMANDS = (
-    *("demo", "run", "simulate", "count"),
+    *("demo", "run", "simulate", "count", "cards"),
     *("calibrate", "capture", "group", "teach", "evaluate", "accept", "explain"),
     *("example", "check", "bench", "soak"),
     *("tray", "tray-model", "audit", "user"),

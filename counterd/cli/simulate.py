@@ -59,6 +59,15 @@ def simulate(
         asyncio.run(_serve(server, hands, config))
 
 
+def _print_declared(declared: dict[str, dict[str, str]]) -> None:
+    """As a CSV file that the panel takes."""
+    if declared:
+        say("reference,amount,currency")
+    for reference, amounts in declared.items():
+        for currency, amount in amounts.items():
+            say(f"{reference},{amount},{currency}")
+
+
 async def _serve(server: Server, hands: Hands, config: Path) -> None:
     loop, ready = asyncio.get_running_loop(), asyncio.Event()
 
@@ -71,6 +80,7 @@ async def _serve(server: Server, hands: Hands, config: Path) -> None:
                     say(f"{HELP}\nplug|unplug sensor|board")
                 case _:
                     hands.do(line)
+                    _print_declared(hands.take_declared())
             say("ok")
         except InputError as error:
             complain(error)

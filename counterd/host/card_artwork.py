@@ -5,30 +5,15 @@ from functools import cache
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
-from pydantic import TypeAdapter, ValidationError
 
 from counterd.arrays import Array
-from counterd.errors import InputError, first_problem
 from counterd.host.lettering import Lettering
-from counterd.machine.commands.base import Text
 from counterd.verdict.cards import layout
 from counterd.verdict.cards.barcode import modules_of
 
 PER_MM = 12  # pixels
 LETTERS_MM = 8
 ROOM_FOR_ANY_TEXT = 8000  # pixels
-_REFERENCE: TypeAdapter[str] = TypeAdapter(Text)
-
-
-def checked_reference(text: str) -> str:
-    """As the `open` command would take it."""
-    try:
-        reference = _REFERENCE.validate_python(text)
-    except ValidationError as error:
-        raise InputError(f"the reference {text[:80]!r} cannot be used: {first_problem(error)}") from None
-    if not reference:
-        raise InputError("a card needs a reference")
-    return reference
 
 
 def card_face(reference: str) -> Array:

@@ -8,7 +8,8 @@ import pypdfium2
 from PIL import Image, ImageDraw, ImageFont
 
 from counterd.errors import InputError
-from counterd.host.card_artwork import PER_MM, card_face, checked_reference
+from counterd.host.card_artwork import PER_MM, card_face
+from counterd.host.deposit_table import checked_reference
 from counterd.imaging.lines import MM_PER_INCH
 from counterd.verdict.cards.barcode import modules_of
 from counterd.verdict.cards.layout import LENGTH_MM, WIDTH_MM, Box
@@ -16,7 +17,6 @@ from counterd.verdict.cards.layout import LENGTH_MM, WIDTH_MM, Box
 MOST_CARDS = 5000
 ON_A_SHEET = 3
 MARK_MM, MARK_GAP_MM = 6, 2
-ADVICE = "counterd header cards. Print at actual size, {sides}, best with a laser printer. Cut at the marks."
 
 
 class Paper(StrEnum):
@@ -38,13 +38,18 @@ def places(paper: Paper) -> list[Box]:
     return [Box(left, first + n * WIDTH_MM, left + LENGTH_MM, first + (n + 1) * WIDTH_MM) for n in range(ON_A_SHEET)]
 
 
+def printing_advice(*, both_sides: bool) -> str:
+    how = "on both sides, turning on the long edge" if both_sides else "with a laser printer"
+    return f"Print at actual size, {how}, and cut at the marks."
+
+
 def cards_pdf(references: Sequence[str], paper: Paper = Paper.A4, *, both_sides: bool = True) -> bytes:
     if not 0 < len(references) <= MOST_CARDS:
         raise InputError(f"give from 1 to {MOST_CARDS:,} references, not {len(references):,}")
     references = list(map(checked_reference, references))
     for reference in references:
         modules_of(reference)  # one that is too long is refused before the slow part
-    advice = ADVICE.format(sides="on both sides, turning on the long edge" if both_sides else "on one side")
+    advice = f"counterd header cards. {printing_advice(both_sides=both_sides)}"
     with pypdfium2.PdfDocument.new() as document:
         for first in range(0, len(references), ON_A_SHEET):
             page = io.BytesIO()

@@ -6,28 +6,20 @@ import time
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Header, HTTPException, Query, Response
-from fastapi.responses import HTMLResponse, StreamingResponse
+from fastapi import APIRouter, Body, Header, Query, Response
+from fastapi.responses import StreamingResponse
 
-from counterd.audit.note_pictures import defects_png
-from counterd.audit.rejudging import rejected_note, stored_planes
-from counterd.audit.reports import batch_report
-from counterd.imaging.channels import view_of
 from counterd.ledger.pockets import place_text
 from counterd.machine.commands import COMMANDS, Command
 from counterd.panel.context import Anyone, Log, PanelContext, needs
 from counterd.panel.messages import ListPacks, RunCommand
-from counterd.verdict.drawing import to_png
 from counterd.verdict.reasons import TO_REVIEW, Reason
-from counterd.verdict.serials.layout import UNSURE
 
 router = APIRouter(prefix="/api", dependencies=[needs("operator", "supervisor", "auditor")])
-REPORT_POLICY = {
-    "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
-}
 HEARTBEAT_S = 0.7
 MOST_SERIALS = 50
 MOST_REJECTS = 120
+RecordNumber = Annotated[int, Query(ge=0, lt=2**62)]
 RepeatKey = Annotated[
     str | None,
     Header(alias="Idempotency-Key", max_length=100, description="However often it is sent, the command acts once."),
@@ -99,42 +91,10 @@ def rejects(panel: PanelContext, log: Log) -> list[dict[str, Any]]:
     ]
 
 
-@router.get("/records/{seq}/thumbnail", response_class=Response)
-def thumbnail(seq: int, log: Log) -> Response:
-    """A rejected note in visible light."""
-    planes = stored_planes(log, rejected_note(log, seq))
-    return _png(None if planes is None else to_png(view_of(planes, "upper")["vis"]))
-
-
 @router.get("/serials")
-def serials(log: Log, batch: Annotated[int, Query(ge=0, lt=2**62)], unsure: bool = False) -> list[dict[str, Any]]:
-    """A batch's latest notes that have a serial, or only those in which a ? remains."""
-    found: list[dict[str, Any]] = []
-    for note in log.with_serials(batch, unsure=unsure):
-        corrections = [each.flat() for each in log.corrections(note)]
-        if not (unsure and corrections and UNSURE not in corrections[-1]["serial"]):
-            found.append(log.shown(note) | {"corrections": corrections, "where": place_text(note.record)})
-    return found[:MOST_SERIALS]
-
-
-@router.get("/records/{seq}/serial", response_class=Response)
-def serial_picture(seq: int, log: Log) -> Response:
-    """Each copy of a note's serial number, as it was read."""
-    return _png(log.evidence(log.note(seq), "serial"))
-
-
-@router.get("/records/{seq}/defects", response_class=Response)
-def defects_picture(seq: int, log: Log) -> Response:
-    """An unfit note, with each defect outlined."""
-    return _png(defects_png(log, log.note(seq)))
-
-
-def _png(content: bytes | None) -> Response:
-    if content is None:
-        raise HTTPException(404, "there is no picture of this note")
-    return Response(content, media_type="image/png")
-
-
-@router.get("/reports/batch/{batch}", response_class=HTMLResponse)
-def report_batch(batch: int, log: Log) -> HTMLResponse:
-    return HTMLResponse(batch_report(log, batch), headers=REPORT_POLICY)
+def serials(log: Log, batch: RecordNumber, unsure: bool = False, before: RecordNumber = 0) -> list[dict[str, Any]]:
+    """A batch's notes that have a serial, or only those in which a ? remains: the latest 50 `before` that record."""
+    return [
+        log.shown(note) | {"corrections": [x.flat() for x in log.corrections(note)], "where": place_text(note.record)}
+        for note in log.with_serials(batch, unsure=unsure, before=before, limit=MOST_SERIALS)
+    ]

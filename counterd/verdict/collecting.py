@@ -26,7 +26,8 @@ class Collector:
         self._folder = folder
         self._table = LAYOUT.find(folder) or self._new_table()
         text = read_table(self._table)
-        _, self._delimiter, self._header = find_header(text.splitlines(), self._table, LAYOUT)
+        _, self._delimiter, headings = find_header(text.splitlines(), self._table, LAYOUT)
+        self._header = LAYOUT.names_of(headings)
         require_columns(self._table, self._header, self._cells)
         self._line_open = not text.endswith("\n")
 

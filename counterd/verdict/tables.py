@@ -1,8 +1,8 @@
-"""The tables of a training folder, as people and spreadsheets save them."""
+"""Tables, as people and spreadsheets save them."""
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,11 +17,20 @@ YES, NO = ("1", "true", "yes", "y", "x"), ("", "0", "false", "no", "n")
 Cells = dict[str, str]
 
 
+class NoHeaderError(InputError):
+    pass
+
+
+def _as_header(row: list[str]) -> list[str]:
+    return ["_".join(cell.lower().replace("-", " ").split()) for cell in row]
+
+
 @dataclass(frozen=True)
 class Layout:
     file_name: str
     required: Sequence[str]
     optional: Sequence[str]
+    names_of: Callable[[list[str]], list[str]] = _as_header  # the columns, from their headings
 
     def find(self, folder: Path) -> Path | None:
         """In any letter case."""
@@ -39,14 +48,16 @@ class Table:
 
     def __init__(self, text: str, path: Path, layout: Layout) -> None:
         lines = io.StringIO(text, newline=None).readlines()
-        header_line, self.delimiter, self.header = find_header(lines, path, layout)
+        header_line, self.delimiter, self.headings = find_header(lines, path, layout)
+        self.header, repeated = layout.names_of(self.headings), _as_header(self.headings)
         self.path, self.rows, self._top = path, list[Row](), "".join(lines[: header_line + 1]).rstrip("\n")
         reader = csv.reader(lines[header_line + 1 :], delimiter=self.delimiter, skipinitialspace=True)
+        in_a_row = max(len(layout.required) - 1, 1)
         try:
             for written in reader:
-                if not any(map(str.strip, written[: len(self.header)])) or _as_header(written) == self.header:
+                if not any(map(str.strip, written[: len(self.header)])) or _as_header(written) == repeated:
                     continue
-                if any(cell.partition("\n")[2].count(self.delimiter) >= len(layout.required) - 1 for cell in written):
+                if any(cell.partition("\n")[2].count(self.delimiter) >= in_a_row for cell in written):
                     raise ValueError('a quotation mark (") on or above this line is left open, and hides rows')
                 if any(map(str.strip, written[len(self.header) :])):
                     raise ValueError("the row has more cells than the header")
@@ -101,7 +112,10 @@ def is_yes(cells: Cells, column: str) -> bool:
 
 
 def read_table(table: Path) -> str:
-    content = read_bounded(table, MAX_BYTES, "a table")
+    return table_text(read_bounded(table, MAX_BYTES, "a table"), table)
+
+
+def table_text(content: bytes, table: Path) -> str:
     try:
         return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError:
@@ -112,14 +126,11 @@ def find_header(lines: list[str], table: Path, layout: Layout) -> tuple[int, str
     nearest, required = list[str](), layout.required
     for number, line in enumerate(lines[:HEADER_WITHIN]):
         for delimiter in ",;\t|":
-            header = _as_header(next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []))
+            headings = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+            header = layout.names_of(headings)
             if set(required) <= set(header):
                 if twice := [name for name in (*required, *layout.optional) if header.count(name) > 1]:
                     raise InputError(f"{table}, line {number + 1}: the column {twice[0]} appears twice")
-                return number, delimiter, header
+                return number, delimiter, headings
             nearest = max(nearest, header, key=lambda names: len(set(names) & set(required)))
-    raise InputError(f"{table}: the header lacks {', '.join(name for name in required if name not in nearest)}")
-
-
-def _as_header(row: list[str]) -> list[str]:
-    return ["_".join(cell.lower().replace("-", " ").split()) for cell in row]
+    raise NoHeaderError(f"{table}: the header lacks {', '.join(name for name in required if name not in nearest)}")

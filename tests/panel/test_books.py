@@ -48,7 +48,7 @@ def test_the_banners_lead_through_a_power_cut(page, tmp_path):
         rig.do("refeed aside")
         while rig.run_hopper()["pockets"][1]["pieces"]:
             rig.do("refeed rejects")
-        expect(page.locator("#total")).to_have_text("XTS 600.00")
+        expect(page.locator("#total")).to_have_text("600 XTS")
 
 
 def test_the_dialogs_catch_an_operators_mistakes(page, tmp_path):
@@ -67,12 +67,12 @@ def test_the_dialogs_catch_an_operators_mistakes(page, tmp_path):
         expect(dialog).to_contain_text("it will be done only once")
         confirm(page, "Add")
         expect(page.locator("#toast")).to_contain_text("had done that already")
-        expect(total).to_have_text("XTS 50.00")
+        expect(total).to_have_text("50 XTS")
         press(page, "More")
         press(page, "Void an entry")
         accessible(page)
         press(page, "Void 1 ×")  # noqa: RUF001
-        expect(total).to_have_text("XTS 0.00")
+        expect(total).to_have_text("0 XTS")
         confirm(page, "Done")
 
         press(page, "Mode")
@@ -86,7 +86,7 @@ def test_the_dialogs_catch_an_operators_mistakes(page, tmp_path):
         rig.do("bundle 20 front 3")
         while rig.run_hopper()["pockets"][1]["pieces"]:
             rig.do("refeed rejects")
-        expect(page.locator("#mode")).to_contain_text("Only XTS 20")
+        expect(page.locator("#mode")).to_contain_text("Only 20 XTS")
 
         rig.call("mode", name="face")
         rig.do("refeed stackers")
@@ -95,7 +95,7 @@ def test_the_dialogs_catch_an_operators_mistakes(page, tmp_path):
         press(page, "The same notes")
         press(page, "Finish second pass")
         expect(page.locator("#notice")).to_contain_text("Take the notes out")
-        expect(total).to_have_text("XTS 60.00")
+        expect(total).to_have_text("60 XTS")
         rig.do("empty")
 
         press(page, "More")
@@ -113,4 +113,4 @@ def test_the_dialogs_catch_an_operators_mistakes(page, tmp_path):
         expect(dialog).to_contain_text("Is this another customer?")
         confirm(page, "Close it and begin another")
         expect(page.locator("#batch")).to_contain_text("Batch 2 · B")
-        expect(page.locator("#facts")).to_contain_text("Batch 1 unsettled -XTS 60.00")
+        expect(page.locator("#facts")).to_contain_text("Batch 1 unsettled -60 XTS")

@@ -2,14 +2,14 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from itertools import islice
 
 from numpy.random import Generator
 
 from counterd.errors import InputError
-from counterd.host.card_artwork import checked_reference
+from counterd.host.deposit_table import checked_reference
 from counterd.machine.interfaces import Halted, HopperSensed, PocketEmptied
 from counterd.verdict.fitness.limits import Limits
 from counterd.verdict.manifest import Design
@@ -22,7 +22,8 @@ from counterd_drivers.simulator.feeder import MISFEEDS, Feeder, Strip
 from counterd_drivers.simulator.looping import Loop
 from counterd_drivers.simulator.paper_path import JAMMED, MOST_KEPT, REMOVED, Landing
 from counterd_drivers.simulator.sheets import Sheet
-from counterd_drivers.simulator.xts.mint import FORGERIES, VALUES, Mint
+from counterd_drivers.simulator.working_day import MOST_DEPOSITS, USUAL_DEPOSITS, Bag, bags
+from counterd_drivers.simulator.xts.mint import CURRENCY, FORGERIES, VALUES, Mint
 
 VETO_AFTER_MM = 40
 HELP = f"""\
@@ -32,6 +33,7 @@ card REFERENCE              put a header card in the hopper, behind what it hold
 card-smudged REFERENCE      the same, with a blot on its barcode
 card-doubled REFERENCE      the same, stuck on top of a note
 card-hidden REFERENCE       the same, stuck under a note
+day [N]                     put N small deposits in the hopper, 20 by default, each behind its card; a few are off
 bundle VALUE front|back N   N upright notes of one design, as for capture
 pile N [VALUE...]           N genuine notes, mixed and any way up, as for capture
 forge [KIND]                slip in a forgery: {", ".join(FORGERIES)}
@@ -72,6 +74,7 @@ class Hands:
         self._counted, self._rejected = deque[Sheet](maxlen=MOST_KEPT), deque[Sheet](maxlen=MOST_KEPT)
         self._not_stackers = [name for name in self._piles if name not in self._transport.stackers]
         self._card_pile = REMOVED if self._transport.single_pocket else self._transport.pocket_for(Reason.CARD)
+        self._declared: dict[str, dict[str, str]] = {}
         self._aside: list[Iterable[Strip]] = []
         self._mechanism.path.on_landing.append(self._on_landing)
 
@@ -84,6 +87,10 @@ class Hands:
                 mechanism.load(self._feeder.pick_all(map(self._any_way_up, values)))
             case ["card" | "card-smudged" | "card-doubled" | "card-hidden" as kind, _, *_]:
                 mechanism.load([self._card(kind, line.split(maxsplit=1)[1].strip())])
+            case ["day"]:
+                self.do(f"day {USUAL_DEPOSITS}")
+            case ["day", count] if count.isdecimal() and len(count) < 10:
+                self._load_day(int(count))
             case ["bundle", value, "front" | "back" as face, count] if value in VALUES and count.isdecimal():
                 self.put_in(self._mint.bundle(value, int(count), front=face == "front"))
             case ["pile", count, *values] if count.isdecimal() and len(count) < 6 and set(values) <= set(VALUES):
@@ -171,8 +178,26 @@ class Hands:
         """The last batch's notes have gone to the vault."""
         self._counted.clear()
 
+    def take_declared(self) -> dict[str, dict[str, str]]:
+        """The amounts declared of the deposits that were loaded since it was last asked, by reference."""
+        declared, self._declared = self._declared, {}
+        return declared
+
+    def _load_day(self, deposits: int) -> None:
+        if not 0 < deposits <= MOST_DEPOSITS:
+            raise InputError(f"a day has from 1 to {MOST_DEPOSITS} deposits")
+        packed = bags(deposits, self._rng)
+        self._declared |= {bag.reference: {CURRENCY: str(bag.declared)} for bag in packed}
+        self._mechanism.load(self._feeder.pick_all(sheet for bag in packed for sheet in self._sheets_of(bag)))
+
+    def _sheets_of(self, bag: Bag) -> Iterator[Sheet]:
+        yield self._printer.card(bag.reference)
+        yield from map(self._any_way_up, bag.values)
+        if bag.forged:
+            yield self._mint.note(bag.forged, kind="toner", wear=0.1)
+
     def _any_way_up(self, value: str) -> Sheet:
-        note = self._mint.note(value, front=self._rng.random() < 0.5)
+        note = self._mint.note(value, front=self._rng.random() < 0.5, wear=self._rng.uniform(0, 0.5))
         return note.turned() if self._rng.random() < 0.5 else note
 
     def _card(self, kind: str, reference: str) -> Strip:
