@@ -36,6 +36,7 @@ from counterd.machine.inspector import AnyStream, Inspector, OwnSensor
 from counterd.machine.interfaces import Board, Device
 from counterd.machine.sensors import SensorSet
 from counterd.machine.workshop import Objection, Workshop, refuse_shadowing
+from counterd.office.inbox import Inbox
 from counterd.panel.process import Demo, Panel
 from counterd.panel.settings import PanelSettings
 from counterd.settings import DriverSettings
@@ -73,6 +74,8 @@ class App:
             if self.daemon.ledger.setup.mode == "pieces":
                 self.daemon.write(records.Setting(changes=records.Changes(mode="mixed")))
             self.daemon.devices.append(SspService(self.config.ssp, self.daemon))
+        if self.config.office:
+            self.daemon.devices.append(Inbox(self.state, self.daemon, self.dispatcher, self.workshop))
 
     def attach_panel(self, settings: PanelSettings, demo: Demo | None = None) -> Panel:
         panel = Panel(settings, self.state, self.daemon, self.dispatcher, self.workshop.pack_names, demo)

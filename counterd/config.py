@@ -12,6 +12,7 @@ from counterd.errors import InputError
 from counterd.host.control_port import ControlSettings
 from counterd.host.ssp.service import SspSettings
 from counterd.machine.transport import Transport
+from counterd.office.mailbox import OfficeSettings
 from counterd.panel.settings import PanelSettings
 from counterd.settings import ConfigPath, DriverSettings, Settings, parse_settings, read_file
 from counterd.verdict.fitness.limits import Limits
@@ -74,6 +75,7 @@ class Config(Settings):
     ssp: SspSettings | None = None
     control: ControlSettings | None = None
     panel: PanelSettings | None = None
+    office: OfficeSettings | None = None
     audit: Retention = Retention()
     fsn_machine: str | None = Field(None, pattern=r"^[ -~]{1,24}$")
     simulation: Simulation = Simulation()

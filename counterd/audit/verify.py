@@ -9,20 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from counterd.audit import schema
-from counterd.audit.checkpoints import Checkpoint, is_endorsed, open_checkpoint, origin_of
+from counterd.audit.chain import MALFORMED, BadLogError, Chain
+from counterd.audit.chain import Restore as Restore
+from counterd.audit.checkpoints import Checkpoint
 from counterd.audit.head import read_head
-from counterd.audit.merkle import Tree
 from counterd.audit.reader import connect
 from counterd.ledger.records import digest
-
-
-@dataclass(frozen=True)
-class Restore:
-    record: int
-    time: str
-    public_key: str
-    endorsed: bool  # by the key before it; if not, anyone who had a backup could have made it
-    lost_records: int | None
 
 
 @dataclass(frozen=True)
@@ -34,12 +26,6 @@ class Verification:
     restores: list[Restore] = field(default_factory=list)
 
 
-class _BadError(Exception):
-    def __init__(self, seq: int | None, problem: str) -> None:
-        super().__init__(problem if seq is None else f"record {seq}: {problem}")
-        self.seq = seq
-
-
 def verify(state: Path, kept: Checkpoint | None = None) -> Verification:
     walk = _Walk(kept, read_head(state))
     try:
@@ -48,8 +34,8 @@ def verify(state: Path, kept: Checkpoint | None = None) -> Verification:
             database.execute("BEGIN")  # one snapshot, however much is written meanwhile
             walk.run(database)
             if indexes.result() != "ok":
-                raise _BadError(None, f"the database or one of its indexes is damaged ({indexes.result()})")
-    except _BadError as bad:
+                raise BadLogError(None, f"the database or one of its indexes is damaged ({indexes.result()})")
+    except BadLogError as bad:
         return Verification(walk.tree.size, walk.origin, str(bad), bad.seq, walk.restores)
     except sqlite3.Error as error:
         seq = walk.tree.size + 1
@@ -63,13 +49,12 @@ def _integrity(state: Path) -> str:
         return database.execute("PRAGMA integrity_check(1)").fetchone()[0]
 
 
-class _Walk:
+class _Walk(Chain):
+    """The chain, and what else a machine's own database holds."""
+
     def __init__(self, kept: Checkpoint | None, head: Checkpoint | None) -> None:
-        self.tree, self.kept, self._head = Tree(), kept, head
-        self.restores: list[Restore] = []
-        self._origins: list[str] = []
-        self.origin: str | None = None
-        self._signed, self._kept_matches = 0, False
+        super().__init__()
+        self.kept, self._head, self._kept_matches = kept, head, False
         self._files: set[str] = set()
         self._gone: set[int] = set()  # records whose evidence is missing, until a later record says why
         self._pictures = 0
@@ -81,103 +66,69 @@ class _Walk:
         for row in self._query("SELECT * FROM records ORDER BY seq"):
             self._record(row)
             if due and due[0] == self.tree.size:
-                self._checkpoint(*due[1:])
+                self.check(due[1], due[2] or b"")
                 due = checkpoints.fetchone()
             if self.kept and self.kept.size == self.tree.size:
                 self._kept_matches = (self.kept.origin, self.kept.root) == (self.origin, self.tree.root())
         size = self.tree.size
         if due or not size:
-            raise _BadError(size + 1, "missing" + (f"; the log has a checkpoint for {due[0]} records" if due else ""))
+            raise BadLogError(size + 1, "missing" + (f"; the log has a checkpoint for {due[0]} records" if due else ""))
         if self.kept and not self._kept_matches:
             raise self._mismatch(self.kept)
-        if self._signed < size:
-            raise _BadError(self._signed + 1, f"an unsigned tail of {size - self._signed} records starts here")
+        self.require_all_signed()
         if self._gone:
-            raise _BadError(min(self._gone), "its evidence is missing, and no record says that it expired")
+            raise BadLogError(min(self._gone), "its evidence is missing, and no record says that it expired")
         self._tables()
         if self._head and self._head.origin == self.origin and self._head.size > size:
-            raise _BadError(size + 1, f"missing; the machine's own last checkpoint is for {self._head.size} records")
+            raise BadLogError(size + 1, f"missing; the machine's own last checkpoint is for {self._head.size} records")
 
-    def _mismatch(self, kept: Checkpoint) -> _BadError:
-        if kept.origin not in self._origins:
-            return _BadError(1, "this is another log than the checkpoint's, or one rebuilt under another key")
-        for restore in self.restores[self._origins.index(kept.origin) :][:1]:
+    def _mismatch(self, kept: Checkpoint) -> BadLogError:
+        if kept.origin not in self.origins:
+            return BadLogError(1, "this is another log than the checkpoint's, or one rebuilt under another key")
+        for restore in self.restores[self.origins.index(kept.origin) :][:1]:
             if kept.size >= restore.record:
                 lost = f"records {restore.record} to {kept.size} of the checkpoint given"
-                return _BadError(
+                return BadLogError(
                     restore.record, f"the log was restored from a backup at {restore.time}, and lost {lost}"
                 )
         if kept.size > self.tree.size:
-            return _BadError(
+            return BadLogError(
                 self.tree.size + 1, f"missing; the log was truncated or rolled back from {kept.size} records"
             )
-        return _BadError(None, f"the first {kept.size} records are not those of the checkpoint given")
-
-    def _restored(self, seq: int, time: str, body: dict[str, Any]) -> None:
-        if self.origin is None or self._signed != seq - 1:
-            raise _BadError(seq, "a restore that follows records which the earlier key did not sign")
-        key, endorsement, had = body["public_key"], body["endorsement"], body["had_records"]
-        if endorsement and not is_endorsed(Checkpoint(self.origin, seq - 1, self.tree.root()), key, endorsement):
-            raise _BadError(seq, "a restore whose endorsement is not the earlier key's")
-        self.restores.append(Restore(seq, time, key, bool(endorsement), had and max(had - seq + 1, 0)))
-        self.origin = f"{self.origin.rpartition('/')[0]}/{key}"
-        self._origins.append(self.origin)
+        return BadLogError(None, f"the first {kept.size} records are not those of the checkpoint given")
 
     def _record(self, row: tuple[Any, ...]) -> None:
         seq, time, kind, text, stored = row[:5]
-        expected = self.tree.size + 1
-        if seq != expected:
-            raise _BadError(min(seq, expected), "missing" if seq > expected else "inserted")
+        self.require_next(seq)
         try:
             leaf = schema.record_hash(seq, time, kind, text)
             if leaf != stored:
-                raise _BadError(seq, "changed or moved: it does not match its hash")
+                raise BadLogError(seq, "changed or moved: it does not match its hash")
             body = json.loads(text)
             if row[5:] != schema.derived_columns(time, kind, body):
-                raise _BadError(seq, "its search columns do not match it")
-            if kind == "restored":
-                self._restored(seq, time, body)
+                raise BadLogError(seq, "its search columns do not match it")
             if kind != "note" or not body["counted"] or "evidence" in body or body["pack"] not in self._files:
                 self._references(seq, kind, body)
-        except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
-            raise _BadError(seq, f"malformed ({error!r})") from None
-        self.tree.append(leaf)
+            self.add(seq, time, kind, text, leaf)
+        except MALFORMED as error:
+            raise BadLogError(seq, f"malformed ({error!r})") from None
 
     def _references(self, seq: int, kind: str, body: dict[str, Any]) -> None:
-        if seq == 1:
-            self.origin = origin_of(body["machine"], body["source"], body["public_key"])
-            self._origins.append(self.origin)
         named = [*body.get("files", {}).values(), *(body.get(name) for name in ("pack", "calibration", "config"))]
         for sha256 in set(filter(None, named)) - self._files:
             row = self._query("SELECT content FROM files WHERE sha256 = ?", (sha256,)).fetchone()
             if row is None or digest(row[0]) != sha256:
-                raise _BadError(seq, f"the file {sha256[:12]} that it names is missing or changed")
+                raise BadLogError(seq, f"the file {sha256[:12]} that it names is missing or changed")
             self._files.add(sha256)
         if hashes := body.get("evidence"):
             rows = self._query("SELECT name, content FROM evidence WHERE seq = ?", (seq,)).fetchall()
             if rows and {name: digest(content) for name, content in rows} != hashes:
-                raise _BadError(seq, "its evidence has been changed")
+                raise BadLogError(seq, "its evidence has been changed")
             self._pictures += len(rows)
             if not rows:
                 self._gone.add(seq)
         if kind == "evidence_expired":
             self._gone -= set(body["records"])
-
-    def _checkpoint(self, note: str, peaks: bytes) -> None:
-        first, size = self._signed + 1, self.tree.size
-        try:
-            signed = open_checkpoint(note)
-        except ValueError as error:
-            raise _BadError(first, f"the checkpoint for {size} records is bad: {error}") from None
-        if (signed.origin, signed.size, signed.root, peaks) != (
-            self.origin,
-            size,
-            self.tree.root(),
-            b"".join(self.tree.peaks),
-        ):
-            others = f"this or a record up to {size}" if size > first else "it"
-            raise _BadError(first, f"{others} was rewritten: the signed checkpoint does not match")
-        self._signed = size
 
     def _tables(self) -> None:
         definitions = {sql for (sql,) in self._query("SELECT sql FROM sqlite_master WHERE sql IS NOT NULL")}
@@ -185,7 +136,7 @@ class _Walk:
         if definitions != set(schema.STATEMENTS) or version != (
             schema.RESTORED_VERSION if self.restores else schema.FORMAT_VERSION
         ):
-            raise _BadError(None, "the tables, indexes or format version are not those of a counterd log")
+            raise BadLogError(None, "the tables, indexes or format version are not those of a counterd log")
         for table, named in (("evidence", self._pictures), ("files", len(self._files))):
             if self._query(f"SELECT count(*) FROM {table}").fetchone()[0] != named:
-                raise _BadError(None, f"the {table} table has rows that no record names")
+                raise BadLogError(None, f"the {table} table has rows that no record names")

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections import OrderedDict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -62,6 +64,18 @@ class Dispatcher:
                 known.popitem(last=False)
         return Answer(await self._outcome(command, work))
 
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """No command is carried out meanwhile."""
+        async with self._turn:
+            # No run may begin on the strength of records that the disk could still refuse.
+            self._daemon.controller.wait_for("command")
+            try:
+                yield
+            finally:
+                self._daemon.controller.release("command")
+                self._daemon.flush()
+
     def log_in(self, operator: str, role: Role | None, client: str) -> None:
         """With no role, the password was wrong."""
         login = records.Login(batch=0, accepted=role is not None, client=client)
@@ -94,16 +108,10 @@ class Dispatcher:
             return await self._decide_and_act(command, caller)
         if self._turn.locked() and "disk_slow" in self._daemon.ledger.faults:
             raise RefusedError("not carried out: an earlier command is still waiting for the disk")
-        async with self._turn:
+        async with self.turn():
             self._serving = caller.operator
-            # No run may begin on the strength of records that the disk could still refuse.
-            self._daemon.controller.wait_for("command")
-            try:
-                await self._prepare(command)
-                return await self._decide_and_act(command, caller)
-            finally:
-                self._daemon.controller.release("command")
-                self._daemon.flush()
+            await self._prepare(command)
+            return await self._decide_and_act(command, caller)
 
     async def _prepare(self, command: Command) -> None:
         try:

@@ -15,6 +15,7 @@ from counterd.machine.clerk import Signature
 from counterd.machine.daemon import Daemon
 from counterd.machine.journal import Archive
 from counterd.machine.situation import RefusedError
+from counterd.machine.watch_lists import BothLists
 from counterd.verdict.collecting import collector_for
 from counterd.verdict.jury import Jury
 from counterd.verdict.label import Label
@@ -96,7 +97,15 @@ class Workshop:
         return await asyncio.to_thread(read_watch_list, self._watch_list_file, self._daemon.inspector.packs.serials)
 
     def use_watch_list(self, watch_list: WatchList) -> None:
+        before = self._daemon.inspector.watch_list
+        if isinstance(before, BothLists):
+            watch_list = BothLists(watch_list, before.offices)
         self._daemon.inspector.watch_list = watch_list
+
+    def use_office_list(self, watch_list: WatchList) -> None:
+        before = self._daemon.inspector.watch_list
+        own = before.own if isinstance(before, BothLists) else before
+        self._daemon.inspector.watch_list = BothLists(own, watch_list)
 
     def watched(self, serial: str) -> str | None:
         watch_list = self._daemon.inspector.watch_list

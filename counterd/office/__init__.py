@@ -1,0 +1,1 @@
+"""Many machines' logs in one database: taken in, verified, folded and shown."""

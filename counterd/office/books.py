@@ -1,0 +1,97 @@
+"""Keeps the ledger's fold of each deposit and each day in the database, so that no report reads a note."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, select
+
+from counterd.ledger.day import IN_A_SHARE, DayTotals, Share, day_of
+from counterd.ledger.deposit import Deposit, State
+from counterd.ledger.ledger import SNAPSHOT_VERSION
+from counterd.ledger.records import Entry, Record
+from counterd.ledger.tally import Tally
+from counterd.office import tables
+from counterd.office.database import Values, put
+
+# Raise the second part with any change to what the office derives from records. It then derives all of it afresh.
+FOLD_VERSION = f"{SNAPSHOT_VERSION}.1"
+DEPOSIT, SHARE, TOTALS = TypeAdapter(Deposit), TypeAdapter(Share), TypeAdapter(DayTotals)
+
+
+@dataclass
+class _Sheet:
+    deposit: Deposit
+    shares: dict[str, Share] = field(default_factory=dict)  # by day
+
+
+def fold(db: Connection, log: int, entries: Sequence[Entry[Record]], carried: dict[str, int]) -> dict[int, Deposit]:
+    """Returns the deposits that they touched. `carried` says up to which record a batch is counted elsewhere."""
+    sheets = _sheets(db, log, {entry.record.batch for entry in entries} - {0})
+    if not sheets:
+        return {}
+    touched = {day for sheet in sheets.values() for day in sheet.shares} | {day_of(entry.time) for entry in entries}
+    days = _days(db, log, touched)
+    _add(days, sheets.values(), -1)
+    for entry in entries:
+        if sheet := sheets.get(entry.record.batch):
+            sheet.deposit.apply(entry)
+            if carried and entry.seq <= carried.get(str(entry.record.batch), 0):
+                sheet.deposit.tally, sheet.deposit.expected = Tally(), {}
+            elif isinstance(entry.record, IN_A_SHARE):
+                day = day_of(entry.time)
+                if day not in sheet.shares:
+                    sheet.shares[day] = Share(entry.time)
+                sheet.shares[day].apply(entry)
+    _add(days, sheets.values(), 1)
+    put(db, tables.deposits, [_deposit_row(log, sheet) for sheet in sheets.values()])
+    put(db, tables.shares, [row for sheet in sheets.values() for row in _share_rows(log, sheet)])
+    put(db, tables.days, [{"day": day, "log": log, "totals": TOTALS.dump_json(days[day]).decode()} for day in days])
+    return {batch: sheet.deposit for batch, sheet in sheets.items()}
+
+
+def _sheets(db: Connection, log: int, batches: set[int]) -> dict[int, _Sheet]:
+    sheets = {batch: _Sheet(Deposit(batch)) for batch in sorted(batches)}
+    if not sheets:
+        return {}
+    deposits, shares = tables.deposits.c, tables.shares.c
+    query = select(deposits.batch, deposits.books, shares.day, shares.share).outerjoin_from(
+        tables.deposits, tables.shares, (shares.log == deposits.log) & (shares.batch == deposits.batch)
+    )
+    for batch, books, day, share in db.execute(query.where(deposits.log == log, deposits.batch.in_(batches))):
+        sheets[batch].deposit = DEPOSIT.validate_json(books)
+        if day:
+            sheets[batch].shares[day] = SHARE.validate_json(share)
+    return sheets
+
+
+def _days(db: Connection, log: int, wanted: set[str]) -> dict[str, DayTotals]:
+    days = tables.days.c
+    stored = db.execute(select(days.day, days.totals).where(days.log == log, days.day.in_(wanted)))
+    return {day: DayTotals() for day in wanted} | {day: TOTALS.validate_json(totals) for day, totals in stored}
+
+
+def _add(days: dict[str, DayTotals], sheets: Iterable[_Sheet], sign: int) -> None:
+    for sheet in sheets:
+        for day, share in sheet.shares.items():
+            days[day].add(day, sheet.deposit, share, sign)
+
+
+def _deposit_row(log: int, sheet: _Sheet) -> Values:
+    deposit = sheet.deposit
+    first = min(sheet.shares, default=None)
+    return {
+        "log": log,
+        "batch": deposit.batch,
+        "day": first,
+        "reference": deposit.reference.casefold() if deposit.reference and first else None,
+        "unfinished_since": None if deposit.state is State.CLOSED else first,
+        "books": DEPOSIT.dump_json(deposit).decode(),
+    }
+
+
+def _share_rows(log: int, sheet: _Sheet) -> list[Values]:
+    return [
+        {"log": log, "batch": sheet.deposit.batch, "day": day, "share": SHARE.dump_json(share).decode()}
+        for day, share in sheet.shares.items()
+    ]

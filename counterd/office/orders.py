@@ -1,0 +1,59 @@
+"""What the office wants of its machines. A machine fetches its orders, and answers each with a signed record."""
+
+import time
+from typing import Any
+
+from sqlalchemy import Connection, func, insert, or_, select
+
+from counterd.ledger.records import digest
+from counterd.machine.clerk import local_time
+from counterd.office import tables
+from counterd.office.database import add_new
+from counterd.office.logs import Log
+from counterd.office.parcels import Order
+
+PUBLISHED = ("pack", "watch_list")  # a later one takes the place of an earlier one
+AT_ONCE = 20
+_orders, _answers = tables.orders.c, tables.answers.c
+
+
+def give(db: Connection, to: Log | None, content: bytes | None = None, **fields: Any) -> Order:
+    """To one machine, or to all that there are or will be."""
+    # By the clock, so that an office with a new database does not use a number that a machine has answered.
+    number = max(time.time_ns() // 1000, (db.scalar(select(func.max(_orders.number))) or 0) + 1)
+    order = Order(number=number, time=local_time(time.time()), file=digest(content) if content else None, **fields)
+    if content:
+        add_new(db, tables.files, [{"sha256": order.file, "content": content}])
+    row = {"number": number, "log": to and to.id, "what": order.what, "content": order.model_dump_json()}
+    db.execute(insert(tables.orders), row)
+    return order
+
+
+def numbered(db: Connection, number: int) -> Order | None:
+    content = db.scalar(select(_orders.content).where(_orders.number == number))
+    return Order.model_validate_json(content) if content else None
+
+
+def waiting_for(db: Connection, log: Log) -> list[Order]:
+    """Of the packs and of the lists, the newest that it has not declined: an older one may suit its sensor."""
+    answered = (_answers.log == log.id) & (_answers.number == _orders.number)
+    query = (
+        select(_orders.what, _orders.content, _answers.number.label("answer"))
+        .outerjoin_from(tables.orders, tables.answers, answered)
+        .where(or_(_orders.log.is_(None), _orders.log == log.id), _answers.declined.is_(None))
+        .where(or_(_answers.number.is_(None), _orders.what.in_(PUBLISHED)))
+    )
+    waiting, settled = [], set()
+    for what, content, answer in db.execute(query.order_by(_orders.number.desc())):
+        if what not in settled and answer is None:
+            waiting.append(content)
+        if what in PUBLISHED:
+            settled.add(what)
+    return [Order.model_validate_json(content) for content in reversed(waiting[-AT_ONCE:])]
+
+
+def file_for(db: Connection, log: Log, sha256: str) -> bytes | None:
+    """A machine gets what its orders name, and no other machine's files."""
+    if all(order.file != sha256 for order in waiting_for(db, log)):
+        return None
+    return db.scalar(select(tables.files.c.content).where(tables.files.c.sha256 == sha256))

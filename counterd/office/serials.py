@@ -1,0 +1,100 @@
+"""Serial numbers across machines: their index, the search in it, and those that were counted twice on one day."""
+
+import re
+from collections.abc import Sequence
+from itertools import combinations, groupby
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, and_, func, select, update
+
+from counterd.errors import InputError
+from counterd.ledger.day import day_of
+from counterd.ledger.deposit import Deposit
+from counterd.ledger.records import Note, SerialCorrected, read_entry
+from counterd.office import tables
+from counterd.office.database import Values, add_new
+from counterd.verdict.serials.layout import UNSURE, tidy
+
+MOST_UNSURE = 3
+LONGEST_GUESSED = 14  # the readings of a longer serial would be too many to list
+LAST_CHARACTER = "~"
+NOT_INDEXED: Values = {"serial": None, "backwards": None, "counted_as": None}
+_records = tables.records.c
+
+
+def columns(time: str, note: Note) -> Values:
+    if not note.serial:
+        return NOT_INDEXED
+    counted_as = f"{day_of(time)} {note.denomination}" if note.counted and note.value else None
+    return {"serial": note.serial, "backwards": note.serial[::-1], "counted_as": counted_as}
+
+
+def correct(db: Connection, log: int, record: SerialCorrected) -> None:
+    note = and_(_records.log == log, _records.seq == record.note, _records.serial.is_not(None))
+    db.execute(update(tables.records).where(note).values(serial=record.serial, backwards=record.serial[::-1]))
+
+
+def strike_voided(db: Connection, log: int, deposit: Deposit) -> None:
+    """A note that a recount voided will come again, and is not its own twin."""
+    counted = (_records.log == log, _records.batch == deposit.batch, _records.counted_as.is_not(None))
+    notes = db.execute(select(_records.seq, _records.time, _records.kind, _records.body).where(*counted)).all()
+    voided = [note.seq for note in notes if deposit.voided_by(read_entry(*note))]
+    for start in range(0, len(voided), 1000):
+        these = _records.seq.in_(voided[start : start + 1000])
+        db.execute(update(tables.records).where(_records.log == log, these).values(counted_as=None))
+
+
+def find_twins(db: Connection, log: int, after: int, last: int) -> None:
+    """Only among records that are committed already: two machines' open transactions cannot see each other's."""
+    span = and_(_records.log == log, _records.seq > after, _records.seq <= last)
+    corrected = db.scalars(select(_records.about).where(span, _records.kind == SerialCorrected.kind)).all()
+    other = tables.records.alias()
+    alike = and_(other.c.serial == _records.serial, other.c.counted_as == _records.counted_as)
+    seen_twice = select(func.count()).where(alike).scalar_subquery() > 1
+    for notes in (span, *(and_(_records.log == log, _records.seq == seq) for seq in corrected)):
+        query = select(_records.counted_as, _records.serial).where(notes, _records.counted_as.is_not(None), seen_twice)
+        found = sorted({(counted_as, serial) for counted_as, serial in db.execute(query) if UNSURE not in serial})
+        add_new(db, tables.twins, [{"counted_as": counted_as, "serial": serial} for counted_as, serial in found])
+
+
+def twins_of(db: Connection, day: str, limit: int) -> list[list[Row[Any]]]:
+    """The notes of each serial that is still in that day's totals more than once."""
+    twins, other = tables.twins.c, tables.records.alias()
+    times = select(func.count()).where(other.c.serial == twins.serial, other.c.counted_as == twins.counted_as)
+    standing = select(tables.twins).where(_begins(twins.counted_as, day), times.scalar_subquery() > 1)
+    page = standing.order_by(twins.counted_as, twins.serial).limit(limit).subquery()
+    alike = and_(_records.serial == page.c.serial, _records.counted_as == page.c.counted_as)
+    notes = db.execute(
+        select(tables.records).join(page, alike).order_by(_records.serial, _records.counted_as, _records.time)
+    )
+    return [list(group) for _, group in groupby(notes, lambda note: (note.serial, note.counted_as))]
+
+
+def search(db: Connection, typed: str, limit: int) -> Sequence[Row[Any]]:
+    """With ? and * as wildcards. A note read with up to three ? is found by any serial that it may have."""
+    pattern = tidy(typed)
+    if not re.fullmatch(r"[0-9A-Z?*]{1,30}", pattern):
+        raise InputError(f"{typed!r} is not a serial number: only letters, digits, ? and * may stand in one")
+    head, *rest = re.split(r"[?*]", pattern)
+    if not rest:
+        return db.execute(select(tables.records).where(_records.serial.in_(_readings(pattern))).limit(limit)).all()
+    # The index that knows more of the serial is asked, and all that it gives is then matched within it.
+    column = _records.serial
+    if len(rest[-1]) > len(head):
+        column, pattern, head = _records.backwards, pattern[::-1], rest[-1][::-1]
+    like = column.concat("").like(pattern.replace("?", "_").replace("*", "%"))
+    matching = db.scalars(select(column).where(_begins(column, head), like).order_by(column).limit(limit)).all()
+    return db.execute(select(tables.records).where(column.in_(set(matching))).limit(limit)).all()
+
+
+def _begins(column: ColumnElement[str], start: str) -> ColumnElement[bool]:
+    return and_(column >= start, column < start + LAST_CHARACTER)
+
+
+def _readings(serial: str) -> list[str]:
+    most = MOST_UNSURE if len(serial) <= LONGEST_GUESSED else 1
+    return [
+        "".join(UNSURE if place in unsure else character for place, character in enumerate(serial))
+        for count in range(most + 1)
+        for unsure in combinations(range(len(serial)), count)
+    ]
