@@ -16,7 +16,6 @@ from counterd.files import write_whole
 from counterd.reading import read_bounded
 
 IDENTITY_FILE = "office.pem"  # the key and its certificate
-MACHINES_PORT = 8471
 # A machine's clock may be far out, and the office should then say so rather than be cut off from it.
 VALID = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, tzinfo=UTC)
 

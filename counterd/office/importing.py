@@ -7,7 +7,7 @@ from pathlib import Path
 from counterd.audit import schema
 from counterd.audit.reader import read_log
 from counterd.errors import InputError
-from counterd.office import logs, tables
+from counterd.office import alerts, logs, tables
 from counterd.office.database import Database, UnreachableError
 from counterd.office.intake import Intake
 from counterd.office.parcels import RefusedLogError
@@ -19,6 +19,7 @@ class Imported:
     machine: str
     new: int
     records: int
+    alerts: list[str]  # that stand
 
 
 def import_log(
@@ -50,4 +51,6 @@ def _import(
     # The office looks for serials seen twice, and for records that have gone, when the next parcel comes.
     sender.send()
     assert sender.position
-    return Imported(held.name, max(sender.position.size - held.size, 0), sender.position.size)
+    with database.reading() as db:
+        standing = [x["text"] for x in alerts.listed(db) if x["machine"] == held.name and x["outcome"] is None]
+    return Imported(held.name, sender.delivered, sender.position.size, standing)

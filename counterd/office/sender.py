@@ -25,7 +25,7 @@ class Sender:
         self._agreed = Tree()  # the records that both are known to have
         self._last_agreed = b""
         self.position: Position | None = None
-        self.log_size = 0
+        self.log_size = self.delivered = 0
 
     def send(self) -> bool:
         """One parcel, and the files that the office then asks for. True if more is waiting."""
@@ -39,6 +39,7 @@ class Sender:
             self.log_size = log.size()
             log.database.execute("ROLLBACK")
             position = self._office.take(parcel)
+            self.delivered += len(parcel.records)
             for want in position.wants:
                 self._office.take_file(want.sha256, _content(log.database, want))
         self.position = position

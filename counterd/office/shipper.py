@@ -17,7 +17,6 @@ from counterd.office.remote import RemoteOffice
 from counterd.office.sender import Sender
 
 log = structlog.get_logger()
-EVERY_S = 5
 # All the records that were sent are then hashed again, so that a later edit of one shows too.
 AFRESH_EVERY_S = 3600
 
@@ -59,7 +58,7 @@ class Shipper:
         return Report(running=self._mailbox.daemon_is_alive, free_mb=free_mb, clock_s=time.time())
 
 
-def ship_for_ever(state: Path, credential: Credential, every_s: float = EVERY_S) -> None:
+def ship_for_ever(state: Path, credential: Credential, every_s: float) -> None:
     """Each change between working and failing is logged once."""
     with ExitStack() as resources:
         shipper, said = resources.enter_context(closing(Shipper(state, credential))), ""

@@ -1,0 +1,124 @@
+"""Questions that are asked of all machines at once. Each is answered from what was folded when the records came."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, Select, func, select, tuple_
+
+from counterd.audit.export import DEPOSIT_COLUMNS, deposit_rows
+from counterd.audit.export import _sheet as sheet
+from counterd.audit.summaries import calendar_day
+from counterd.ledger.day import DayTotals
+from counterd.ledger.deposit import Deposit
+from counterd.ledger.records import Entry, Note
+from counterd.office import books, logs, tables
+from counterd.office.held_log import HeldLog
+from counterd.office.logs import Log
+
+PAGE = 1000
+_deposits = tables.deposits.c
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """`since` and `until` go by the day on which a deposit was opened, at its machine."""
+
+    since: str | None = None
+    until: str | None = None
+    machine: str | None = None
+    reference: str | None = None  # in any letter case
+    unfinished: bool = False
+
+
+class Overview:
+    """Of one moment, if the connection is one for reading."""
+
+    def __init__(self, db: Connection) -> None:
+        self.db = db
+        self.logs = {log.id: log for log in logs.every(db)}
+
+    def held(self, log: int) -> HeldLog:
+        return HeldLog(self.db, self.logs[log])
+
+    def note(self, row: Row[Any]) -> tuple[HeldLog, Entry[Note]]:
+        held = self.held(row.log)
+        return held, held.note(row.seq)
+
+    def day(self, day: str) -> dict[int, DayTotals]:
+        """By log."""
+        days = tables.days.c
+        stored = self.db.execute(select(days.log, days.totals).where(days.day == day))
+        return {log: books.TOTALS.validate_json(totals) for log, totals in stored}
+
+    def last_closings(self, day: str) -> dict[int, int]:
+        """The record's number, by log."""
+        closings = tables.closings.c
+        last = select(closings.log, func.max(closings.seq)).where(closings.day == day).group_by(closings.log)
+        return {log: seq for log, seq in self.db.execute(last)}
+
+    def unfinished(self, day: str, limit: int) -> tuple[list[tuple[Log, Deposit]], dict[int, int]]:
+        """Some of the deposits of that day or before that are open or unsettled, and how many each log has."""
+        # Nobody can finish a retired log's deposit, so it is named on its own day only.
+        retired = [log.id for log in self.logs.values() if log.retired]
+        standing = (_deposits.unfinished_since <= day) & (_deposits.log.not_in(retired) | (_deposits.day == day))
+        counts = self.db.execute(select(_deposits.log, func.count()).where(standing).group_by(_deposits.log))
+        query = select(tables.deposits).where(standing).order_by(_deposits.unfinished_since, _deposits.log)
+        return self._deposits(query.limit(limit)), {log: count for log, count in counts}
+
+    def newest(self, wanted: Wanted, limit: int, skip: int = 0) -> list[tuple[Log, Deposit]]:
+        order = (_deposits.day.desc(), _deposits.batch.desc(), _deposits.log)
+        chosen = select(_deposits.log, _deposits.batch).where(*self._terms(wanted)).order_by(*order)
+        page = tuple_(_deposits.log, _deposits.batch).in_(chosen.limit(limit).offset(skip))
+        return self._deposits(select(tables.deposits).where(page).order_by(*order))
+
+    def every(self, wanted: Wanted) -> Iterator[tuple[Log, Deposit]]:
+        """By machine and batch. A bad filter is refused at once."""
+        terms = self._terms(wanted)
+
+        def pages() -> Iterator[tuple[Log, Deposit]]:
+            for log in self.logs:
+                query, after = select(tables.deposits).where(_deposits.log == log, *terms).order_by(_deposits.batch), 0
+                while page := self._deposits(query.where(_deposits.batch > after).limit(PAGE)):
+                    yield from page
+                    after = page[-1][1].batch
+
+        return pages()
+
+    def sheet(self, wanted: Wanted) -> Iterator[str]:
+        """The same table as a machine's own export of its deposits."""
+        every = self.every(wanted)
+        rows = ({"machine": log.name, "source": log.source} | row for log, x in every for row in deposit_rows(x))
+        return sheet(DEPOSIT_COLUMNS, rows)
+
+    def waiting_suspects(self, limit: int, skip: int = 0) -> Sequence[Row[Any]]:
+        """The oldest first."""
+        waiting = tables.suspects.c.waiting_since_s
+        query = select(tables.suspects).where(waiting.is_not(None)).order_by(waiting, *tables.suspects.primary_key)
+        return self.db.execute(query.limit(limit).offset(skip)).all()
+
+    def count_waiting_suspects(self) -> int:
+        return self.db.scalar(select(func.count()).where(tables.suspects.c.waiting_since_s.is_not(None))) or 0
+
+    def _terms(self, wanted: Wanted) -> list[ColumnElement[bool]]:
+        terms: list[ColumnElement[bool]] = [_deposits.day.is_not(None)]
+        if wanted.since:
+            terms.append(_deposits.day >= calendar_day(wanted.since))
+        if wanted.until:
+            terms.append(_deposits.day <= calendar_day(wanted.until))
+        if wanted.machine:
+            name = logs.named(self.db, wanted.machine).name
+            terms.append(_deposits.log.in_(x.id for x in self.logs.values() if name in (x.name, x.name.split("~")[0])))
+        if wanted.reference:
+            terms.append(bears(wanted.reference))
+        if wanted.unfinished:
+            terms.append(_deposits.unfinished_since.is_not(None))
+        return terms
+
+    def _deposits(self, query: Select[Any]) -> list[tuple[Log, Deposit]]:
+        return [(self.logs[row.log], books.DEPOSIT.validate_json(row.books)) for row in self.db.execute(query)]
+
+
+def bears(part: str) -> ColumnElement[bool]:
+    """For a deposit whose reference holds this."""
+    return _deposits.reference.contains(part.replace("\0", "").strip().casefold(), autoescape=True)
