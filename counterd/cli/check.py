@@ -21,7 +21,7 @@ from counterd.imaging.lines import StreamInfo
 from counterd.machine.admission import blindness, pack_objection, stream_objection, width_objection
 from counterd.machine.interfaces import Connected, Disconnected, Event, StreamStarted
 from counterd.machine.ports import SerialSettings, describe, open_serial
-from counterd.panel.process import listen
+from counterd.panel.listening import listen
 from counterd.panel.users import Users
 from counterd.verdict.pack_set import PackSet, load_packs
 

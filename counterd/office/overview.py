@@ -55,7 +55,7 @@ class Overview:
         """The record's number, by log."""
         closings = tables.closings.c
         last = select(closings.log, func.max(closings.seq)).where(closings.day == day).group_by(closings.log)
-        return {log: seq for log, seq in self.db.execute(last)}
+        return dict(self.db.execute(last).all())
 
     def unfinished(self, day: str, limit: int) -> tuple[list[tuple[Log, Deposit]], dict[int, int]]:
         """Some of the deposits of that day or before that are open or unsettled, and how many each log has."""
@@ -64,7 +64,7 @@ class Overview:
         standing = (_deposits.unfinished_since <= day) & (_deposits.log.not_in(retired) | (_deposits.day == day))
         counts = self.db.execute(select(_deposits.log, func.count()).where(standing).group_by(_deposits.log))
         query = select(tables.deposits).where(standing).order_by(_deposits.unfinished_since, _deposits.log)
-        return self._deposits(query.limit(limit)), {log: count for log, count in counts}
+        return self._deposits(query.limit(limit)), dict(counts.all())
 
     def newest(self, wanted: Wanted, limit: int, skip: int = 0) -> list[tuple[Log, Deposit]]:
         order = (_deposits.day.desc(), _deposits.batch.desc(), _deposits.log)

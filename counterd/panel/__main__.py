@@ -23,7 +23,7 @@ async def main(listening: int, linked: int) -> None:
     reader, writer = await asyncio.open_connection(sock=socket.socket(fileno=linked), limit=1 << 22)
     welcome, link = Welcome.model_validate_json(await reader.readline()), Link(reader, writer)
     settings, state = welcome.settings, Path(welcome.state)
-    app = create_app(Context(settings, state, welcome.demo, link, Sessions(state, link), Passwords(state, link)))
+    app = create_app(Context(settings, state, welcome.demo, Sessions(state, link), Passwords(state, link), link))
     serving = serve(app, socket.socket(fileno=listening), settings.tls_certificate, settings.tls_key)
     tasks = [asyncio.create_task(work) for work in (serving, link.run())]
     ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

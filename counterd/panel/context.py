@@ -21,13 +21,19 @@ Token = Annotated[str | None, Depends(APIKeyCookie(name=COOKIE, auto_error=False
 
 
 @dataclass
-class Context:
+class Site:
+    """What a machine's panel and an office have in common."""
+
     settings: PanelSettings
     state: Path
     demo: bool
-    link: Link
     sessions: Sessions
     passwords: Passwords
+
+
+@dataclass
+class Context(Site):
+    link: Link
 
     def live_status(self) -> dict[str, Any]:
         if self.link.status is None:
@@ -40,6 +46,7 @@ async def _context(request: Request) -> Context:
 
 
 PanelContext = Annotated[Context, Depends(_context)]
+ThisSite = Annotated[Site, Depends(_context)]
 
 
 async def _connection(request: Request) -> Connection:
@@ -50,7 +57,7 @@ Client = Annotated[Connection, Depends(_connection)]
 
 
 async def _person(
-    panel: PanelContext,
+    panel: ThisSite,
     connection: Client,
     token: Token,
     basic: Annotated[HTTPBasicCredentials | None, Depends(HTTPBasic(auto_error=False))],
@@ -79,9 +86,9 @@ def needs(*roles: Role) -> Any:
     return Depends(check)
 
 
-def _log(panel: PanelContext) -> Iterator[Reader]:
+def open_log(panel: PanelContext) -> Iterator[Reader]:
     with read_log(panel.state) as log:
         yield log
 
 
-Log = Annotated[Reader, Depends(_log)]
+Log = Annotated[Reader, Depends(open_log)]

@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 import itertools
 import time
-from typing import Any
+from typing import Any, Protocol
 
 from fastapi import HTTPException
 
-from counterd.panel.messages import Refusal, Report, Request, Wish
+from counterd.panel.messages import LogIn, LogOut, Refusal, Report, Request, Wish
 
 STALE_S = 2
 PATIENCE_S = 30
@@ -18,6 +18,12 @@ MOST_PENDING = 16
 class RefusedByMachineError(Exception):
     def __init__(self, refusal: Refusal) -> None:
         self.refusal = refusal
+
+
+class Recorder(Protocol):
+    """Where logins are written down."""
+
+    async def ask(self, wish: LogIn | LogOut) -> object: ...
 
 
 class Link:

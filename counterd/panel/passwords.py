@@ -11,7 +11,7 @@ from pathlib import Path
 from fastapi import HTTPException
 
 from counterd.panel.connections import CHECKING, Connection
-from counterd.panel.link import Link
+from counterd.panel.link import Recorder
 from counterd.panel.messages import LogIn
 from counterd.panel.users import User, Users
 
@@ -77,7 +77,7 @@ class Queue:
 
 
 class Passwords:
-    def __init__(self, state: Path, link: Link) -> None:
+    def __init__(self, state: Path, link: Recorder) -> None:
         self._state, self._link = state, link
         self._queues: OrderedDict[tuple[str, str], Queue] = OrderedDict()
         self._known_addresses: set[tuple[User, str]] = set()

@@ -2,11 +2,9 @@
 
 import asyncio
 import contextlib
-import errno
 import os
 import signal
 import socket
-import ssl
 import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -23,6 +21,7 @@ from counterd.machine.interfaces import Deliver
 from counterd.machine.ports import describe
 from counterd.machine.situation import QuestionError
 from counterd.panel import messages
+from counterd.panel.listening import bind, check_certificate, url_of
 from counterd.panel.messages import Refusal, Report
 from counterd.panel.settings import PanelSettings
 from counterd.panel.users import FILE_NAME, Users
@@ -32,34 +31,6 @@ STATUS_EVERY_S = 0.1
 RETRY_S = 2
 MOST_UNSENT = 1 << 18
 Demo = Callable[[messages.Simulate], Awaitable[None]]
-
-
-def listen(settings: PanelSettings) -> socket.socket:
-    _check_certificate(settings)
-    return _bind(settings)
-
-
-def _check_certificate(settings: PanelSettings) -> None:
-    try:
-        if settings.tls_certificate:
-            ssl.create_default_context(ssl.Purpose.CLIENT_AUTH).load_cert_chain(
-                settings.tls_certificate, settings.tls_key, ""
-            )
-    except OSError as error:
-        raise InputError(
-            f"{settings.tls_certificate}: the panel's certificate and key cannot be used ({error})"
-        ) from None
-
-
-def _bind(settings: PanelSettings) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in settings.address else socket.AF_INET
-        return socket.create_server((settings.address, settings.port), family=family)
-    except OSError as error:
-        cause = describe(error)
-        if error.errno == errno.EADDRNOTAVAIL:
-            cause = f"this computer does not have the address {settings.address}"
-        raise InputError(f"the panel cannot use port {settings.port}: {cause}") from None
 
 
 class Panel:
@@ -77,19 +48,16 @@ class Panel:
         self._pack_names, self._demo = pack_names, demo
         self._users_changed_ns, self._users = -1, set[str]()
         self._listener: socket.socket | None = None
-        _check_certificate(settings)
+        check_certificate(settings)
         try:
-            self._listener = _bind(settings)
+            self._listener = bind(settings.address, settings.port)
         except InputError:
             if demo:
                 raise
 
     @property
     def url(self) -> str:
-        settings = self._settings
-        host = f"[{settings.address}]" if ":" in settings.address else settings.address
-        port = self._listener.getsockname()[1] if self._listener else settings.port
-        return f"{settings.scheme}://{next(iter(settings.names), host)}:{port}/"
+        return url_of(self._settings, self._listener)
 
     async def run(self, deliver: Deliver) -> None:
         with await self._listening() as listener:
@@ -106,7 +74,7 @@ class Panel:
         logged = None
         while self._listener is None:
             try:
-                self._listener = _bind(self._settings)
+                self._listener = bind(self._settings.address, self._settings.port)
                 log.info("the panel is now served", url=self.url)
             except InputError as error:
                 if str(error) != logged:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from counterd.errors import InputError
 from counterd.machine.commands import Role
-from counterd.panel.link import Link
+from counterd.panel.link import Recorder
 from counterd.panel.messages import LogIn, LogOut
 from counterd.panel.users import User, Users
 
@@ -24,7 +24,7 @@ class Person:
 
 
 class Sessions:
-    def __init__(self, state: Path, link: Link) -> None:
+    def __init__(self, state: Path, link: Recorder) -> None:
         self._state, self._link = state, link
         self._open: dict[str, tuple[Person, float]] = {}
 
