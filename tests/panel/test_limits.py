@@ -17,8 +17,9 @@ from counterd.errors import InputError
 from counterd.host import printer
 from counterd.panel import connections, passwords, printer_routes, sessions, users
 from counterd.panel.connections import STRANGERS, Connection, Connections
+from counterd.panel.listening import listen
 from counterd.panel.passwords import FREE_FAILURES, MOST_WAITING, Passwords, browser_mark
-from counterd.panel.process import Panel, listen
+from counterd.panel.process import Panel
 from counterd.panel.settings import PanelSettings, Printer
 from counterd.panel.users import User, Users
 from counterd.rig.processes import wait_for
