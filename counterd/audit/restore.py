@@ -17,7 +17,7 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from counterd.audit import head, health, schema
+from counterd.audit import failed_check, head, health, schema
 from counterd.audit.backup import BESIDE_THE_LOG, LOGINS, PRIVATE_FILE, SEALED_LOGINS, copy_all, copy_of_log, unseal
 from counterd.audit.checkpoints import KEY_FILE, Checkpoint, endorse, load_key, open_checkpoint, public_hex
 from counterd.audit.reader import Filter, Reader, read_log
@@ -31,7 +31,14 @@ from counterd.machine.clerk import Clerk, Signature
 
 COUNTING_FROM_S = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
 LEAST_JUMP = 1_000_000
-OF_THE_LOG = (schema.FILE_NAME, f"{schema.FILE_NAME}-wal", f"{schema.FILE_NAME}-shm", head.FILE_NAME, KEY_FILE)
+OF_THE_LOG = (
+    schema.FILE_NAME,
+    f"{schema.FILE_NAME}-wal",
+    f"{schema.FILE_NAME}-shm",
+    head.FILE_NAME,
+    KEY_FILE,
+    failed_check.FILE_NAME,
+)
 IN_FORCE = "recovered"  # a folder for the configuration, pack and watch list, which usually live outside the state
 
 

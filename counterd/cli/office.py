@@ -1,9 +1,11 @@
+import asyncio
 import getpass
 import logging
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -289,3 +291,37 @@ def checkpoint(name: Name, database: Url = None, state: Folder = None, output: O
     if kept is None:
         raise InputError(f"the office has no records of {name} yet")
     _write(iter([kept]), output)
+
+
+@app.command()
+def demo(
+    machines: Annotated[int, Option(min=1, max=8, help="How many.", metavar="N")] = 2,
+    machine: options.Machine = "sorter",
+    state: Annotated[Path | None, Option(help="Keep the office and the machines' logs here.", metavar="DIR")] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="Of the office's pages.", metavar="N")] = PAGES_PORT,
+    no_browser: Annotated[bool, Option("--no-browser", help="Do not open the pages.")] = False,
+) -> None:
+    """Start an office and two simulated sorters that count a day of deposits. It runs until Ctrl-C."""
+    from counterd.cli.browsing import open_browser
+    from counterd.config import machine_file
+    from counterd.office.demo import Demo
+    from counterd.office.server import Server, pages_settings
+
+    machine_file(kind := machine or "sorter")
+    with ExitStack() as resources:
+        folder = state or Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="counterd-")))
+        office = resources.enter_context(opened(None, folder, create=True))
+        server = Server(office, folder, pages_settings("127.0.0.1", port, [], None, None), ("127.0.0.1", 0), demo=True)
+        trial = Demo(office, folder, server, resources)
+        for number in range(1, machines + 1):
+            trial.add_machine(f"{kind.lower()}-{number}", kind, ("--seed", number))
+
+        def announce() -> None:
+            say(f"The office is at {server.url}")
+            for name, panel in trial.panels.items():
+                say(f"The panel of {name} is at http://127.0.0.1:{panel}/")
+            say("The machines take a moment to start. Ctrl-C ends them all.")
+            if not no_browser:
+                open_browser(server.url)
+
+        asyncio.run(trial.run(announce))

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, select
 
+from counterd.audit.log_view import folded
+from counterd.audit.summaries import CHANGES
 from counterd.ledger.day import IN_A_SHARE, DayTotals, Share, day_of
 from counterd.ledger.deposit import Deposit, State
 from counterd.ledger.ledger import SNAPSHOT_VERSION
-from counterd.ledger.records import Entry, Record
-from counterd.ledger.tally import Tally
+from counterd.ledger.records import Entry, Note, Record
+from counterd.ledger.tally import Tally, effect
 from counterd.office import tables
 from counterd.office.database import Values, put
 
@@ -19,10 +21,30 @@ FOLD_VERSION = f"{SNAPSHOT_VERSION}.1"
 DEPOSIT, SHARE, TOTALS = TypeAdapter(Deposit), TypeAdapter(Share), TypeAdapter(DayTotals)
 
 
+def is_a_change(record: Record) -> bool:
+    return isinstance(record, CHANGES) or bool(effect(record).totals)
+
+
 @dataclass
 class _Sheet:
     deposit: Deposit
     shares: dict[str, Share] = field(default_factory=dict)  # by day
+    last_changes: dict[str, int] = field(default_factory=dict)
+
+    def apply(self, entry: Entry[Record]) -> None:
+        deposit, day, closed_before = self.deposit, day_of(entry.time), self.deposit.closed
+        deposit.apply(entry)
+        if isinstance(entry.record, IN_A_SHARE):
+            if day not in self.shares:
+                self.shares[day] = Share(entry.time)
+            self.shares[day].apply(entry)
+        if not isinstance(entry.record, Note) and is_a_change(entry.record):
+            self.last_changes |= {day_of(time): entry.seq for time in (entry.time, closed_before) if time}
+
+    def carry(self, entry: Entry[Record]) -> None:
+        """Its money is counted elsewhere."""
+        self.deposit.apply(entry)
+        self.deposit.tally, self.deposit.expected = Tally(), {}
 
 
 def fold(db: Connection, log: int, entries: Sequence[Entry[Record]], carried: dict[str, int]) -> dict[int, Deposit]:
@@ -35,14 +57,10 @@ def fold(db: Connection, log: int, entries: Sequence[Entry[Record]], carried: di
     _add(days, sheets.values(), -1)
     for entry in entries:
         if sheet := sheets.get(entry.record.batch):
-            sheet.deposit.apply(entry)
             if carried and entry.seq <= carried.get(str(entry.record.batch), 0):
-                sheet.deposit.tally, sheet.deposit.expected = Tally(), {}
-            elif isinstance(entry.record, IN_A_SHARE):
-                day = day_of(entry.time)
-                if day not in sheet.shares:
-                    sheet.shares[day] = Share(entry.time)
-                sheet.shares[day].apply(entry)
+                sheet.carry(entry)
+            else:
+                sheet.apply(entry)
     _add(days, sheets.values(), 1)
     put(db, tables.deposits, [_deposit_row(log, sheet) for sheet in sheets.values()])
     put(db, tables.shares, [row for sheet in sheets.values() for row in _share_rows(log, sheet)])
@@ -55,13 +73,15 @@ def _sheets(db: Connection, log: int, batches: set[int]) -> dict[int, _Sheet]:
     if not sheets:
         return {}
     deposits, shares = tables.deposits.c, tables.shares.c
-    query = select(deposits.batch, deposits.books, shares.day, shares.share).outerjoin_from(
+    query = select(deposits.batch, deposits.books, shares.day, shares.share, shares.last_change).outerjoin_from(
         tables.deposits, tables.shares, (shares.log == deposits.log) & (shares.batch == deposits.batch)
     )
-    for batch, books, day, share in db.execute(query.where(deposits.log == log, deposits.batch.in_(batches))):
+    query = query.where(deposits.log == log, deposits.batch.in_(batches))
+    for batch, books, day, share, last_change in db.execute(query):
         sheets[batch].deposit = DEPOSIT.validate_json(books)
         if day:
             sheets[batch].shares[day] = SHARE.validate_json(share)
+            sheets[batch].last_changes[day] = last_change
     return sheets
 
 
@@ -84,7 +104,9 @@ def _deposit_row(log: int, sheet: _Sheet) -> Values:
         "log": log,
         "batch": deposit.batch,
         "day": first,
-        "reference": deposit.reference.casefold() if deposit.reference and first else None,
+        "opened": deposit.opened,
+        "reference": folded(deposit.reference) if deposit.reference and first else None,
+        "differs": deposit.closed is not None and any(deposit.difference.values()),
         "unfinished_since": None if deposit.state is State.CLOSED else first,
         "books": DEPOSIT.dump_json(deposit).decode(),
     }
@@ -92,6 +114,12 @@ def _deposit_row(log: int, sheet: _Sheet) -> Values:
 
 def _share_rows(log: int, sheet: _Sheet) -> list[Values]:
     return [
-        {"log": log, "batch": sheet.deposit.batch, "day": day, "share": SHARE.dump_json(share).decode()}
+        {
+            "log": log,
+            "batch": sheet.deposit.batch,
+            "day": day,
+            "share": SHARE.dump_json(share).decode(),
+            "last_change": sheet.last_changes.get(day, 0),
+        }
         for day, share in sheet.shares.items()
     ]

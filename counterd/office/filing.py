@@ -5,9 +5,11 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from counterd.audit.log_view import ROUTINE
 from counterd.ledger import records
+from counterd.ledger.day import day_of
 from counterd.ledger.records import Entry, Note, Record, read_entry
-from counterd.office import books, orders, serials, tables
+from counterd.office import books, serials, tables
 from counterd.office.condition import Condition
 from counterd.office.database import Values, add_new, put
 from counterd.office.held_log import HeldLog, rows_after
@@ -47,9 +49,11 @@ def _row(log: Log, entry: Entry[Record], body: str) -> Values:
         "body": body,
     }
     if isinstance(record, Note):
-        return row | {"about": None} | serials.columns(entry.time, record)
+        day = day_of(entry.time) if record.reason in TO_REVIEW else None
+        return row | {"about": None, "event_day": day} | serials.columns(entry.time, record)
     about = record.note if isinstance(record, records.SerialCorrected) else getattr(record, "about", None)
-    return row | {"about": about} | serials.NOT_INDEXED
+    day = None if record.kind in ROUTINE else day_of(entry.time)
+    return row | {"about": about, "event_day": day} | serials.NOT_INDEXED
 
 
 def _want_files(db: Connection, log: Log, entries: Sequence[Entry[Record]]) -> None:
@@ -86,8 +90,6 @@ def _derive(db: Connection, log: Log, entries: Sequence[Entry[Record]]) -> None:
                 add_new(db, tables.closings, [{"day": record.day, "log": log.id, "seq": entry.seq}])
             case records.OrderAnswered():
                 put(db, tables.answers, [{"log": log.id, "number": record.number, "declined": record.declined}])
-                if record.declined and record.what == "review" and (order := orders.numbered(db, record.number)):
-                    _take_finding(db, log, order.arguments["record"])
     log.condition.last_record = entries[-1].time
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection
 
+from counterd.ledger.day import day_of
 from counterd.machine.clerk import local_time
 from counterd.office import alerts, logs
 from counterd.office.logs import Log
@@ -13,7 +14,7 @@ from counterd.office.publishing import held_packs, published
 SILENT_AFTER_S = 60
 LITTLE_ROOM_MB = 500
 CLOCK_OUT_S = 300  # a slow parcel makes a clock seem behind, but not by as much
-State = Literal["counting", "ready", "fault", "off", "silent", "imported", "new", "refused", "retired"]
+State = Literal["counting", "ready", "fault", "off", "behind", "silent", "imported", "new", "refused", "retired"]
 _pack_names: dict[str, str] = {}
 
 
@@ -54,11 +55,31 @@ def _state(log: Log) -> State:
         return "imported"
     if time.time() - log.heard_s > SILENT_AFTER_S:
         return "silent"
+    if log.report.records > log.size:
+        return "behind"
     if not log.report.running:
         return "off"
     if log.condition.faults:
         return "fault"
     return "counting" if log.condition.feeding else "ready"
+
+
+def incompleteness(log: Log, day: str) -> str | None:
+    """Why the office may lack some of what this machine counted on that day."""
+    state, last = _state(log), log.condition.last_record
+    if state in ("retired", "counting", "ready", "fault", "off") or (last and day_of(last) > day):
+        return None
+    if state == "refused":
+        return "Its log is refused, so its figures may be incomplete."
+    if state == "behind":
+        return "It is catching up, so its figures may be incomplete."
+    if log.heard_s is None:
+        return "It has never been heard from." if log.credential else None
+    # A backup is as old as its last record, whenever it was imported.
+    until = last if state == "imported" else local_time(log.heard_s)
+    if until is None or day_of(until) > day or (state == "silent" and log.credential is None):
+        return None
+    return f"The office knows nothing of it after {until[:10]} {until[11:16]}."
 
 
 def _problems(log: Log, state: State) -> list[str]:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from counterd.audit.witness import WITNESSED
 from counterd.errors import InputError
 from counterd.files import write_whole
 from counterd.ledger.records import digest
@@ -20,7 +21,7 @@ class OfficeSettings(Settings):
 
 class Mailbox:
     def __init__(self, state: Path) -> None:
-        self.folder = state / "office"
+        self._state, self.folder = state, state / WITNESSED.parent
         self._orders, self._alive = self.folder / "orders", self.folder / "alive"
         self._witnessed: str | None = None
         self._orders.mkdir(0o750, parents=True, exist_ok=True)
@@ -35,7 +36,7 @@ class Mailbox:
     def keep_witnessed(self, checkpoint: str) -> None:
         """The panel checks the log against it."""
         if checkpoint != self._witnessed:
-            write_whole(self.folder / "witnessed.txt", checkpoint.encode())
+            write_whole(self._state / WITNESSED, checkpoint.encode())
             self._witnessed = checkpoint
 
     def deliver(self, orders: Sequence[Order], fetch: Callable[[str], bytes]) -> None:

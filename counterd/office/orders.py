@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from sqlalchemy import Connection, func, insert, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, Text, exists, func, insert, or_, select
 
 from counterd.ledger.records import digest
 from counterd.machine.clerk import local_time
@@ -17,7 +17,7 @@ AT_ONCE = 20
 _orders, _answers = tables.orders.c, tables.answers.c
 
 
-def give(db: Connection, to: Log | None, content: bytes | None = None, **fields: Any) -> Order:
+def give(db: Connection, to: Log | None, content: bytes | None = None, subject: object = None, **fields: Any) -> Order:
     """To one machine, or to all that there are or will be."""
     # By the clock, so that an office with a new database does not use a number that a machine has answered.
     number = max(time.time_ns() // 1000, (db.scalar(select(func.max(_orders.number))) or 0) + 1)
@@ -25,13 +25,21 @@ def give(db: Connection, to: Log | None, content: bytes | None = None, **fields:
     if content:
         add_new(db, tables.files, [{"sha256": order.file, "content": content}])
     row = {"number": number, "log": to and to.id, "what": order.what, "content": order.model_dump_json()}
-    db.execute(insert(tables.orders), row)
+    db.execute(insert(tables.orders), row | {"subject": subject and str(subject)})
     return order
 
 
-def numbered(db: Connection, number: int) -> Order | None:
-    content = db.scalar(select(_orders.content).where(_orders.number == number))
-    return Order.model_validate_json(content) if content else None
+def about(db: Connection, what: str, subject: object) -> list[Row[Any]]:
+    """Each with its `log`, its `content`, and `answered` and `declined`. The oldest first."""
+    answer = (_answers.log == _orders.log) & (_answers.number == _orders.number)
+    query = select(_orders.log, _orders.content, _answers.number.label("answered"), _answers.declined)
+    query = query.outerjoin_from(tables.orders, tables.answers, answer).order_by(_orders.number)
+    return list(db.execute(query.where(_orders.subject == str(subject), _orders.what == what)))
+
+
+def is_unanswered(what: str, log: ColumnElement[int], subject: ColumnElement[int]) -> ColumnElement[bool]:
+    answer = exists().where(_answers.log == _orders.log, _answers.number == _orders.number)
+    return exists().where(_orders.subject == subject.cast(Text), _orders.what == what, _orders.log == log, ~answer)
 
 
 def waiting_for(db: Connection, log: Log) -> list[Order]:

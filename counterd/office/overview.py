@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, func, select, tuple_
 
-from counterd.audit.export import DEPOSIT_COLUMNS, deposit_rows
-from counterd.audit.export import _sheet as sheet
-from counterd.audit.summaries import calendar_day
+from counterd.audit.export import DEPOSIT_COLUMNS, deposit_rows, sheet
+from counterd.audit.log_view import of_kind
+from counterd.audit.summaries import Day, calendar_day
 from counterd.ledger.day import DayTotals
 from counterd.ledger.deposit import Deposit
-from counterd.ledger.records import Entry, Note
-from counterd.office import books, logs, tables
-from counterd.office.held_log import HeldLog
+from counterd.ledger.records import DayClosed
+from counterd.office import books, logs, orders, tables
+from counterd.office.held_log import HeldLog, bears, entry_of, is_not_just
 from counterd.office.logs import Log
 
 PAGE = 1000
-_deposits = tables.deposits.c
+_deposits, _suspects = tables.deposits.c, tables.suspects.c
+# A finding that is still on its way to the machine takes a note out of the queue too.
+_AWAITING_REVIEW = _suspects.waiting_since_s.is_not(None), ~orders.is_unanswered("review", _suspects.log, _suspects.seq)
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Wanted:
     until: str | None = None
     machine: str | None = None
     reference: str | None = None  # in any letter case
-    unfinished: bool = False
+    only: Literal["unfinished", "differing"] | None = None
 
 
 class Overview:
@@ -41,21 +43,22 @@ class Overview:
     def held(self, log: int) -> HeldLog:
         return HeldLog(self.db, self.logs[log])
 
-    def note(self, row: Row[Any]) -> tuple[HeldLog, Entry[Note]]:
-        held = self.held(row.log)
-        return held, held.note(row.seq)
-
-    def day(self, day: str) -> dict[int, DayTotals]:
-        """By log."""
-        days = tables.days.c
+    def day(self, day: str) -> dict[int, Day]:
+        """By log, for those that counted or closed on it. The deposits themselves are left out."""
+        days, closings, records, shares = tables.days.c, tables.closings.c, tables.records.c, tables.shares.c
         stored = self.db.execute(select(days.log, days.totals).where(days.day == day))
-        return {log: books.TOTALS.validate_json(totals) for log, totals in stored}
-
-    def last_closings(self, day: str) -> dict[int, int]:
-        """The record's number, by log."""
-        closings = tables.closings.c
-        last = select(closings.log, func.max(closings.seq)).where(closings.day == day).group_by(closings.log)
-        return dict(self.db.execute(last).all())
+        found = {log: Day(day, [], books.TOTALS.validate_json(totals), [], [], set()) for log, totals in stored}
+        numbered = (records.log == closings.log) & (records.seq == closings.seq)
+        closed = select(tables.records).join(tables.closings, numbered).where(closings.day == day)
+        for row in self.db.execute(closed.order_by(closings.seq)):
+            own = found.setdefault(row.log, Day(day, [], DayTotals(), [], [], set()))
+            own.closings.extend(of_kind(DayClosed, [entry_of(row)]))
+        last = select(closings.log, func.max(closings.seq).label("seq")).where(closings.day == day)
+        closes = last.group_by(closings.log).subquery()
+        later = (shares.log == closes.c.log) & (shares.day == day) & (shares.last_change > closes.c.seq)
+        for log, batch in self.db.execute(select(shares.log, shares.batch).join(closes, later)):
+            found[log].changed.add(batch)
+        return found
 
     def unfinished(self, day: str, limit: int) -> tuple[list[tuple[Log, Deposit]], dict[int, int]]:
         """Some of the deposits of that day or before that are open or unsettled, and how many each log has."""
@@ -67,7 +70,9 @@ class Overview:
         return self._deposits(query.limit(limit)), dict(counts.all())
 
     def newest(self, wanted: Wanted, limit: int, skip: int = 0) -> list[tuple[Log, Deposit]]:
-        order = (_deposits.day.desc(), _deposits.batch.desc(), _deposits.log)
+        order: list[ColumnElement[Any]] = [_deposits.opened.desc(), _deposits.batch.desc(), _deposits.log]
+        if wanted.reference:
+            order.insert(0, is_not_just(wanted.reference))
         chosen = select(_deposits.log, _deposits.batch).where(*self._terms(wanted)).order_by(*order)
         page = tuple_(_deposits.log, _deposits.batch).in_(chosen.limit(limit).offset(skip))
         return self._deposits(select(tables.deposits).where(page).order_by(*order))
@@ -94,11 +99,11 @@ class Overview:
     def waiting_suspects(self, limit: int, skip: int = 0) -> Sequence[Row[Any]]:
         """The oldest first."""
         waiting = tables.suspects.c.waiting_since_s
-        query = select(tables.suspects).where(waiting.is_not(None)).order_by(waiting, *tables.suspects.primary_key)
+        query = select(tables.suspects).where(*_AWAITING_REVIEW).order_by(waiting, *tables.suspects.primary_key)
         return self.db.execute(query.limit(limit).offset(skip)).all()
 
     def count_waiting_suspects(self) -> int:
-        return self.db.scalar(select(func.count()).where(tables.suspects.c.waiting_since_s.is_not(None))) or 0
+        return self.db.scalar(select(func.count()).where(*_AWAITING_REVIEW)) or 0
 
     def _terms(self, wanted: Wanted) -> list[ColumnElement[bool]]:
         terms: list[ColumnElement[bool]] = [_deposits.day.is_not(None)]
@@ -111,14 +116,11 @@ class Overview:
             terms.append(_deposits.log.in_(x.id for x in self.logs.values() if name in (x.name, x.name.split("~")[0])))
         if wanted.reference:
             terms.append(bears(wanted.reference))
-        if wanted.unfinished:
+        if wanted.only == "unfinished":
             terms.append(_deposits.unfinished_since.is_not(None))
+        elif wanted.only == "differing":
+            terms.append(_deposits.differs)
         return terms
 
     def _deposits(self, query: Select[Any]) -> list[tuple[Log, Deposit]]:
         return [(self.logs[row.log], books.DEPOSIT.validate_json(row.books)) for row in self.db.execute(query)]
-
-
-def bears(part: str) -> ColumnElement[bool]:
-    """For a deposit whose reference holds this."""
-    return _deposits.reference.contains(part.replace("\0", "").strip().casefold(), autoescape=True)

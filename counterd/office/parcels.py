@@ -23,6 +23,7 @@ class Report(BaseModel):
     """What a shipper says of its machine. Unlike the records, it is not signed."""
 
     running: bool
+    records: Size  # in its log
     free_mb: Size
     clock_s: FiniteFloat
 

@@ -22,6 +22,12 @@ def retire_after(db: Connection, log: Log, kept: int) -> Log:
     _move(db, tables.records, "seq", log, retired, kept)
     _move(db, tables.checkpoints, "size", log, retired, kept)
     db.execute(delete(tables.wanted).where(tables.wanted.c.log == log.id, tables.wanted.c.seq > kept))
+    given = tables.orders.c
+    for number, record in db.execute(
+        select(given.number, given.subject).where(given.log == log.id, given.what == "review")
+    ).all():
+        if int(record) > kept:  # that number is now another note's
+            db.execute(update(tables.orders).where(given.number == number).values(log=retired.id))
     carried = {batch: min(seq, kept) for batch, seq in log.carried.items()} | {str(batch): kept for batch in shared}
     logs.change(db, log, carried=carried if kept else {}, twins_checked=min(log.twins_checked, kept))
     alerts.spend_acceptances(db, log)

@@ -20,7 +20,7 @@ _END = 2**62
 
 
 class Sender:
-    def __init__(self, state: Path, office: Office, report: Callable[[], Report | None] = lambda: None) -> None:
+    def __init__(self, state: Path, office: Office, report: Callable[[int], Report | None] = lambda _: None) -> None:
         self._state, self._office, self._report = state, office, report
         self._agreed = Tree()  # the records that both are known to have
         self._last_agreed = b""
@@ -35,8 +35,8 @@ class Sender:
             log.database.text_factory = lambda stored: stored.decode(errors="replace")
             self._align(log.database, position)
             log.database.execute("BEGIN")
-            parcel = self._parcel(log.database, position, _later(log.checkpoint(), head))
             self.log_size = log.size()
+            parcel = self._parcel(log.database, position, _later(log.checkpoint(), head))
             log.database.execute("ROLLBACK")
             position = self._office.take(parcel)
             self.delivered += len(parcel.records)
@@ -89,7 +89,7 @@ class Sender:
             checkpoints=checkpoints,
             latest=latest,
             is_backup=query("PRAGMA application_id").fetchone()[0] == schema.BACKUP_ID,
-            report=self._report(),
+            report=self._report(self.log_size),
         )
 
 

@@ -7,13 +7,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, and_, func, select, update
 
-from counterd.errors import InputError
 from counterd.ledger.day import day_of
 from counterd.ledger.deposit import Deposit
 from counterd.ledger.records import Note, SerialCorrected, read_entry
 from counterd.office import tables
 from counterd.office.database import Values, add_new
-from counterd.verdict.serials.layout import UNSURE, tidy
+from counterd.verdict.serials.layout import UNSURE
 
 MOST_UNSURE = 3
 LONGEST_GUESSED = 14  # the readings of a longer serial would be too many to list
@@ -57,12 +56,12 @@ def find_twins(db: Connection, log: int, after: int, last: int) -> None:
         add_new(db, tables.twins, [{"counted_as": counted_as, "serial": serial} for counted_as, serial in found])
 
 
-def twins_of(db: Connection, day: str, limit: int) -> list[list[Row[Any]]]:
+def twins_of(db: Connection, day: str, limit: int, skip: int = 0) -> list[list[Row[Any]]]:
     """The notes of each serial that is still in that day's totals more than once."""
     twins, other = tables.twins.c, tables.records.alias()
     times = select(func.count()).where(other.c.serial == twins.serial, other.c.counted_as == twins.counted_as)
     standing = select(tables.twins).where(_begins(twins.counted_as, day), times.scalar_subquery() > 1)
-    page = standing.order_by(twins.counted_as, twins.serial).limit(limit).subquery()
+    page = standing.order_by(twins.counted_as, twins.serial).limit(limit).offset(skip).subquery()
     alike = and_(_records.serial == page.c.serial, _records.counted_as == page.c.counted_as)
     notes = db.execute(
         select(tables.records).join(page, alike).order_by(_records.serial, _records.counted_as, _records.time)
@@ -70,21 +69,21 @@ def twins_of(db: Connection, day: str, limit: int) -> list[list[Row[Any]]]:
     return [list(group) for _, group in groupby(notes, lambda note: (note.serial, note.counted_as))]
 
 
-def search(db: Connection, typed: str, limit: int) -> Sequence[Row[Any]]:
+def search(db: Connection, pattern: str, limit: int, log: int | None = None) -> Sequence[Row[Any]]:
     """With ? and * as wildcards. A note read with up to three ? is found by any serial that it may have."""
-    pattern = tidy(typed)
-    if not re.fullmatch(r"[0-9A-Z?*]{1,30}", pattern):
-        raise InputError(f"{typed!r} is not a serial number: only letters, digits, ? and * may stand in one")
+    # As a sum, so that the database does not think of reading that log whole.
+    within = [_records.log + 0 == log] if log else []
+    notes = select(tables.records).where(*within).limit(limit)
     head, *rest = re.split(r"[?*]", pattern)
     if not rest:
-        return db.execute(select(tables.records).where(_records.serial.in_(_readings(pattern))).limit(limit)).all()
+        return db.execute(notes.where(_records.serial.in_(_readings(pattern)))).all()
     # The index that knows more of the serial is asked, and all that it gives is then matched within it.
     column = _records.serial
     if len(rest[-1]) > len(head):
         column, pattern, head = _records.backwards, pattern[::-1], rest[-1][::-1]
     like = column.concat("").like(pattern.replace("?", "_").replace("*", "%"))
-    matching = db.scalars(select(column).where(_begins(column, head), like).order_by(column).limit(limit)).all()
-    return db.execute(select(tables.records).where(column.in_(set(matching))).limit(limit)).all()
+    matching = select(column).where(_begins(column, head), like, *within).order_by(column).limit(limit)
+    return db.execute(notes.where(column.in_(set(db.scalars(matching))))).all()
 
 
 def _begins(column: ColumnElement[str], start: str) -> ColumnElement[bool]:

@@ -53,9 +53,9 @@ class Shipper:
     def _begin_afresh(self) -> None:
         self._sender, self._afresh_s = Sender(self._state, self._office, self._report), time.monotonic()
 
-    def _report(self) -> Report:
+    def _report(self, records: int) -> Report:
         free_mb = shutil.disk_usage(self._state).free // 10**6
-        return Report(running=self._mailbox.daemon_is_alive, free_mb=free_mb, clock_s=time.time())
+        return Report(running=self._mailbox.daemon_is_alive, records=records, free_mb=free_mb, clock_s=time.time())
 
 
 def ship_for_ever(state: Path, credential: Credential, every_s: float) -> None:

@@ -53,12 +53,14 @@ records = Table(
     Column("kind", Text, nullable=False),
     Column("body", Text, nullable=False),
     Column("about", BigInteger),
+    Column("event_day", Text),  # its date, unless it is routine
     Column("serial", Code),  # of a note, as last corrected
     Column("backwards", Code),  # the same from its end
     Column("counted_as", Text),  # day and denomination, while a note with a serial is in a total
 )
 Index("records_by_batch", records.c.log, records.c.batch)
 _where_set(records, "log", "about")
+_where_set(records, "log", "event_day")
 _where_set(records, "serial")
 _where_set(records, "backwards")
 checkpoints = Table(
@@ -87,7 +89,9 @@ deposits = Table(
     _of_a_log(),
     Column("batch", BigInteger, primary_key=True),
     Column("day", Text),  # its first; null while a retired log has all its money
-    Column("reference", Code),  # case-folded
+    Column("opened", Text),
+    Column("reference", Code),  # as searches compare it
+    Column("differs", Boolean, nullable=False),
     Column("unfinished_since", Text),  # its first day, while it is open or unsettled
     Column("books", Text, nullable=False),
 )
@@ -101,6 +105,7 @@ shares = Table(
     Column("batch", BigInteger, primary_key=True),
     Column("day", Text, primary_key=True),
     Column("share", Text, nullable=False),
+    Column("last_change", BigInteger, nullable=False),  # the record after which a close of the day still holds
 )
 Index("shares_by_day", shares.c.day, shares.c.log)
 days = Table(
@@ -142,9 +147,11 @@ orders = Table(
     Column("number", BigInteger, primary_key=True, autoincrement=False),
     Column("log", Integer),  # null for every machine
     Column("what", Text, nullable=False),
+    Column("subject", Text),  # the day to close, or the record to review
     Column("content", Text, nullable=False),
 )
 Index("orders_by_log", orders.c.log)
+_where_set(orders, "subject")
 answers = Table(
     "answers", metadata, _of_a_log(), Column("number", BigInteger, primary_key=True), Column("declined", Text)
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import APIKeyCookie, HTTPBasic, HTTPBasicCredentials
@@ -17,13 +17,15 @@ from counterd.panel.sessions import Person, Sessions
 from counterd.panel.settings import PanelSettings
 
 COOKIE = "counterd_session"
-Token = Annotated[str | None, Depends(APIKeyCookie(name=COOKIE, auto_error=False))]
+session_cookie = APIKeyCookie(name=COOKIE, auto_error=False)
+Token = Annotated[str | None, Depends(session_cookie)]
 
 
 @dataclass
 class Site:
     """What a machine's panel and an office have in common."""
 
+    cookie: ClassVar[str] = COOKIE
     settings: PanelSettings
     state: Path
     demo: bool

@@ -8,7 +8,11 @@ from counterd.panel.settings import PanelSettings
 
 LARGEST_BODY = 8_000
 LARGEST_PICTURE = 60_000_000
-PICTURE_PATHS = ("/api/demo/picture", "/api/tray/photo")
+LARGEST_TABLE = 2_000_000
+LARGEST_BY_PATH = {
+    **dict.fromkeys(("/api/demo/picture", "/api/tray/photo", "/api/publish/file"), LARGEST_PICTURE),
+    **dict.fromkeys(("/api/expected/file", "/api/cards"), LARGEST_TABLE),
+}
 HEADERS = {
     "content-security-policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
     "x-content-type-options": "nosniff",
@@ -50,11 +54,11 @@ class Guard:
             return 403, "this is not one of the panel's names"
         own = f"{self._scheme}://{host}"
         from_elsewhere = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-        if headers.get("origin", own) != own or (from_elsewhere and scope["path"] != "/"):
+        if headers.get("origin", own) != own or (from_elsewhere and not scope["path"].endswith("/")):
             return 403, "requests from other pages are refused"
         if "transfer-encoding" in headers:
             return 411, "send a Content-Length"
-        largest = LARGEST_PICTURE if scope["path"] in PICTURE_PATHS else LARGEST_BODY
+        largest = LARGEST_BY_PATH.get(scope["path"], LARGEST_BODY)
         if int(headers.get("content-length", 0)) > largest:
             return 413, f"too large: the limit is {largest:,} bytes"
         return None

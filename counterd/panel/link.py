@@ -49,7 +49,7 @@ class Link:
                 if report.number in self._pending and not self._pending[report.number].done():
                     self._pending[report.number].set_result(report)
 
-    async def ask(self, wish: Wish) -> Report:
+    async def ask(self, wish: Wish, patience_s: float = PATIENCE_S) -> Report:
         """A refusal means that nothing was done, and a 503 that this is not known."""
         if len(self._pending) >= MOST_PENDING:
             raise HTTPException(429, "too many commands at once")
@@ -57,7 +57,7 @@ class Link:
         self._pending[number] = asyncio.get_running_loop().create_future()
         self._writer.write(Request(number=number, wish=wish).line())
         try:
-            report = await asyncio.wait_for(self._pending[number], PATIENCE_S)
+            report = await asyncio.wait_for(self._pending[number], patience_s)
         except TimeoutError:
             raise HTTPException(503, "the machine did not answer; send the same request again to find out") from None
         finally:

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import delete, text, update
 
+from counterd.audit.log_view import serial_pattern
 from counterd.audit.reader import read_log
 from counterd.audit.summaries import summarise_batch
 from counterd.errors import InputError
@@ -79,7 +80,7 @@ def test_the_day_adds_up_with_over_and_short_apart_and_survives_being_derived_af
     def seen():
         with database.reading() as db:
             office = Overview(db)
-            days = {office.logs[log].name: x for log, x in office.day(today(north)).items()}
+            days = {office.logs[log].name: x.totals for log, x in office.day(today(north)).items()}
             assert [x.reference for _, x in office.unfinished(today(north), 10)[0]] == ["Late"]
             assert [x.reference for _, x in office.newest(Wanted(reference=" BÄCKEREI 100% "), 10)] == ["Bäckerei 100%"]
             assert office.newest(Wanted(reference="_"), 10) == []
@@ -108,7 +109,7 @@ def test_a_serial_is_found_however_it_is_typed_or_was_read(database, tmp_path):
     with database.reading() as db:
 
         def found(typed):
-            return sorted(row.serial for row in serials.search(db, typed, 10))
+            return sorted(row.serial for row in serials.search(db, serial_pattern(typed), 10))
 
         assert found("ab 1234-567") == ["AB1234567", "AB12?45?7"]
         assert found("*567") == ["AB1234567", "ZZ9999567"]

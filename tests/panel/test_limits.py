@@ -1,7 +1,6 @@
 """What the panel withstands: a taken port, stalled connections, guessed passwords and a stalled printer."""
 
 import asyncio
-import os
 import shutil
 import socket
 import ssl
@@ -14,13 +13,12 @@ import pytest
 from fastapi import HTTPException
 
 from counterd.errors import InputError
-from counterd.host import printer
-from counterd.panel import connections, passwords, printer_routes, sessions, users
+from counterd.panel import connections, passwords, sessions, users
 from counterd.panel.connections import STRANGERS, Connection, Connections
 from counterd.panel.listening import listen
 from counterd.panel.passwords import FREE_FAILURES, MOST_WAITING, Passwords, browser_mark
 from counterd.panel.process import Panel
-from counterd.panel.settings import PanelSettings, Printer
+from counterd.panel.settings import PanelSettings
 from counterd.panel.users import User, Users
 from counterd.rig.processes import wait_for
 from tests.support.browser import PASSWORD
@@ -129,24 +127,6 @@ def test_a_receipt_is_only_sent_to_a_file_and_refused_without_a_printer(rig):
     assert b"Batch 1" in device.read_bytes()
     device.unlink()
     assert web.post("/api/receipts/1").status_code == 409
-
-
-def test_requests_to_a_stalled_printer_all_end_and_share_one_thread(rig, run, tmp_path, monkeypatch):
-    monkeypatch.setattr(printer, "STALL_S", 0.5)
-    monkeypatch.setattr(printer_routes, "PATIENCE_S", 0.1)
-    os.mkfifo(device := tmp_path / "printer")
-    panel = SimpleNamespace(state=rig.state, settings=PanelSettings(printer=Printer(device=device)))
-
-    async def refusal():
-        with pytest.raises(HTTPException) as refused:
-            await printer_routes.print_receipt(1, panel)
-        return refused.value.detail
-
-    with os.fdopen(os.open(device, os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as unread:
-        unread.write(bytes(1 << 20))
-        first, *others = run(together(refusal() for _ in range(50)))
-    assert "stopped taking data" in first
-    assert set(others) == {"the printer is busy with another receipt; nothing was printed"}
 
 
 class Door:

@@ -64,7 +64,9 @@ def upgrade() -> None:
         sa.Column("log", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("batch", sa.BigInteger(), nullable=False),
         sa.Column("day", sa.Text()),
+        sa.Column("opened", sa.Text()),
         sa.Column("reference", CODE),
+        sa.Column("differs", sa.Boolean(), nullable=False),
         sa.Column("unfinished_since", sa.Text()),
         sa.Column("books", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("log", "batch"),
@@ -105,10 +107,12 @@ def upgrade() -> None:
         sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("log", sa.Integer()),
         sa.Column("what", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text()),
         sa.Column("content", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("number"),
     )
     op.create_index("orders_by_log", "orders", ["log"])
+    op.create_index("orders_by_subject", "orders", ["subject"], **_where_set("subject"))
     op.create_table(
         "records",
         sa.Column("log", sa.Integer(), autoincrement=False, nullable=False),
@@ -118,6 +122,7 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("body", sa.Text(), nullable=False),
         sa.Column("about", sa.BigInteger()),
+        sa.Column("event_day", sa.Text()),
         sa.Column("serial", CODE),
         sa.Column("backwards", CODE),
         sa.Column("counted_as", sa.Text()),
@@ -126,6 +131,7 @@ def upgrade() -> None:
     op.create_index("records_by_about", "records", ["log", "about"], **_where_set("about"))
     op.create_index("records_by_backwards", "records", ["backwards"], **_where_set("backwards"))
     op.create_index("records_by_batch", "records", ["log", "batch"])
+    op.create_index("records_by_event_day", "records", ["log", "event_day"], **_where_set("event_day"))
     op.create_index("records_by_serial", "records", ["serial"], **_where_set("serial"))
     op.create_table(
         "shares",
@@ -133,6 +139,7 @@ def upgrade() -> None:
         sa.Column("batch", sa.BigInteger(), nullable=False),
         sa.Column("day", sa.Text(), nullable=False),
         sa.Column("share", sa.Text(), nullable=False),
+        sa.Column("last_change", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("log", "batch", "day"),
     )
     op.create_index("shares_by_day", "shares", ["day", "log"])
