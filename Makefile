@@ -4,10 +4,13 @@ BIN := .venv/bin
 TORCH ?= torch==2.13.0
 BUILD_INPUTS := pyproject.toml
 
-.PHONY: demo test test-live test-offline descriptor comparer reader
+.PHONY: demo office-demo test test-live test-offline descriptor comparer reader
 
 demo: .venv/runtime-installed
 	$(BIN)/counterd demo $(ARGS)
+
+office-demo: .venv/runtime-installed
+	$(BIN)/counterd office demo $(ARGS)
 
 test: .venv/test-installed
 	$(MAKE) --no-print-directory --output-sync -j2 test-live test-offline

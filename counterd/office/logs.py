@@ -40,7 +40,8 @@ class Log:
     def of(cls, row: Row[Any]) -> Self:
         condition = Condition.model_validate_json(row.condition)
         report = row.report and Report.model_validate_json(row.report)
-        return cls(**row._asdict() | {"condition": condition, "report": report})
+        columns: dict[str, Any] = row._asdict() | {"condition": condition, "report": report}
+        return cls(**columns)
 
     @property
     def source(self) -> str | None:

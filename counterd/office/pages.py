@@ -1,4 +1,4 @@
-"""The office's web application. Under /machines/NAME/ it serves the panel's own pages, on the office's copy of a log."""
+"""The office's web application. Under /machines/NAME/ it serves the panel's own pages, on its copy of that log."""
 
 from collections.abc import Iterator
 from pathlib import Path
