@@ -1,7 +1,4 @@
 import asyncio
-import os
-import threading
-import webbrowser
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +9,7 @@ from typer import Option
 from counterd.app import App, open_app
 from counterd.cli import options
 from counterd.cli.attending import attend, feed_all, truth_file
+from counterd.cli.browsing import open_browser
 from counterd.cli.count import print_tally
 from counterd.cli.live_view import LiveView
 from counterd.cli.output import err, json_line
@@ -95,7 +93,7 @@ def demo(
             lambda entry: hands.new_batch() if isinstance(entry.record, BatchOpened) else None,
         ]
         if not (no_browser or notes):
-            threading.Thread(target=_open_browser, args=[panel.url], daemon=True).start()
+            open_browser(panel.url)
         with nullcontext() if json else view.shown():
             asyncio.run(_run(app, mechanism, hands, unattended=notes is not None))
     json_line(type="total", **view.tally.summary()) if json else print_tally(view.tally)
@@ -138,12 +136,6 @@ def _panel(port: int | None, app: App, hands: Hands) -> Panel:
 async def _expect_declared(app: App, hands: Hands) -> None:
     if declared := hands.take_declared():
         await app.command("expect", deposits=declared)
-
-
-def _open_browser(url: str) -> None:
-    # Without a screen, webbrowser would start a text browser in this very terminal.
-    if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY") or os.environ.get("BROWSER"):
-        webbrowser.open(url)
 
 
 async def _run(app: App, mechanism: Mechanism, hands: Hands, *, unattended: bool) -> None:

@@ -14,7 +14,7 @@ COMMANDS = (
     *("demo", "run", "simulate", "count", "cards"),
     *("calibrate", "capture", "group", "teach", "evaluate", "accept", "explain"),
     *("example", "check", "bench", "soak"),
-    *("tray", "tray-model", "audit", "user"),
+    *("tray", "tray-model", "audit", "office", "user"),
 )
 
 
