@@ -11,16 +11,16 @@ import { depositAddress, depositName, depositTable, noteList } from "./rows.js";
 const REFRESH_MS = 2000;
 const back = (label, address) => link(`‹ ${label}`, address, { class: "button back" });
 const toToday = () => back("Today", "#deposits");
-const ofADay = { load: (date) => get(`days/${date || "today"}`), way: dayPicker, draw: dayView };
+const ofADay = { load: (date) => get(`days/${encodeURIComponent(date) || "today"}`), way: dayPicker, draw: dayView };
 
 // For each: what it asks for, the keys that lead away from it, and what it shows.
 const VIEWS = {
   deposits: ofADay,
   day: ofADay,
-  find: { load: (text) => get("deposits", { text: decodeURIComponent(text) }), way: toToday, draw: foundView },
-  deposit: { load: (batch) => get(`deposits/${batch}`), way: ({ opened }) => back(opened.slice(0, 10), `#day/${opened.slice(0, 10)}`), draw: depositView },
+  find: { load: (text) => get("deposits", { text }), way: toToday, draw: foundView },
+  deposit: { load: (batch) => get(`deposits/${Number(batch) || 0}`), way: ({ opened }) => back(opened.slice(0, 10), `#day/${opened.slice(0, 10)}`), draw: depositView },
   note: {
-    load: (seq) => get(`records/${seq}`),
+    load: (seq) => get(`records/${Number(seq) || 0}`),
     way: ({ row }) => (row.batch ? back(depositName(row), depositAddress(row)) : toToday()),
     draw: (note) => h("div", { class: "card scroll detail", tabindex: 0, role: "group", "aria-label": "The note" }, noteDetail(note, refresh)),
   },
@@ -42,18 +42,31 @@ export function setUpDeposits() {
   document.addEventListener("close", refresh, true);
 }
 
+function addressed() {
+  const [name, ...rest] = location.hash.slice(1).split("/");
+  if (!DEPOSIT_VIEWS.includes(name)) return [ofADay, ""];
+  try {
+    return [VIEWS[name], decodeURIComponent(rest.join("/"))];
+  } catch {
+    return [VIEWS[name], rest.join("/")];
+  }
+}
+
 export function openDeposits() {
   shown = {};
+  const [view, subject] = addressed();
+  $("find").elements.text.value = view === VIEWS.find ? subject : "";
+  // What is still on show belongs to the last address.
+  $("deposits-view").inert = true;
   return refresh();
 }
 
 async function refresh() {
   if ($("deposits").hidden) return;
-  const [name, ...rest] = location.hash.slice(1).split("/"), mine = ++asked;
-  const known = DEPOSIT_VIEWS.includes(name), view = known ? VIEWS[name] : ofADay, subject = known ? rest.join("/") : "";
+  const [view, subject] = addressed(), mine = ++asked;
   let data, problem;
   try {
-    data = await view.load(name === "find" ? subject : encodeURIComponent(subject));
+    data = await view.load(subject);
   } catch (error) {
     problem = error.message;
   }
@@ -64,10 +77,9 @@ async function refresh() {
   const draw = () => fill($("deposits-view"), problem ? h("p", { class: "card problem", role: "alert" }, problem) : view.draw(data));
   if (again) return keepingScroll($("deposits-view"), draw);
   draw();
+  $("deposits-view").inert = false;
   scrollTo(0, 0);
   showWay(problem ? toToday() : view.way(data));
-  if (name !== "find") $("find").reset();
-  else if (data) $("find").elements.text.value = decodeURIComponent(subject);
 }
 
 // The day's keys stay while only the day changes, so that they keep the focus.
