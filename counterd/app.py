@@ -225,9 +225,9 @@ def pack_objections(config: Config) -> list[Objection]:
 
 def _serials_so_far(state: Path, ledger: Ledger) -> SerialIndex:
     index = SerialIndex()
-    if ledger.deposit.is_open:
-        with read_log(state) as log:
-            for entry in log.entries(Filter(batch=ledger.deposit.batch)):
+    with read_log(state) as log:
+        for batch in ledger.resumable:
+            for entry in log.of_batch(batch):
                 index.add(entry)
                 index.correct(entry)
     return index

@@ -166,6 +166,9 @@ def _write_the_event(
             clerk.write(doubt, by)
         if ledger.feeding is not None:
             clerk.write(records.FeedStopped(batch=ledger.feeding), by)
+        for each in list(ledger.ending):
+            clerk.write(records.Marked(batch=each.batch, cause="restored"), by)
+            clerk.write(each.closing_record(by_card=True), by)
         if ledger.deposit.is_open:
             clerk.write(records.Marked(cause="restored"), by)
             clerk.write(ledger.deposit.closing_record(), by)

@@ -88,6 +88,7 @@ async def _one_batch(
             faults.append(entry.record)
 
     async with app.daemon.running():
+        app.daemon.controller.ignore_cards()
         # Whatever an earlier run left in this log, its imagined pockets are empty now.
         await app.finish(force=True)
         await attend(app)

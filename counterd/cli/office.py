@@ -297,6 +297,7 @@ def checkpoint(name: Name, database: Url = None, state: Folder = None, output: O
 def demo(
     machines: Annotated[int, Option(min=1, max=8, help="How many.", metavar="N")] = 2,
     machine: options.Machine = "sorter",
+    deposits: Annotated[int, Option(min=1, max=100, help="That each machine counts.", metavar="N")] = 20,
     state: Annotated[Path | None, Option(help="Keep the office and the machines' logs here.", metavar="DIR")] = None,
     port: Annotated[int, Option(min=0, max=65535, help="Of the office's pages.", metavar="N")] = PAGES_PORT,
     no_browser: Annotated[bool, Option("--no-browser", help="Do not open the pages.")] = False,
@@ -314,7 +315,7 @@ def demo(
         server = Server(office, folder, pages_settings("127.0.0.1", port, [], None, None), ("127.0.0.1", 0), demo=True)
         trial = Demo(office, folder, server, resources)
         for number in range(1, machines + 1):
-            trial.add_machine(f"{kind.lower()}-{number}", kind, ("--seed", number))
+            trial.add_machine(f"{kind.lower()}-{number}", kind, ("--seed", number, "--deposits", deposits))
 
         def announce() -> None:
             say(f"The office is at {server.url}")
