@@ -13,7 +13,7 @@ import cv2
 
 from counterd.audit.archive import LogArchive
 from counterd.audit.log import AuditLog
-from counterd.audit.reader import Filter, read_log
+from counterd.audit.reader import read_log
 from counterd.audit.store import Store
 from counterd.config import Config, find_driver, state_of
 from counterd.errors import InputError

@@ -98,7 +98,7 @@ class Reader(LogView):
 
     def unfinished(self) -> list[Deposit]:
         ledger = self.ledger()
-        kept = sorted([*ledger.earlier_waiting.values(), ledger.deposit], key=lambda deposit: deposit.batch)
+        kept = sorted([*ledger.earlier.values(), ledger.deposit], key=lambda deposit: deposit.batch)
         return [deposit for deposit in kept if deposit.marks or deposit.is_open]
 
     def closings(self, day: str) -> list[Entry[DayClosed]]:

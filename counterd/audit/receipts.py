@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from counterd.audit.log_view import LogView
 from counterd.audit.summaries import Day, Listing, summarise_batch, summarise_day
-from counterd.audit.wording import local_time, name_of, pieces_text, plural, why_unfinished
+from counterd.audit.wording import local_time, name_of, pieces_text, plural, remarks_on, why_unfinished
 from counterd.ledger.day import day_of
 from counterd.ledger.deposit import Deposit
 from counterd.ledger.tally import Tally
@@ -86,6 +86,8 @@ def deposit_receipt(log: LogView, deposit: Deposit, listing: Listing) -> Receipt
         row("Suspect notes", str(listing.suspected))
     if deposit.recounts:
         row("Recounts", str(deposit.recounts))
+    for remark in remarks_on(deposit):
+        row(remark)
     for mark in deposit.all_marks:
         row("Settled:" if mark.settled_by else "WAITS FOR A SUPERVISOR:")
         row(mark.text)

@@ -31,6 +31,7 @@ _templates.filters |= {
     "defect": describe,
     "event": wording.describe_event,
     "pieces": wording.pieces_text,
+    "remarks": wording.remarks_on,
     "name": wording.name_of,
     "why_unfinished": wording.why_unfinished,
     "png": lambda content: "data:image/png;base64," + b64encode(content).decode(),

@@ -18,11 +18,12 @@ NOTABLE = (
     *(records.Fault, records.RecountStarted, records.RecountFinished, records.Settled, records.Marked),
     *(records.Manual, records.Adjustment, records.Voided, records.SecondPass, records.Review, records.SerialCorrected),
     *(records.CreditsInDoubt, records.CreditsReconciled, records.PackLoaded, records.ClockStep, records.Restored),
+    *(records.Reopened, records.Unclaimed),
 )
 # Notes are not named: none lands but after a feed_started, and no day is closed while they move.
 CHANGES = (
     *(records.BatchOpened, records.Described, records.FeedStarted, records.Manual, records.Adjustment),
-    *(records.RecountStarted, records.RecountFinished, records.Settled, records.BatchClosed),
+    *(records.RecountStarted, records.RecountFinished, records.Settled, records.BatchClosed, records.Reopened),
 )
 DAY_FIGURES = ("deposits", "counted", "totals", "expected", "over", "short")
 MOST_LISTED = 500
@@ -46,7 +47,7 @@ class Suspects:
             case records.Emptied():
                 self._take_out(record.lifted, None, *record.pockets)
             case records.RecountStarted() | records.BatchClosed():
-                self._lying.clear()
+                self._lying = Counter({place: n for place, n in self._lying.items() if place[0] != record.batch})
 
     def _take_out(self, *pockets: str | None) -> None:
         self._lying = Counter({place: notes for place, notes in self._lying.items() if place[1] not in pockets})
@@ -84,7 +85,7 @@ class Listing:
                 self._list(self.suspects, entry)
             elif record.rejected and len(self.rejects) < MOST_LISTED:
                 self.rejects.append(entry)
-        elif isinstance(record, records.BatchOpened | records.BatchClosed):
+        elif isinstance(record, records.BatchOpened | records.BatchClosed) or _card_came_back(record):
             self.milestones.append(entry)
         elif isinstance(record, records.Described) and record.batch not in self._described:
             self._described.add(record.batch)
@@ -97,6 +98,10 @@ class Listing:
             listed.append(entry)
         else:
             self.unlisted += 1
+
+
+def _card_came_back(record: Record) -> bool:
+    return isinstance(record, records.Reopened) and record.why == "card"
 
 
 def summarise_batch(log: LogView, batch: int) -> tuple[Deposit, Listing]:

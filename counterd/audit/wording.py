@@ -24,6 +24,18 @@ STATES = {
     State.WAITING: "waiting for a supervisor",
     State.CLOSED: "closed",
 }
+_REOPENED = {
+    "card": "as its header card came back with its rejects",
+    "jam": "for its notes that were in the path at a stop",
+    "operator": "as the operator said that the next notes were its own",
+    "entry": "to key in a reject",
+}
+_UNCLAIMED = {
+    "unreadable_card": "a header card could not be read",
+    "misfeed": "a misfeed may have hidden a header card",
+    "too_many": "more notes came than the deposit had rejects",
+    "no_card": "they came without a header card",
+}
 
 
 def local_time(text: str | None) -> str:
@@ -33,12 +45,18 @@ def local_time(text: str | None) -> str:
 def describe_event(record: records.Record) -> str:
     match record:
         case records.BatchOpened():
-            return "Opened"
+            return "Opened by its header card" if record.card else "Opened"
+        case records.Reopened():
+            return f"Opened again, {_REOPENED[record.why]}"
+        case records.Unclaimed():
+            detail = f" ({record.detail})" if record.detail else ""
+            return f"The feed stopped to ask whose the next notes were: {_UNCLAIMED[record.why]}{detail}"
         case records.Described():
             named = f"Named {record.reference}" if record.reference else "No reference"
             return f"{named}, with {totals_text(record.expected) if record.expected else 'no amount'} expected"
         case records.BatchClosed(totals=totals):
-            return f"Closed with {totals_text(totals) if totals else plural(record.counted, 'piece')}"
+            held = totals_text(totals) if totals else plural(record.counted, "piece")
+            return f"Closed by the next header card, with {held}" if record.by_card else f"Closed with {held}"
         case records.DayClosed():
             held = f"{totals_text(record.totals)} in {plural(record.deposits, 'deposit')}"
             return f"The day {record.day} closed with {held}. {record.comment}"
@@ -98,6 +116,18 @@ def pieces_text(tally: Tally) -> str:
 
 def name_of(deposit: Deposit) -> str:
     return f"Batch {deposit.batch} ({deposit.reference})" if deposit.reference else f"Batch {deposit.batch}"
+
+
+def remarks_on(deposit: Deposit) -> list[str]:
+    """What its customer should know beside the total. It must have been folded with its notes."""
+    remarks = []
+    if deposit.awaits_rejects:
+        remarks.append(f"Not in the total, and may still be added: {plural(deposit.awaits_rejects, 'rejected note')}.")
+    if deposit.closed and deposit.rejects_left:
+        remarks.append(f"Closed with {plural(deposit.rejects_left, 'rejected note')} still in the pocket.")
+    if earlier := deposit.superseded:
+        remarks.append(f"Replaces any receipt of {local_time(earlier.time)}, which said {totals_text(earlier.totals)}.")
+    return remarks
 
 
 def why_unfinished(deposit: Deposit) -> str:

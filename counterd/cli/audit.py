@@ -12,7 +12,7 @@ import typer
 from typer import Exit, Option
 
 from counterd.audit import export as exporting
-from counterd.audit import verify as verifying
+from counterd.audit.chain import Restore
 from counterd.audit.checking import check, check_and_record
 from counterd.audit.checkpoints import KEY_FILE, read_checkpoint
 from counterd.audit.failed_check import Given
@@ -112,7 +112,7 @@ def verify(
     raise Exit(int(outcome.problem is not None))
 
 
-def _describe_restore(restore: verifying.Restore) -> str:
+def _describe_restore(restore: Restore) -> str:
     lost = "Later records may have been lost" if restore.lost_records is None else f"{restore.lost_records} were lost"
     if restore.endorsed:
         vouched = "The key before it vouches for that."

@@ -9,6 +9,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from counterd.audit.reader import read_log
 from counterd.errors import InputError
 from counterd.panel import (
+    card_routes,
     check_routes,
     demo_routes,
     deposit_routes,
@@ -24,7 +25,6 @@ from counterd.panel.bare_app import STATIC, bare_app
 from counterd.panel.context import Anyone, Context, PanelContext, Token
 from counterd.panel.guard import Guard
 from counterd.panel.metrics import metrics
-from counterd.panel.users import Users
 
 router = APIRouter()
 
@@ -32,16 +32,15 @@ router = APIRouter()
 @router.get("/api/session")
 def session(panel: PanelContext, token: Token) -> dict[str, Any]:
     """Who is logged in, if anyone."""
-    person = panel.sessions.find(token or "")
-    if not (person or panel.demo):
-        return {"name": None, "has_users": bool(Users.read(panel.state).users)}
+    who = login_routes.who(panel, token)
+    if who["name"] is None:
+        return who
     try:
         with read_log(panel.state) as log:
             about = {"machine": log.identity.machine, "source": log.identity.source}
     except InputError:  # the pages must open, to say what is wrong with the log
         about = {"machine": "", "source": ""}
-    who = {"name": person.name, "role": person.role} if person else {"name": "demo", "role": "supervisor"}
-    return who | about | {"demo": panel.demo, "printer": panel.settings.printer is not None}
+    return who | about | {"printer": panel.settings.printer is not None}
 
 
 @router.get("/metrics", response_class=Response)
@@ -53,7 +52,7 @@ def create_app(context: Context) -> Guard:
     app = bare_app(context)
     parts = (
         *(login_routes, deposit_routes, note_routes, machine_routes, printer_routes),
-        *(review_routes, check_routes, teaching_routes, tray_routes),
+        *(review_routes, check_routes, card_routes, teaching_routes, tray_routes),
     )
     routers = [router, *(part.router for part in parts)]
     if context.demo:

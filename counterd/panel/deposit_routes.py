@@ -12,7 +12,7 @@ from counterd.audit.log_view import LogView, folded, of_kind, serial_pattern
 from counterd.audit.receipts import Receipt, deposit_receipt
 from counterd.audit.reports import batch_report, day_report
 from counterd.audit.summaries import add_up, calendar_day, summarise_batch, summarise_day, today
-from counterd.audit.wording import why_unfinished
+from counterd.audit.wording import remarks_on, why_unfinished
 from counterd.errors import InputError
 from counterd.ledger.deposit import Deposit
 from counterd.ledger.records import Note
@@ -97,7 +97,7 @@ def one_deposit(batch: int, log: Log, person: Anyone) -> Json:
     rejected = of_kind(Note, [*listing.suspects, *listing.rejects])
     return deposit_in_full(deposit) | {
         "history": [event_row(log, entry) for entry in history],
-        "remarks": [],
+        "remarks": remarks_on(deposit),
         "unlisted": listing.unlisted,
         "suspects": str(listing.suspected) if listing.suspected.times else None,
         "rejected_notes": [listed_note(log, note) for note in rejected[:MOST_REJECTS]],

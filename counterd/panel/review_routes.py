@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,6 +15,7 @@ from counterd.audit.reader import Filter, Reader, read_log
 from counterd.audit.training_set import training_zip
 from counterd.ledger.records import Note
 from counterd.panel.context import Log, PanelContext, needs
+from counterd.panel.downloads import download, streamed_lines
 from counterd.panel.note_routes import annotated
 from counterd.verdict.reasons import Reason
 
@@ -61,19 +61,19 @@ def statistics(log: Log, wanted: Wanted, by: Literal["day", "hour"] = "hour") ->
 
 @router.get("/checkpoint", response_class=Response)
 def checkpoint(log: Log) -> Response:
-    return Response(log.checkpoint(), headers=_download("checkpoint.txt"), media_type="text/plain")
+    return Response(log.checkpoint(), headers=download("checkpoint.txt"), media_type="text/plain")
 
 
 @router.get("/export/training.zip", response_class=Response)
 def export_training(log: Log) -> Response:
     """Overturned notes and confirmed counterfeits, as a training folder."""
-    return Response(training_zip(log), headers=_download("training.zip"), media_type="application/zip")
+    return Response(training_zip(log), headers=download("training.zip"), media_type="application/zip")
 
 
 @router.get("/export/notes.fsn", response_class=Response)
 def export_fsn(log: Log, wanted: Wanted) -> Response:
     return Response(
-        b"".join(fsn_chunks(log, wanted)), headers=_download("notes.fsn"), media_type="application/octet-stream"
+        b"".join(fsn_chunks(log, wanted)), headers=download("notes.fsn"), media_type="application/octet-stream"
     )
 
 
@@ -91,16 +91,8 @@ def export(form: Literal["csv", "jsonl"], panel: PanelContext, wanted: Wanted) -
 def _streamed(
     state: Path, export_lines: Callable[[Reader, Filter], Iterator[str]], wanted: Filter, name: str
 ) -> StreamingResponse:
-    def chunks() -> Iterator[str]:
+    def lines() -> Iterator[str]:
         with read_log(state) as log:
-            lines = export_lines(log, wanted)
-            yield from iter(lambda: "".join(islice(lines, 200)), "")
+            yield from export_lines(log, wanted)
 
-    content = chunks()
-    first = next(content, "")  # so that a bad filter is an error, and not an empty file
-    media_type = "text/csv" if name.endswith(".csv") else "application/jsonl"
-    return StreamingResponse(chain([first], content), headers=_download(name), media_type=media_type)
-
-
-def _download(name: str) -> dict[str, str]:
-    return {"content-disposition": f'attachment; filename="{name}"'}
+    return streamed_lines(lines(), name)

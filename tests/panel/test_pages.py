@@ -115,7 +115,7 @@ def test_a_whole_shift_and_its_review(page, tmp_path):
         accessible(page)
         confirm(page, "Apply")
         press(page, "Start")
-        expect(page.locator("#notice")).to_contain_text("The batch stop is reached")
+        expect(page.locator("#notice")).to_contain_text("A strap is complete")
         expect(page.locator("#total")).to_have_text("100 XTS")
         expect(page.locator("#batch")).to_contain_text("<b>till 4</b>")
         expect(page.locator("#rejects li").last).to_contain_text("no. 1 from the bottom")

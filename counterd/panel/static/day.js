@@ -27,9 +27,9 @@ function closings({ day_state, closings, date }) {
   return h("p", { class: "flag", id: "day-state" }, `Changed since its close. ${closed}, with ${countedText(last)}.`);
 }
 
-const unfinishedList = (rows, linked) =>
+export const unfinishedList = (rows, linked) =>
   rows.length > 0 && h("ul", { class: "unfinished", "aria-label": "Open or unsettled" }, rows.map((row) =>
-    h("li", { class: "flag" }, linked ? link(depositName(row), depositAddress(row)) : depositName(row), ` ${row.why}`)));
+    h("li", { class: "flag" }, linked ? link(depositName(row), depositAddress(row)) : depositName(row), row.machine && ` on ${row.machine}`, ` ${row.why}`)));
 
 function closeKey(day) {
   const { role, office } = machine.session;

@@ -13,11 +13,13 @@ const back = (label, address) => link(`‹ ${label}`, address, { class: "button 
 const toToday = () => back("Today", "#deposits");
 const ofADay = { load: (date) => get(`days/${encodeURIComponent(date) || "today"}`), way: dayPicker, draw: dayView };
 
+export const ofASearch = { load: (text) => get("deposits", { text }), way: toToday, draw: foundView };
+
 // For each: what it asks for, the keys that lead away from it, and what it shows.
 const VIEWS = {
   deposits: ofADay,
   day: ofADay,
-  find: { load: (text) => get("deposits", { text }), way: toToday, draw: foundView },
+  find: ofASearch,
   deposit: { load: (batch) => get(`deposits/${Number(batch) || 0}`), way: ({ opened }) => back(opened.slice(0, 10), `#day/${opened.slice(0, 10)}`), draw: depositView },
   note: {
     load: (seq) => get(`records/${Number(seq) || 0}`),
@@ -27,11 +29,13 @@ const VIEWS = {
 };
 export const DEPOSIT_VIEWS = Object.keys(VIEWS);
 
-let shown = {}, asked = 0, lastStatus, timer;
+let views, shown = {}, asked = 0, lastStatus, timer;
 
-export function setUpDeposits() {
+// An office has views of its own, which span its machines.
+export function setUpDeposits(own = VIEWS) {
+  views = own;
   const text = $("find").elements.text;
-  text.placeholder = machine.session.role === "operator" ? "Reference or batch" : "Reference, batch or serial";
+  text.placeholder = text.placeholder || (machine.session.role === "operator" ? "Reference or batch" : "Reference, batch or serial");
   $("find").onsubmit = (event) => {
     event.preventDefault();
     const address = text.value.trim() ? `#find/${encodeURIComponent(text.value.trim())}` : "#deposits";
@@ -44,24 +48,24 @@ export function setUpDeposits() {
 
 function addressed() {
   const [name, ...rest] = location.hash.slice(1).split("/");
-  if (!DEPOSIT_VIEWS.includes(name)) return [ofADay, ""];
+  if (!Object.hasOwn(views, name)) return [views.deposits, ""];
   try {
-    return [VIEWS[name], decodeURIComponent(rest.join("/"))];
+    return [views[name], decodeURIComponent(rest.join("/"))];
   } catch {
-    return [VIEWS[name], rest.join("/")];
+    return [views[name], rest.join("/")];
   }
 }
 
 export function openDeposits() {
   shown = {};
   const [view, subject] = addressed();
-  $("find").elements.text.value = view === VIEWS.find ? subject : "";
+  $("find").elements.text.value = view === views.find ? subject : "";
   // What is still on show belongs to the last address.
   $("deposits-view").inert = true;
   return refresh();
 }
 
-async function refresh() {
+export async function refresh() {
   if ($("deposits").hidden) return;
   const [view, subject] = addressed(), mine = ++asked;
   let data, problem;
@@ -89,6 +93,7 @@ function showWay(keys) {
   keys.forEach((key, place) => {
     if (key.href) old[place].href = key.href;
     else if (old[place].value !== key.value) old[place].value = key.value;
+    if (key.dataset.view) old[place].dataset.view = key.dataset.view;
   });
 }
 
@@ -104,12 +109,12 @@ export function followDeposits(status) {
   }, first ? 0 : REFRESH_MS);
 }
 
-function dayPicker({ date }) {
-  const go = ({ target }) => target.value >= "1970" && (location.hash = `#day/${target.value}`);
+export function dayPicker({ date }, view = "day") {
+  const go = ({ target }) => target.value >= "1970" && (location.hash = `#${target.dataset.view}/${target.value}`);
   return [
-    link("‹", `#day/${daysAfter(date, -1)}`, { class: "button step", "aria-label": "The day before" }),
-    h("input", { type: "date", value: date, max: "9998-12-31", "aria-label": "Day", onchange: go }),
-    link("›", `#day/${daysAfter(date, 1)}`, { class: "button step", "aria-label": "The day after" }),
+    link("‹", `#${view}/${daysAfter(date, -1)}`, { class: "button step", "aria-label": "The day before" }),
+    h("input", { type: "date", value: date, max: "9998-12-31", "aria-label": "Day", "data-view": view, onchange: go }),
+    link("›", `#${view}/${daysAfter(date, 1)}`, { class: "button step", "aria-label": "The day after" }),
   ];
 }
 
