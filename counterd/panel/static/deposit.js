@@ -24,6 +24,7 @@ export function depositView(deposit) {
         ["Difference", differenceOf(deposit)],
       ])),
       warnings(deposit).map((text) => h("p", { class: "flag" }, text)),
+      settleKey(deposit),
       h("h3", {}, "History"),
       h("ol", { class: "history", "aria-label": "History" }, deposit.history.map((event) => eventItem(event, day))),
       deposit.unlisted > 0 && h("p", { class: "muted" }, `${deposit.unlisted} more records are not listed. An export has them all.`),
@@ -48,10 +49,13 @@ function eventItem(event, day) {
     mayChange() && VOIDABLE.includes(event.kind) && !event.voided_by && button("Void", () => takeBack(event), { "aria-label": `Void record ${event.seq}` }));
 }
 
-function keys(deposit, reviewer) {
+function settleKey(deposit) {
   const waits = machine.status?.waiting.some((each) => each.batch === deposit.batch);
+  return mayChange() && waits && h("div", { class: "row" }, button("Settle", () => settle(deposit), { class: "primary" }));
+}
+
+function keys(deposit, reviewer) {
   return [
-    mayChange() && waits && button("Settle", () => settle(deposit), { class: "primary" }),
     mayChange() && machine.status && button("Adjust the total", () => adjust(deposit)),
     reviewer && !machine.session.office && link("All its notes", `#review/batch/${deposit.batch}`, { class: "button" }),
   ];

@@ -117,7 +117,7 @@ async function onReviewed(seq, decided) {
   await countQueue();
 }
 
-const EXPORTS = [["deposits.csv", "Deposits, CSV"], ["records.csv", "Records, CSV"], ["records.jsonl", "Records, JSON Lines"], ["notes.fsn", "Serials, FSN"]];
+const EXPORTS = [["deposits.csv", "Deposits, CSV"], ["records.csv", "Records, CSV"], ["records.jsonl", "Records, JSONL"], ["notes.fsn", "Serials, FSN"]];
 
 function showReports(today) {
   const since = field("From", "since", today, { type: "date" }), until = field("To", "until", today, { type: "date" });
