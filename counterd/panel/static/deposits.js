@@ -24,7 +24,7 @@ const VIEWS = {
   note: {
     load: (seq) => get(`records/${Number(seq) || 0}`),
     way: ({ row }) => (row.batch ? back(depositName(row), depositAddress(row)) : toToday()),
-    draw: (note) => h("div", { class: "card scroll detail", tabindex: 0, role: "group", "aria-label": "The note" }, noteDetail(note, refresh)),
+    draw: (note) => h("div", { class: "card scroll detail", tabindex: 0, role: "group", "aria-label": "The note" }, noteDetail(note, afterFinding)),
   },
 };
 export const DEPOSIT_VIEWS = Object.keys(VIEWS);
@@ -116,6 +116,13 @@ export function dayPicker({ date }, view = "day") {
     h("input", { type: "date", value: date, max: "9998-12-31", "aria-label": "Day", "data-view": view, onchange: go }),
     link("›", `#${view}/${daysAfter(date, 1)}`, { class: "button step", "aria-label": "The day after" }),
   ];
+}
+
+// In an office the queue is on another page. The pause leaves time to read what was done.
+async function afterFinding() {
+  await refresh();
+  const address = location.hash;
+  if (machine.session.office) setTimeout(() => location.hash === address && location.assign("../../#suspects"), 1500);
 }
 
 function foundView({ deposits, notes, more }) {

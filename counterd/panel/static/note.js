@@ -8,7 +8,6 @@ import { depositAddress, depositName, noteList, noteTitle } from "./rows.js";
 import { defectsOf, serialRow } from "./serials.js";
 
 const HEADS = { value: "its value", direction: "its way up", authenticity: "its authenticity" };
-const BY_SERIAL = ["watched", "duplicate"];
 let overlay = "departure";
 
 // `onReviewed` is called after a finding has been recorded or voided.
@@ -22,13 +21,18 @@ export function noteDetail(note, onReviewed) {
       h("div", { class: "heading" }, h("h2", {}, noteTitle(note.row)), h("p", { class: "muted" }, place, " · ", h("span", { class: "amount" }, when(note.time)))),
       h("p", {}, note.detail ? `${words(note.detail)}.` : note.advice)),
     note.voided_by && h("p", { class: "flag" }, `The recount of record ${note.voided_by} voided this note's count: it is not in the total.`),
-    BY_SERIAL.includes(note.reason) ? [serial, defectsOf(note), seen] : [defectsOf(note), seen, serial],
+    causeFirst(note, { seen, serial, defects: defectsOf(note) }),
     note.reviews.map((review) => reviewLine(review, onReviewed)),
     note.reason && decisions(note, onReviewed),
     scores(note.explained),
     h("p", { class: "muted" }, `Record ${note.seq} · ${time(note.time)} · batch ${note.batch} · operator ${note.operator ?? "not named"} · ${note.where} · pack ${note.pack?.slice(0, 12)}. `, note.conclusion),
     h("div", { class: "row" }, reportKey(`note/${note.seq}`)),
   ];
+}
+
+function causeFirst(note, { seen, serial, defects }) {
+  if (["watched", "duplicate"].includes(note.reason)) return [serial, seen, defects];
+  return note.row.suspicious ? [seen, serial, defects] : [defects, seen, serial];
 }
 
 function serialOf(note) {
