@@ -49,10 +49,8 @@ class Rejudged:
 
     def turn_upright(self, planes: Planes) -> Planes:
         """A finding's left and right are those of the upright face."""
-        verdict = self.verdict
-        upper = verdict.direction or (verdict.likeliest[1] if verdict.likeliest else None)
-        directions = {"upper": upper, "lower": verdict.lower_direction or upper}
-        return planes | turned({name: x for name, x in planes.items() if directions[face_of(name)] in ("B", "D")})
+        upside_down = {face for face, direction in self.verdict.directions.items() if direction in "BD"}
+        return planes | turned({name: plane for name, plane in planes.items() if face_of(name) in upside_down})
 
     @cached_property
     def upright(self) -> Explanation:

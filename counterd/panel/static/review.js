@@ -9,7 +9,7 @@ import { noteDetail } from "./note.js";
 import { noteSummary } from "./rows.js";
 import { describeDefect } from "./serials.js";
 
-const PAGE = 50;
+const PAGE = 50, LONGEST_PAGE = 500;
 const NONE = { queue: "No suspect notes are waiting for review.", unfit: "No note has been found unfit.", search: "No note matches." };
 let tab = "queue", wanted, oldest, chosen, asked = 0;
 
@@ -29,16 +29,17 @@ export async function openReview() {
     $("search").elements.batch.value = batch;
   }
   lookAtTheLog();
-  await openTab(subject === "batch" ? "search" : tab);
+  await openTab(subject === "batch" ? "search" : tab, true);
 }
 
-async function openTab(name) {
+// On coming back from another page, the list keeps its length and its chosen note.
+async function openTab(name, comingBack = false) {
   tab = name;
   for (const key of document.querySelectorAll("[data-tab]")) key.ariaPressed = key.dataset.tab === name;
   $("desk").hidden = !(name in NONE);
   for (const part of ["search", "charts", "reports"]) $(part).hidden = part !== name;
   $("review").scrollTop = $("reports").scrollTop = 0;
-  if (name in NONE) return Promise.all([list(), countQueue()]);
+  if (name in NONE) return Promise.all([list(comingBack), countQueue()]);
   const now = await countQueue();
   if (name === "charts") await showCharts(now);
   else showReports(now.slice(0, 10));
@@ -61,11 +62,11 @@ function item(note) {
   return h("li", {}, button(summary, () => openNote(note.seq, true), { "data-seq": note.seq }));
 }
 
-async function fetchPage(before) {
-  const mine = ++asked, notes = await get("records", { ...wanted, kind: "note", limit: PAGE, ...(before && { before }) });
+async function fetchPage(before, limit = PAGE) {
+  const mine = ++asked, notes = await get("records", { ...wanted, kind: "note", limit, ...(before && { before }) });
   if (mine !== asked) return null;
   oldest = notes.at(-1)?.seq;
-  $("older").hidden = notes.length < PAGE;
+  $("older").hidden = notes.length < limit;
   return notes.map(item);
 }
 
@@ -73,13 +74,15 @@ async function listOlder() {
   $("found").append(...((await fetchPage(oldest)) ?? []));
 }
 
-async function list() {
+async function list(comingBack = false) {
   wanted = { queue: { unreviewed: true }, unfit: { unfit: true }, search: trimmed($("search")) }[tab];
-  const items = await fetchPage().catch((error) => [h("li", { class: "problem" }, error.message)]);
+  const items = await fetchPage(null, comingBack ? Math.min(Math.max($("found").children.length, PAGE), LONGEST_PAGE) : PAGE).catch((error) => [h("li", { class: "problem" }, error.message)]);
   if (!items) return;
   fill($("found"), items);
   $("found").parentElement.scrollTop = 0;
-  await openOrSayNone($("found").querySelector("button"));
+  const kept = comingBack && $("found").querySelector(`[data-seq="${chosen}"]`);
+  if (kept) kept.scrollIntoView({ block: "nearest" });
+  await openOrSayNone(kept || $("found").querySelector("button"));
 }
 
 async function openOrSayNone(key) {
