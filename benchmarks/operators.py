@@ -7,14 +7,14 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from counterd.cli.output import json_line
-from tests.support.card_operator import WithCards
+from tests.support.card_operator import CarelessWithCards, WithCards
 from tests.support.operators import SEEN, Fallible, Obedient, on_a_machine
 
-OPERATORS = {"obedient": Obedient, "fallible": Fallible, "cards": WithCards}
+OPERATORS = {"obedient": Obedient, "fallible": Fallible, "cards": WithCards, "careless": CarelessWithCards}
 
 
 def main(
-    operator: Annotated[str, typer.Argument(help="obedient, fallible or cards")],
+    operator: Annotated[str, typer.Argument(help="obedient, fallible, or with header cards: cards or careless")],
     steps: int = 50_000,
     first_seed: int = 0,
     resting: Annotated[str, typer.Option(help="The pocket without a gate: reject, stacker or single")] = "reject",

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from counterd.ledger import records
+from counterd.ledger.day import day_of
 from counterd.ledger.expectations import reference_key
 
 MOST_IN_A_STACK = 200  # every snapshot holds them all
@@ -35,6 +36,7 @@ class Stack:
     passed: int | None = None  # the card that came last was this deposit's, which has no rejects out
     any_number: bool = False  # the operator has said that the reopened deposit has more notes than rejects
     loose: list[int] = field(default_factory=list)  # whose rejects left the pocket with no card under them
+    on_pile: int = 0  # whose card was last lifted off a single pocket
     fresh_hopper: bool = False  # it has been empty, and nothing has shown since whose notes it holds
     stop: Stop | None = None
     due: str | None = None  # a card that was put back in the hopper
@@ -44,7 +46,7 @@ class Stack:
         return self.headed.get(reference_key(reference))
 
     def slept(self, time: str) -> bool:
-        if self.last_used is None or self.last_used[:10] == time[:10]:
+        if self.last_used is None or day_of(self.last_used) == day_of(time):
             return False
         return datetime.fromisoformat(time) - datetime.fromisoformat(self.last_used) > NIGHT
 
@@ -56,7 +58,7 @@ class Stack:
     def forget(self) -> None:
         self.batches, self.headed, self.finished, self.passed, self.loose = [], {}, False, None, []
 
-    def apply(self, record: records.Record) -> None:
+    def apply(self, record: records.Record, *, recounting: bool) -> None:
         match record:
             case records.Note():
                 self._land(record)
@@ -64,6 +66,8 @@ class Stack:
                 if record.reference and self.stop.card is None:
                     self.stop.card, self.stop.before_card = record.reference, self.stop.pieces
                 self.stop.pieces += 1
+            case records.Card(to_lift=True) if not recounting:
+                self.on_pile = record.batch
             case records.CardRead():
                 self._read(record)
             case records.Reopened() if record.why != "entry":
@@ -77,11 +81,16 @@ class Stack:
             case records.FeedStopped(hopper_left=False, paused=False) | records.Emptied(hopper=True):
                 self.fresh_hopper = True
             case records.RecountStarted():  # all that was not counted is fed again, in its order
-                self.stop, self.passed, self.due = None, None, None
+                self.stop, self.passed, self.due, self.on_pile = None, None, None, 0
             case records.Marked(cause="card_order"):
                 self.due = None
             case records.Marked(cause="shared_stacker"):
-                self.loose.append(record.batch)
+                self.mind(record.batch)
+
+    def mind(self, batch: int) -> None:
+        """Its rejects have no card under them."""
+        if batch not in self.loose:
+            self.loose.append(batch)
 
     def _land(self, note: records.Note) -> None:
         if note.put_back:
@@ -89,6 +98,8 @@ class Stack:
                 self.stop.pieces += 1
         elif note.batch and note.pocket:
             self.fresh_hopper = False
+            if note.to_lift and not note.recount and note.batch != self.on_pile:
+                self.mind(note.batch)
             if self.due:
                 self.due_within -= 1
             if self.finished and note.batch not in self.batches:
@@ -96,6 +107,8 @@ class Stack:
 
     def _read(self, card: records.CardRead) -> None:
         key, self.fresh_hopper = reference_key(card.reference), False
+        if card.typed:
+            self.on_pile = card.heads
         if self.due and reference_key(self.due) == key:
             self.due = None
         if card.passes:

@@ -388,7 +388,9 @@ class Deposit:
                 self.recount.after.apply(record)
                 add_to(self.recount.others_found.notes, entry.of_others, -1)
             else:  # the recount that it helped to agree no longer does
-                self.all_marks.append(Mark("difference", effect(record).totals))
+                lacking = effect(record)
+                add_to(lacking.manual, entry.of_others, -1)
+                self.all_marks.append(Mark("difference", lacking.totals))
         elif entry and entry.feedable:
             self.rejects_out = min(self.rejects_out + sum(entry.pieces.values()), self.tally.rejected)
         for mark in self.all_marks:

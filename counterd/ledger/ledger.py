@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from counterd.ledger import records
 from counterd.ledger.cards import Stack
 from counterd.ledger.credits import Credits
+from counterd.ledger.day import day_of
 from counterd.ledger.denomination import Denomination
 from counterd.ledger.deposit import Deposit
 from counterd.ledger.expectations import Expectations
@@ -18,7 +19,7 @@ from counterd.ledger.pockets import Load, Uncounted, of_unknown_thickness
 from counterd.ledger.records import Amount, Entry, Mode, Port, Record
 from counterd.ledger.tally import Tally, from_counts, together
 
-SNAPSHOT_VERSION = 4  # raise it with any change to what the ledger holds, or to how it is folded
+SNAPSHOT_VERSION = 5  # raise it with any change to what the ledger holds, or to how it is folded
 REQUESTS_KEPT: dict[Port, int] = {"control": 64, "panel": 500}
 
 
@@ -82,10 +83,6 @@ class Ledger:
         return sorted(marked, key=lambda deposit: deposit.batch)
 
     @property
-    def earlier_waiting(self) -> dict[int, Deposit]:
-        return {deposit.batch: deposit for deposit in self.waiting if deposit is not self.deposit}
-
-    @property
     def taking_notes(self) -> int:
         """What is captured, or lands while no deposit is open, belongs to the batch 0."""
         return self.deposit.batch if self.deposit.is_open and self.feeding != 0 else 0
@@ -120,7 +117,7 @@ class Ledger:
         """Those whose rejects may be first in the hopper, with no card to say so."""
         if not self.stack.fresh_hopper:
             return []
-        others = (self.earlier[batch] for batch in dict.fromkeys(self.stack.loose) if batch in self.earlier)
+        others = (self.earlier[batch] for batch in self.stack.loose if batch in self.earlier)
         return [deposit for deposit in others if deposit.rejects_out or not deposit.rejects_known]
 
     def deposit_of(self, batch: int) -> Deposit:
@@ -164,7 +161,7 @@ class Ledger:
         self.expecting.apply(record)
         if isinstance(record, records.FeedStarted | records.FeedStopped | records.Emptied):
             self._use_stack(entry.time)
-        self.stack.apply(record)
+        self.stack.apply(record, recounting=self.deposit.recount is not None)
         match record:
             case records.Note():
                 self._land(entry.seq, record)
@@ -194,7 +191,7 @@ class Ledger:
                 self.stack.follows_cards, self.stack.stop = self.cards_in_use, None
                 self._finish_stack()
                 self._leave_behind()
-            case records.DayClosed():
+            case records.DayClosed() if record.day >= day_of(self.stack.last_used or ""):
                 self._finish_stack()
             case records.SecondPass() if record.on or self.deposit.second_pass is not None:
                 self._leave_behind()
@@ -316,8 +313,8 @@ class Ledger:
         if self.stack.finished:
             return
         for part in takewhile(lambda part: not part.card, taken.parts):
-            if part.to_feed_again and part.batch in self.stack.batches and part.batch not in self.stack.loose:
-                self.stack.loose.append(part.batch)
+            if part.to_feed_again and part.batch in self.stack.batches:
+                self.stack.mind(part.batch)
 
     def _change_setup(self, record: records.Setting) -> None:
         changed, counted_pieces = record.changes.model_fields_set, self.setup.mode == "pieces"

@@ -29,8 +29,8 @@ _WORDS: dict[Cause, str] = {
     "second_pass_more": "A second pass had more notes of a value than were counted.",
     "second_pass_suspect": "A second pass found a suspect note, which may be in the total.",
     "late_veto": "A detector refused a note too late, so that note may be in the total.",
-    "card_hidden": "A piece that was missed may have been a header card, so it may hold the next deposit's notes.",
-    "card_order": "Notes and header cards came out of their order, so it may hold notes of another deposit.",
+    "card_hidden": "A header card may have gone through unread, so it may hold the next deposit's notes.",
+    "card_order": "Notes and header cards came out of their order, so it may lack notes or hold another's.",
     "shared_stacker": "Its last notes were in flight when a stacker came into doubt, and were told only by value.",
     "restored": "It was open in the backup that the log was restored from, so more may have been counted in it.",
 }

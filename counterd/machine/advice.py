@@ -12,7 +12,7 @@ from counterd.ledger.marks import differing_by
 from counterd.ledger.tally import Tally
 from counterd.machine import card_advice
 from counterd.machine.faults import NOTES_LEFT_IN_PATH
-from counterd.machine.lifting import has_suspect, lift_text, sheets_to_lift
+from counterd.machine.lifting import has_suspect, is_a_card, lift_text, sheets_to_lift
 from counterd.machine.situation import Action, Hold, Situation
 from counterd.money import totals_text
 
@@ -101,7 +101,7 @@ def advise(now: Situation) -> Advice:
         return Advice(
             "put_back", card_advice.TITLES[stop.why], text, "alarm", [now.transport.fallback], answers, stop.pieces
         )
-    if now.hold and now.hold.name == "same_notes":
+    if now.hold and now.hold.name == "same_notes" and (now.hopper_loaded or not deposit.just_recounted):
         return Advice("choose_pass", "Same notes?", SAME_NOTES, actions=PASS_ANSWERS)
     if deposit.second_pass is not None:
         return _in_a_second_pass(now)
@@ -125,7 +125,8 @@ def _lifting(now: Situation) -> Advice:
     done = [Action("Done, go on", "lifted", {"record": pieces[-1].record})]
     if has_suspect(pieces):
         return Advice("lift", "Suspect note", lift_text(now), "alarm", places, done, sheets_to_lift(pieces))
-    return Advice("lift", "Not counted", lift_text(now), "notice", places, done, sheets_to_lift(pieces))
+    title = "Header card" if is_a_card(pieces) else "Not counted"
+    return Advice("lift", title, lift_text(now), "notice", places, done, sheets_to_lift(pieces))
 
 
 def _with_notes_in_the_path(now: Situation) -> Advice:
@@ -171,7 +172,7 @@ def _before_a_recount(now: Situation) -> Advice:
     if uncounted:
         text = f"{doubt} First take the uncounted notes out of {listed(uncounted)}, and keep them aside for later."
         if now.ledger.cards_in_use:
-            text += f" {card_advice.ONE_PILE}"
+            text += f" {card_advice.one_pile(now)}"
         if uncounted == [HOPPER] and not now.hopper_leftover and not now.holding(deposit.in_doubt):
             text += " If the hopper holds only the notes from there, press Recount."
             return Advice("set_aside", title, text, "alarm", uncounted, begin)
@@ -252,9 +253,9 @@ def _in_between(now: Situation) -> Advice:
         return Advice("set_aside", "Notes left over", text, places=[HOPPER])
     rejects = now.holding(now.transport.rejects)
     if now.hopper_loaded and deposit.is_open and ledger.loose:
-        text = "Rejects were taken out with no card under them. What comes first in the hopper?"
         card_first = [] if now.host_owns_feed else [Action("A header card", "start")]
-        return Advice("choose_deposit", "Whose notes?", text, actions=[*card_first, *card_advice.whose_choices(now)])
+        answers = [*card_first, *card_advice.whose_choices(now)]
+        return Advice("choose_deposit", "Whose notes?", card_advice.WHAT_COMES_FIRST, actions=answers)
     if now.hopper_loaded and not now.host_owns_feed:
         return Advice("start", "Ready", "Press Start.", "routine", actions=[START])
     if now.hopper_loaded:

@@ -6,7 +6,10 @@ from counterd.machine.situation import Action, Situation
 
 IN_ORDER = "Keep their order, with any header cards in their places."
 PATH_FIRST = f"Put what you take from the path at the front of the hopper, so that it is fed first. {IN_ORDER}"
-ONE_PILE = "Make one pile in the order of feeding: the rejects with their cards, then the path's, then the hopper's."
+WHAT_COMES_FIRST = (
+    "Notes of an earlier deposit are out, with no card in front of them. What comes first in the hopper?"
+    " Notes that lie in front of a card are of the deposit before that card."
+)
 TITLES = {
     "unreadable_card": "Card not read",
     "misfeed": "A card may be hidden",
@@ -22,6 +25,12 @@ def named(deposit: Deposit) -> str:
 
 def resuming(label: str, deposit: Deposit) -> Action:
     return Action(label, "resume", {"batch": deposit.batch})
+
+
+def one_pile(now: Situation) -> str:
+    if now.transport.single_pocket:
+        return "Put those from the path in front of them. The pile that you lifted off stays as it is."
+    return "Make one pile in the order of feeding: the rejects with their cards, then the path's, then the hopper's."
 
 
 def whose_choices(now: Situation) -> list[Action]:
@@ -76,7 +85,7 @@ def rejects_text(now: Situation) -> str:
     transport = now.transport
     text = (
         f"The rejected notes are not in the totals. Feed the pile in “{transport.fallback}” again as it lies, with its"
-        " cards, behind any that you took out earlier. Key in a good note that is still refused."
+        " cards, behind any that you took out earlier. Key in a good note that is still refused, and take out the rest."
     )
     if apart := now.holding([name for name in transport.rejects if name != transport.fallback]):
         text += f" Do not feed the notes in “{apart[0]}”: it has no cards."

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from counterd.ledger import records
 from counterd.ledger.deposit import State
+from counterd.ledger.expectations import reference_key
 from counterd.ledger.ledger import Ledger
 from counterd.machine.accounts import Accounts
 from counterd.machine.clerk import Clerk, Signature
@@ -50,6 +51,8 @@ class Cards:
             passage.verdict = Verdict(Reason.DOUBLE if thick else Reason.UNRECOGNISED, detail=detail)
         passage.batch = self._owner
         if not self._cards_apply:
+            if passage.is_card and self._ledger.deposit.recount and not self._is_known(passage.verdict.card):
+                self._accounts.mark("card_hidden")  # it lay among the counted notes, so it never began its deposit
             return
         if self._run.stopping:
             _disown(passage)
@@ -72,7 +75,7 @@ class Cards:
         run = self._run
         if passage.put_back or not (passage.may_hide_a_card and self._cards_apply and self._ledger.cards_in_use):
             return
-        if run.last_claimed > passage.lead_tick:
+        if max(run.last_claimed, run.stopped_at) > passage.lead_tick:
             self._accounts.mark("card_hidden", passage.batch)
         cards_behind = bool(run.owners) and run.owners[-1][0] > passage.lead_tick
         if not (run.stopping or cards_behind):
@@ -146,6 +149,12 @@ class Cards:
         """Where a host takes money from the public, a blank slip must not put the machine out of service."""
         public = by.port == "ssp" and not (self._ledger.cards_in_use or self._ledger.stack.follows_cards)
         return self.ignored or (public and card.verdict.card is None)
+
+    def _is_known(self, reference: str | None) -> bool:
+        own = reference_key(self._ledger.deposit.reference or "")
+        return reference is not None and (
+            reference_key(reference) == own or bool(self._ledger.stack.batch_of(reference))
+        )
 
     def _read(self, card: Passage, in_flight: Sequence[Passage], by: Signature) -> None:
         ledger, run = self._ledger, self._run

@@ -16,8 +16,14 @@ def has_suspect(pieces: Sequence[Uncounted]) -> bool:
     return any(piece.reason in TO_REVIEW for piece in pieces)
 
 
+def is_a_card(pieces: Sequence[Uncounted]) -> bool:
+    return [piece.reason for piece in pieces] == [Reason.CARD]
+
+
 def lift_text(now: Situation) -> str:
     pieces, pocket = now.ledger.to_lift[::-1], f"“{now.transport.resting}”"
+    if is_a_card(pieces):
+        return f"Take the header card off {pocket}, and lay it on the pile of cards and rejects."
     sheets = sheets_to_lift(pieces)
     notes = "note" if sheets == 1 else f"{sheets} notes"
     if sheets is None:

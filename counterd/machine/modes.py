@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Literal
 
 from counterd.ledger.denomination import Denomination
 from counterd.ledger.ledger import Ledger, Setup
@@ -101,23 +102,29 @@ class Sorter:
         by_value = self._setup.mode == "value" or (self._setup.mode == "single" and self._is_the_single_value(look))
         return by_value and bool(self._transport.stackers_taking(look.denomination)) and not self._stackers_for(look)
 
-    def takes_unfit(self, stacker: str) -> bool:
-        return stacker in self._unfit
+    def strap_in(self, stacker: str) -> Literal["filling", "complete"] | None:
+        """None too for more than a strap, as after the batch stop was lowered."""
+        filling, notes, amount = self._pockets[stacker], self._setup.stop_notes, self._setup.stop_amount
+        if not (filling.strapped and (notes or amount)) or stacker in self._unfit:
+            return None
+        if not self._is_complete(stacker):
+            return "filling"
+        return "complete" if filling.strapped == notes or filling.amount == amount else None
 
-    def is_complete(self, stacker: str) -> bool:
+    def _is_complete(self, stacker: str) -> bool:
         filling, notes, amount = self._pockets[stacker], self._setup.stop_notes, self._setup.stop_amount
         reached = (notes and filling.strapped >= notes) or (amount and filling.amount >= amount)
         return bool(reached) and stacker not in self._unfit
 
     @property
     def straps_are_complete(self) -> bool:
-        return all(map(self.is_complete, self._transport.stackers))
+        return all(map(self._is_complete, self._transport.stackers))
 
     def hold(self) -> Hold | None:
         """A stacker that can take no more holds the feed only if no other could take the next note like its last."""
         transport = self._transport
         if blocked := [name for name in transport.stackers if self._is_done(name) and not self._has_a_successor(name)]:
-            if complete := [name for name in blocked if self.is_complete(name)]:
+            if complete := [name for name in blocked if self._is_complete(name)]:
                 return Hold("batch_stop", complete)
             return Hold("stacker_full", blocked)
         if full := [name for name in transport.rejects if self._pockets[name].full]:
@@ -125,7 +132,7 @@ class Sorter:
         return None
 
     def _is_done(self, stacker: str) -> bool:
-        return self._pockets[stacker].full or self.is_complete(stacker)
+        return self._pockets[stacker].full or self._is_complete(stacker)
 
     def _has_a_successor(self, stacker: str) -> bool:
         if stacker in self._unfit:
@@ -151,7 +158,7 @@ class Sorter:
     def _fits_the_strap(self, stacker: str, look: Look) -> bool:
         amount = self._setup.stop_amount
         overshoots = amount and self._pockets[stacker].amount + self._towards_stop(look.denomination) > amount
-        return not (overshoots or self.is_complete(stacker))
+        return not (overshoots or self._is_complete(stacker))
 
     def _is_the_single_value(self, look: Look) -> bool:
         chosen = self._ledger.single_value or next((_look(verdict).denomination for verdict in self._coming), None)

@@ -82,13 +82,9 @@ def _deposit(deposit: Deposit) -> Json:
 
 
 def _pockets(transport: Transport, ledger: Ledger) -> list[Json]:
-    sorter, setup, pockets = Sorter(transport, ledger, []), ledger.setup, []
+    sorter, pockets = Sorter(transport, ledger, []), []
     for pocket in transport.pockets:
-        load, strap = ledger.load(pocket.name), None
-        if sorter.is_complete(pocket.name):
-            strap = "complete"
-        elif load.strap.fed and (setup.stop_notes or setup.stop_amount) and not sorter.takes_unfit(pocket.name):
-            strap = "filling"
+        load = ledger.load(pocket.name)
         pockets.append(
             {
                 "name": pocket.name,
@@ -103,7 +99,7 @@ def _pockets(transport: Transport, ledger: Ledger) -> list[Json]:
                 "counted": load.good.fed,
                 "totals": as_text(load.good.totals),
                 "values": load.good.values(),
-                "strap": strap,
+                "strap": sorter.strap_in(pocket.name),
                 "deposits": [
                     {
                         "batch": part.batch,

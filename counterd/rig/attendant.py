@@ -103,6 +103,8 @@ class Attendant:
                 self._noticed(status)
             case "lift":
                 self._lift(status)
+            case "put_back" | "choose_deposit":
+                self._go_on_with_the_deposit(status)
             case "take_out":
                 self._take_out(status)
             case "load_recount" if advice["places"] or self._recounted or self._holds_rejects:
@@ -141,6 +143,12 @@ class Attendant:
         self._keep_rejects(status)
         # The key is refused until the board has noticed a pocket that is now empty.
         wait_for(lambda: self._tries(advice), what=f"the key to be taken after: {advice['text']}")
+
+    def _go_on_with_the_deposit(self, status: Status) -> None:
+        """A soak has one customer at a time, so whatever was taken for a header card was none."""
+        if sheets := status["advice"]["sheets"]:
+            self.machine.do(f"put back {sheets}")
+        self.machine.call("resume", batch=status["batch"])
 
     def _take_out(self, status: Status) -> None:
         places = status["advice"]["places"]

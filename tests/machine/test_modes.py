@@ -29,6 +29,56 @@ def test_a_batch_stop_at_an_amount_passes_over_notes_that_would_overshoot(make_b
         bench.command("limit", amount="77")
 
 
+def straps(bench):
+    return [(pocket["counted"], pocket["strap"]) for pocket in bench.status["pockets"] if pocket["kind"] == "stacker"]
+
+
+def test_a_full_strap_moves_on_to_an_empty_stacker_and_the_feed_pauses_only_when_none_is_left(make_bench):
+    bench = make_bench(2)
+    bench.command("limit", notes=5)
+    bench.run(*[5] * 8)
+    assert (straps(bench), len(bench.records("feed_started"))) == ([(5, "complete"), (3, "filling")], 1)
+    bench.take("s0")
+    bench.run(*[10] * 20)
+    assert (bench.values("s0"), bench.values("s1")) == ([10] * 5, [5, 5, 5, 10, 10])
+    assert bench.status["advice"]["text"] == "A strap is complete. Empty “s0” and “s1” to go on."
+    assert bench.status["pockets"][1]["values"] == [
+        {"currency": "EUR", "value": "5", "count": 3, "amount": "15"},
+        {"currency": "EUR", "value": "10", "count": 2, "amount": "20"},
+    ]
+    bench.command("limit", notes=4)
+    assert straps(bench) == [(5, None), (5, None)]
+
+
+def test_a_note_that_would_overshoot_an_amount_begins_the_next_strap(make_bench):
+    bench = make_bench(2)
+    bench.command("limit", amount="60")
+    bench.run(50, 20, 10, 20)
+    assert (bench.values("s0"), bench.values("s1"), bench.values("reject")) == ([50, 10], [20, 20], [])
+
+
+def test_each_value_makes_its_own_strap(make_bench):
+    bench = make_bench(2)
+    bench.command("setup", mode="value", stop_notes=3)
+    assert straps(bench.run(5, 10, 5, 10, 5)) == [(3, "complete"), (2, "filling")]
+    assert bench.status["advice"]["places"] == ["s0"]
+
+
+def test_mixed_notes_are_sorted_by_value_in_one_run_for_each_value(make_bench):
+    bench, pile, sorted_out = make_bench(), [5, 10, 20, 50] * 4 + [5], []
+    bench.command("mode", name="value")
+    while pile:
+        bench.run(*pile)
+        assert not bench.hopper
+        sorted_out.append(bench.values("s0"))
+        if bench.piles["reject"]:
+            assert bench.status["advice"]["places"] == ["s0"]
+        bench.take("s0")
+        pile = bench.take("reject")
+    assert sorted_out == [[5] * 5, [10] * 4, [20] * 4, [50] * 4]
+    assert len(bench.records("feed_started")) == 4
+
+
 def test_a_late_last_note_does_not_leave_the_batch_short(make_bench):
     bench = make_bench()
     bench.command("limit", notes=1)

@@ -1,14 +1,15 @@
-"""An operator who feeds stacks of deposits with header cards, and does what the status advises."""
+"""The two operators again, with stacks of deposits between header cards."""
 
 from collections import Counter
 
 from hypothesis import strategies as st
-from hypothesis.stateful import precondition, rule
+from hypothesis.stateful import invariant, precondition, rule
 
+from counterd.ledger.ledger import from_snapshot, snapshot
 from counterd.machine.advice import ASIDE, HOPPER
 from counterd_drivers.simulator.paper_path import JAMMED
-from tests.support.bench import Card
-from tests.support.operators import MISFEEDS, NOTES, SEEN, Obedient, value_of
+from tests.support.bench import SUPERVISOR, Card
+from tests.support.operators import MISFEEDS, NOTES, SEEN, Fallible, Obedient, value_of
 from tests.support.papers import without_zeros
 
 BAGS = st.lists(st.tuples(st.sampled_from([True] * 7 + [False]), st.lists(NOTES, max_size=7)), min_size=1, max_size=4)
@@ -115,7 +116,7 @@ class WithCards(Obedient):
             case "feed_rejects" if not recount:
                 self.take_out(places, self.in_hand)
                 self.feed_the_pile()
-            case "load_or_close" if ASIDE in places:
+            case "load_or_close" if ASIDE in places and self.aside:
                 pile, self.aside = self.aside, []
                 bench.load(*pile)
             case "load_or_close":
@@ -126,7 +127,9 @@ class WithCards(Obedient):
         SEEN[f"advice: {advice['step']}"] += 1
 
     def make_one_pile(self, places):
-        rejects, self.in_hand = self.in_hand, []
+        rejects = []
+        if not self.bench.transport.single_pocket:
+            rejects, self.in_hand = self.in_hand, []
         self.take_out([place for place in places if place != HOPPER], rejects)
         self.aside = rejects + self.from_the_path + (self.bench.unload() if HOPPER in places else []) + self.aside
         self.from_the_path = []
@@ -157,19 +160,20 @@ class WithCards(Obedient):
             self.press("start", trouble)
         elif isinstance(first, Card):
             self.press("resume", trouble, batch=self.bench.status["batch"])
-        elif batch := self.batch_of(first):
-            self.press("resume", trouble, batch=batch)
         else:
-            self.press("open", trouble, reference=self.owner[first])
+            self.press("resume", trouble, batch=self.batch_of(first))
 
     def batch_of(self, note):
-        return self.bench.daemon.ledger.stack.batch_of(self.owner[note])
+        """If its card was lost in a mishap, the deposit that is open."""
+        ledger = self.bench.daemon.ledger
+        return ledger.stack.batch_of(self.owner[note]) or ledger.deposit.batch
 
     def lift(self, advice, recount, trouble):
         (key,) = advice["actions"]
         if self.lifted_for != key["arguments"]["record"]:
             self.lifted_for, pile = key["arguments"]["record"], self.bench.lift(advice["sheets"])[::-1]
             if recount:
+                self.in_hand += pile if len(pile) == 1 and isinstance(pile[0], Card) else []
                 self.key_in_or_feed(pile, recount)
             else:
                 self.in_hand += pile
@@ -187,5 +191,55 @@ class WithCards(Obedient):
                 self.press("manual", value=note.value, currency=note.currency, batch=batch)
                 (self.rekeyed if recount else self.keyed).append(note)
         good = [note for note in notes if not (note.refused or note.forged)]
-        if good:
-            self.bench.load(*(x for x in pile if x in good or (isinstance(x, Card) and not recount)))
+        if recount:  # a card goes again only if it was part of a misfeed
+            landed = Counter(self.bench.landed_with[sheet] for sheet in pile)
+            cards = [x for x in pile if isinstance(x, Card) and landed[self.bench.landed_with[x]] > 1]
+            self.bench.load(*good, *cards)
+        elif good:
+            self.bench.load(*(x for x in pile if x in good or isinstance(x, Card)))
+
+
+CARDS = st.builds(Card, st.sampled_from("ABC"), st.sampled_from([True] * 5 + [False]))
+ANSWERS = st.one_of(
+    st.tuples(st.just("resume"), st.fixed_dictionaries({"batch": st.integers(1, 5)})),
+    st.tuples(st.just("open"), st.fixed_dictionaries({"reference": st.sampled_from("ABC"), "close": st.booleans()})),
+)
+
+
+class CarelessWithCards(Fallible):
+    """Feeds cards in any order, and gives any answer. The books must still agree with themselves and the paper."""
+
+    the_total_is_true_or_the_deposit_says_otherwise = None
+
+    def on_landing(self, landing):
+        pass
+
+    def keep_own_account(self, name, before, status):
+        pass
+
+    @rule(pile=st.lists(st.one_of(NOTES, NOTES, CARDS), min_size=2, max_size=12), steps=st.integers(0, 60))
+    def feed_cards_and_notes(self, pile, steps):
+        self.a_customer_brings_notes(pile, start=True)
+        self.bench.steps(steps)
+
+    @rule(answer=ANSWERS)
+    def give_any_answer(self, answer):
+        self.any_command(answer, None, SUPERVISOR)
+
+    @rule(batch=st.integers(1, 5))
+    def key_in_for_any_deposit(self, batch):
+        self.any_command(("manual", {"value": "20", "currency": "EUR", "batch": batch}), None, SUPERVISOR)
+
+    @invariant()
+    def each_deposit_folds_alone_as_it_does_in_the_ledger(self):
+        ledger = self.bench.daemon.on_disk
+        if self.bench.running:
+            return
+        for alone in self.bench.deposits():
+            kept = ledger.deposit_of(alone.batch)
+            assert kept == alone if kept.opened else not (alone.is_open or alone.marks)
+            assert alone.tally.unauthenticated >= 0
+            assert min(alone.tally.notes.values(), default=0) >= 0
+            may_be_open = kept is ledger.deposit or ledger.deposit.in_recount or ledger.paused
+            assert may_be_open or not alone.is_open
+        assert from_snapshot(snapshot(ledger).books) == ledger

@@ -154,6 +154,8 @@ class AtTheBench(RuleBasedStateMachine):
         """Whatever the trouble, the command acts once if it was answered, and not at all if it was refused."""
         bench = self.bench
         caller, before = bench.new_request(caller), money(bench.status)
+        if bench.daemon.ledger.ending and bench.path.paused and trouble != "reply lost":
+            trouble = None  # a restart would go back to the deposit whose notes are first in the path
         bench.disk_full = trouble == "disk full" and not bench.running
         try:
             reply = bench.command(name, caller, **arguments)
@@ -197,7 +199,7 @@ class AtTheBench(RuleBasedStateMachine):
             credits = bench.daemon.ledger.credits
             numbers = [*bench.credited, *credits.waiting, *credits.offered, *credits.in_doubt]
             assert len(numbers) == len(set(numbers))
-            if not bench.deposit.recounts:
+            if not bench.deposit.recounts and "shared_stacker" not in (x.cause for x in bench.deposit.all_marks):
                 assert bench.deposit.credited == bench.deposit.tally.notes
 
 

@@ -104,6 +104,11 @@ def require_open(now: Situation) -> None:
         raise RefusedError("no batch is open")
 
 
+def require_steady_deposit(now: Situation) -> None:
+    if now.moving and now.ledger.cards_in_use:
+        raise RefusedError("stop the feed first: a header card may begin another deposit at any moment")
+
+
 def require_no_recount(now: Situation) -> None:
     if now.deposit.recount:
         raise RefusedError("finish the recount first")

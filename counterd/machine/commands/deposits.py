@@ -20,6 +20,7 @@ from counterd.machine.commands.base import (
     require_lifted,
     require_no_recount,
     require_open,
+    require_steady_deposit,
     require_still,
 )
 from counterd.machine.commands.services import Services
@@ -47,8 +48,7 @@ class Open(Command):
             raise RefusedError("give rename or close, not both")
         if now.ledger.stack.stop:
             return Decision(self._naming_a_card(now))
-        if now.moving and now.ledger.cards_in_use:
-            raise RefusedError("stop the feed first: a header card may begin another deposit at any moment")
+        require_steady_deposit(now)
         if self.close and deposit.is_open:
             require_no_recount(now)
             require_lifted(now)
@@ -171,10 +171,17 @@ class Close(Command):
             require_lifted(now)
         elif not self.force and _awaits_hands(now):  # a shutdown leaves it open for the next start
             return Decision(feed="stop")
+        if now.ledger.stack.stop and not (self.force or now.moving):
+            raise QuestionError(
+                "Notes have to go back in the hopper, and may be this deposit's. Do what the advice says first.",
+                self.answer("Close without them", force=True),
+            )
         return Decision(closing(now), feed="stop")
 
 
 def _awaits_hands(now: Situation) -> bool:
+    if now.ledger.stack.stop:
+        return True
     return now.transport.single_pocket and (bool(now.ledger.to_lift) or "interrupted" in now.ledger.faults)
 
 
@@ -187,7 +194,7 @@ def closing(now: Situation) -> list[records.Record]:
     written: list[records.Record] = [each.closing_record(by_card=True) for each in now.ledger.ending]
     if deposit.fed and now.hopper_loaded:
         written.append(records.Marked(cause="hopper_left"))
-    if now.ledger.stack.due:
+    if now.ledger.stack.due or (now.ledger.stack.stop and not deposit.in_doubt):
         written.append(records.Marked(cause="card_order"))
     if left := sum(now.ledger.load(name).to_feed_again(deposit.batch) for name in now.transport.rejects):
         return [*written, deposit.closing_record(rejects_left=left)]

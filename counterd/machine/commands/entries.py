@@ -27,6 +27,7 @@ from counterd.machine.commands.base import (
     amount_of,
     any_currency,
     opening,
+    require_steady_deposit,
 )
 from counterd.machine.commands.services import Services
 from counterd.machine.situation import QuestionError, RefusedError, Situation
@@ -79,8 +80,7 @@ class Manual(Command):
         """None for the open one, or the next."""
         ledger, current = now.ledger, now.deposit
         if self.batch is None and ledger.cards_in_use and not current.recount:
-            if now.moving:
-                raise RefusedError("stop the feed first, or name the batch: a header card may come at any moment")
+            require_steady_deposit(now)
             if earlier := ledger.with_rejects[-MOST_OFFERED:]:
                 answers = (self.answer(f"Of {named(each)}", batch=each.batch) for each in (*earlier, current))
                 raise QuestionError("Earlier deposits have rejects out. Whose note is it?", *answers)
@@ -116,6 +116,7 @@ class Tray(Command):
 
     def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
         _require_adding(now)
+        require_steady_deposit(now)
         known = {*IN_CIRCULATION, *(Piece(currency, value, "bill") for currency, value in now.denominations)}
         written = opening(now)
         for item in self.items:
@@ -144,6 +145,8 @@ class Adjust(Command):
             raise RefusedError("there is no such batch")
 
     def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
+        if self.batch is None:
+            require_steady_deposit(now)
         if not (batch := self.batch or now.deposit.batch):
             raise RefusedError("there is no such batch")
         currency = self.currency or any_currency(now, None)
