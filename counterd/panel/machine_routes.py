@@ -9,10 +9,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Header, Query, Response
 from fastapi.responses import StreamingResponse
 
+from counterd.errors import InputError
 from counterd.ledger.pockets import place_text
 from counterd.machine.commands import COMMANDS, Command
+from counterd.machine.workshop import pack_sources
 from counterd.panel.context import Anyone, Log, PanelContext, needs
 from counterd.panel.messages import ListPacks, RunCommand
+from counterd.panel.pack_facts import about_pack
 from counterd.verdict.reasons import TO_REVIEW, Reason
 
 router = APIRouter(prefix="/api", dependencies=[needs("operator", "supervisor", "auditor")])
@@ -73,6 +76,16 @@ for command in COMMANDS.items():
 async def packs(panel: PanelContext) -> dict[str, Any]:
     """The names that the pack command takes."""
     return (await panel.link.ask(ListPacks())).reply
+
+
+@router.get("/packs/values")
+def pack_values(panel: PanelContext, name: str) -> dict[str, list[str]]:
+    """The values that the pack of this name knows."""
+    source = pack_sources(panel.state).get(name)
+    about = about_pack(source) if source else {"problem": "there is no pack of that name"}
+    if "problem" in about:
+        raise InputError(about["problem"])
+    return {"values": about["values"]}
 
 
 @router.get("/rejects")

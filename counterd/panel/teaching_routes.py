@@ -6,7 +6,6 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,19 +14,17 @@ from fastapi import APIRouter, Body, HTTPException, Response
 from pydantic import BaseModel
 
 from counterd.errors import InputError
-from counterd.machine.admission import pack_shortcoming
 from counterd.machine.commands.base import Text
 from counterd.machine.commands.preparing import PACK_NAME_PATTERN
 from counterd.machine.workshop import pack_sources
 from counterd.panel.context import Context, PanelContext, needs
 from counterd.panel.jobs import Jobs
 from counterd.panel.lessons import Heap, Lesson
+from counterd.panel.pack_facts import about_pack, scores_in
 from counterd.verdict.drawing import to_png
 from counterd.verdict.grouping.index import REMOVED, UNSORTED, move_note, notes_in
 from counterd.verdict.label import typed_label
-from counterd.verdict.manifest import Manifest
 from counterd.verdict.pack import shipped_names
-from counterd.verdict.pack_set import load_packs
 
 router = APIRouter(prefix="/api/teaching", dependencies=[needs("supervisor")])
 Name = Annotated[str, fastapi.Path(pattern=PACK_NAME_PATTERN)]
@@ -51,7 +48,7 @@ def overview(panel: PanelContext) -> Json:
     folders = [x for x in (panel.state / "teaching").glob("*/") if re.fullmatch(PACK_NAME_PATTERN, x.name)]
     return {
         "lessons": [folder.name for folder in sorted(folders, key=_changed_ns, reverse=True)],
-        "packs": [{"name": name} | _about_pack(source) for name, source in pack_sources(panel.state).items()],
+        "packs": [{"name": name} | about_pack(source) for name, source in pack_sources(panel.state).items()],
     }
 
 
@@ -80,7 +77,7 @@ def progress(name: Name, panel: PanelContext) -> Json:
         "progress": job.lines[-1] if job and running and job.lines else None,
         "error": error and error.replace(f"{folder}/", "").replace(f"{folder}: ", ""),
         "taught": taught,
-        "scorecard": ((job and job.scorecard) or _scores_in(pack)) if taught else None,
+        "scorecard": ((job and job.scorecard) or scores_in(pack)) if taught else None,
     }
 
 
@@ -196,31 +193,3 @@ def _about_heap(heap: Heap) -> Json:
         "upside_down": heap.upside_down,
         "left_out": heap.left_out,
     }
-
-
-def _about_pack(source: str | Path) -> Json:
-    try:
-        manifests = _manifests(source)
-    except InputError as error:
-        return {"problem": str(error)}
-    return {
-        "shipped": isinstance(source, str),
-        "values": list(dict.fromkeys(design.money for manifest in manifests for design in manifest.designs)),
-        "authenticates": not any(map(pack_shortcoming, manifests)),
-    }
-
-
-def _scores_in(pack: Path) -> Json | None:
-    try:
-        return _manifests(pack)[0].scores or None
-    except InputError:
-        return None
-
-
-def _manifests(source: str | Path) -> list[Manifest]:
-    return _read_manifests(source, source.stat().st_mtime_ns if isinstance(source, Path) and source.exists() else 0)
-
-
-@lru_cache(128)
-def _read_manifests(source: str | Path, changed_ns: int) -> list[Manifest]:
-    return [pack.manifest for pack in load_packs([source]).members]

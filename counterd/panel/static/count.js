@@ -1,65 +1,78 @@
-import { command, get } from "./api.js";
-import { banner } from "./banner.js";
+import { command } from "./api.js";
+import { actionKeys, banner } from "./banner.js";
+import { closeBatch, followClosing } from "./closing.js";
 import * as dialogs from "./dialogs.js";
+import { $, button, fill, h, link, reporting, show, table } from "./dom.js";
+import { showExpected } from "./expected.js";
+import { amounts, differing, faceValue, hasAny, money, number, plural, signed } from "./format.js";
 import { chooseMode, describeSetup } from "./mode.js";
-import { $, fill, h, reporting, show, table } from "./dom.js";
-import { amounts, differing, faceValue, money, number, signed, words } from "./format.js";
+import { showPockets } from "./pockets.js";
 
 const STATES = { idle: "● Ready", feeding: "▶ Counting", paused: "❚❚ Paused", fault: "⚠ Stopped" };
 const KEYS = ["start", "stop", "mode", "deposit", "more", "close"];
-let rejectsShown, rejectsLoading;
 
 export function setUpCount() {
   const actions = {
     start: () => command("start"),
     stop: () => command("stop"),
     mode: chooseMode,
-    deposit: dialogs.describeDeposit,
+    deposit: () => dialogs.describeDeposit(),
     more: dialogs.offerMore,
-    close: dialogs.closeBatch,
+    close: closeBatch,
   };
   for (const key of KEYS) $(key).onclick = reporting(actions[key]);
+  $("totals").append(h("p", { id: "to-come" }));
   showCount(null);
 }
 
 export function showCount(status) {
   for (const key of KEYS) $(key).disabled = !status;
   show($("mode"), status?.setup ?? null, () => ["Mode", status && h("small", {}, describeSetup(status.setup))]);
+  followClosing(status);
   if (!status) return fill($("total"), "—");
   $("close").disabled = !status.open;
   $("state").className = status.state;
   fill($("state"), status.state !== "feeding" && status.deposit_state === "recount_due" ? "⚠ Recount due" : STATES[status.state]);
-  fill($("hint"), status.advice.level === "routine" && status.state !== "feeding" && status.advice.text);
-  const batch = status.batch ? `Batch ${status.batch}${status.open ? "" : ", closed"}` : "No batch yet";
-  fill($("batch"), [status.recount ? `Recount of ${batch}` : status.second_pass ? `Second pass of ${batch}` : batch, status.reference, status.pack.name].filter(Boolean).join(" · "));
+  const hint = status.advice.level === "routine" && status.state !== "feeding" && status.advice;
+  show($("hint"), hint, () => hint && [hint.text, actionKeys(hint)]);
+  showBatch(status);
   showTotal(status);
   show($("values"), status.values, () =>
     status.values.length > 0 &&
     table(["Value", "Notes", "Amount"], status.values.map((row) => [faceValue(row.value, row.currency), number(row.count), money(row.amount, row.currency)])));
-  show($("pockets"), status.pockets, () => status.pockets.map(pocketLevel));
+  show($("to-come"), status.expecting, () => toCome(status.expecting));
   show($("notice"), status.advice, () => banner(status.advice));
-  if (!$("count").hidden) showRejects(status);
+  showPockets(status);
 }
+
+function showBatch({ batch, open, reference, recount, second_pass, cards, pack }) {
+  const doing = recount ? "Recount of " : second_pass ? "Second pass of " : cards?.rejects_only && open && "Rejects of ";
+  const name = [`Batch ${batch}${open ? "" : ", closed"}`, reference].filter(Boolean).join(" · ");
+  show($("batch"), [doing, name, pack.name], () => [doing, batch ? link(name, `#deposit/${batch}`) : "No batch yet", ` · ${pack.name}`]);
+}
+
+const toCome = ({ deposits, next }) =>
+  deposits > 0 && button([h("b", {}, `${number(deposits)} to come`), ` · next ${next[0].reference}, ${amounts(next[0].expected)}`], showExpected);
 
 function showTotal(status) {
   const nothing = status.faults.some((fault) => fault.name === "no_pack") ? {} : { [status.pack.values[0].slice(-3)]: "0" };
   const totals = Object.keys(status.totals).length ? status.totals : nothing;
   const pieces = status.pieces || (status.setup.mode === "pieces" && !status.values.length);
-  const text = pieces ? `${number(status.pieces)} pieces` : amounts(totals);
+  const text = pieces ? plural(status.pieces, "piece") : amounts(totals);
   fill($("total"), text);
-  $("total").classList.toggle("long", text.length > 12);
-  const difference = Object.values(status.difference);
+  $("total").style.setProperty("--letters", Math.min(text.length, 22));
+  const expecting = Object.keys(status.difference).length > 0;
   fill($("facts"),
     h("span", {}, h("b", {}, number(status.counted)), " counted"),
-    h("span", {}, h("b", {}, number(status.rejected)), " rejected"),
+    h("span", {}, h("b", {}, number(status.rejected)), status.rejected === 1 ? " rejection" : " rejections"),
     status.unfit.counted > 0 && h("span", {}, `${status.unfit.counted} unfit, worth ${amounts(status.unfit.totals)}`),
     status.manual > 0 && h("span", {}, `${status.manual} keyed in`),
     Object.keys(status.adjustments).length > 0 && h("span", {}, `adjusted by ${signed(status.adjustments)}`),
     unsettled(status),
     status.counted > 0 && !status.authenticated && h("span", { class: "flag" }, "Not authenticated", status.pack.unchecked_because && `: ${status.pack.unchecked_because.split(". ")[0]}`),
-    difference.length > 0 && (difference.every((amount) => amount === "0")
-      ? h("b", {}, "✓ As expected")
-      : h("span", { class: "flag" }, `Difference ${signed(status.difference)}`)));
+    expecting && (hasAny(status.difference)
+      ? [h("span", {}, `${amounts(status.expected)} expected`), h("span", { class: status.state !== "feeding" && "flag" }, `Difference ${signed(status.difference)}`)]
+      : h("b", { class: "agrees" }, "✓ As expected")));
 }
 
 // Each batch's difference is its own: they are never added up.
@@ -71,30 +84,3 @@ function unsettled({ waiting, batch }) {
     earlier.length > 0 && h("span", { class: "flag" }, `Batch ${earlier.at(-1).batch} unsettled ${describe(earlier.at(-1))}${earlier.length > 1 ? `, and ${earlier.length - 1} more` : ""}`),
   ];
 }
-
-const pocketLevel = ({ name, pieces, capacity }) =>
-  h("div", { class: "pocket" }, name,
-    capacity ? h("progress", { value: pieces, max: capacity, "aria-label": `${name} level` }) : h("span"),
-    h("span", { class: "number" }, capacity ? `${pieces} / ${capacity}` : number(pieces)));
-
-async function showRejects(status) {
-  const key = JSON.stringify(status.pockets.map((pocket) => pocket.rejected && [pocket.rejected, pocket.since]));
-  if (key === rejectsShown || rejectsLoading) return;
-  rejectsLoading = true;
-  try {
-    const notes = await get("rejects");
-    const items = new Map([...$("rejects").children].map((item) => [item.dataset.seq, item]));
-    fill($("rejects"), notes.length ? notes.map((note) => items.get(String(note.seq)) ?? rejectItem(note)) : h("li", { class: "muted" }, "No rejected notes."));
-    rejectsShown = key;
-  } catch {
-    // The next status tries again.
-  }
-  rejectsLoading = false;
-}
-
-const rejectItem = (note) =>
-  h("li", { "data-seq": note.seq, class: note.suspicious && "suspicious" },
-    note.evidence?.planes && h("img", { src: `api/records/${note.seq}/thumbnail`, alt: "", loading: "lazy" }),
-    h("p", {}, h("b", {}, `${note.suspicious ? "⚠ " : ""}${words(note.reason)}`), note.serial && ` ${note.serial}`,
-      h("br"), note.second_pass && !note.suspicious ? "It is already counted. Feed it again only within this second pass." : note.advice,
-      h("br"), h("span", { class: "muted" }, words(note.where))));

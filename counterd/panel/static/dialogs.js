@@ -1,53 +1,34 @@
 // What the operator's keys open.
 
-import { command, machine, request, simulate } from "./api.js";
+import { command, machine, simulate } from "./api.js";
+import { showReport } from "./closing.js";
 import { button, choice, dialog, field, fill, h, tick, toast } from "./dom.js";
+import { makeCards, showExpected } from "./expected.js";
 import { AMOUNT, currencyChoice, decimal, fields, packCurrencies, packValues, valueAndCurrency } from "./fields.js";
 import { amounts, denomination, signed } from "./format.js";
+import { depositName } from "./pockets.js";
 import { correctSerials } from "./serials.js";
 
 const isSupervisor = () => machine.session.role === "supervisor";
 const flag = (text) => h("p", { class: "flag" }, text);
 
 export function describeDeposit() {
-  const { open } = machine.status;
+  // At a card that was not read, it names the notes that come next, and not the open deposit.
+  const atCard = machine.status.hold?.name === "card", open = machine.status.open && !atCard;
   const reference = (open && machine.status.reference) || "", expected = open ? machine.status.expected : {};
   const currencies = [...new Set([...packCurrencies(), ...Object.keys(expected)])];
   const label = (code) => (currencies.length > 1 ? `Amount expected in ${code}` : "Amount expected");
-  const content = fields(field("Reference", "reference", reference, { maxlength: 64 }), currencies.map((code) => field(label(code), code, expected[code], AMOUNT)));
+  const listed = machine.status.expecting;
+  const content = [
+    fields(field("Reference", "reference", reference, { maxlength: 64, required: atCard, list: "next-references", autocomplete: "off" }), currencies.map((code) => field(label(code), code, expected[code], AMOUNT))),
+    h("datalist", { id: "next-references" }, listed.next.map((each) => h("option", { value: each.reference }))),
+    listed.deposits > 0 && h("p", { class: "muted" }, "A reference from the list of expected amounts brings its amount, unless you type another."),
+  ];
   // Only what was changed is sent, so that a new customer does not inherit the last one's amounts.
-  dialog("Deposit", content, "Save", (given) => {
+  dialog(atCard ? "The reference on the card" : "Deposit", content, "Save", (given) => {
     const changed = currencies.filter((code) => given[code] !== expected[code]);
     return command("open", { reference: given.reference ?? "", amounts: Object.fromEntries(changed.map((code) => [code, decimal(given[code]) ?? ""])) });
   });
-}
-
-export function closeBatch() {
-  const { batch, totals, counted, manual, pieces, difference, in_doubt, hopper, pockets, waiting } = machine.status;
-  const rejects = pockets.filter((pocket) => pocket.kind === "reject" && pocket.pieces > pocket.earlier);
-  const content = [
-    pieces > 0 ? h("p", {}, h("b", {}, `${pieces} pieces`), ", not valued.") : h("p", {}, h("b", {}, amounts(totals)), ` in ${counted} ${manual ? "pieces" : "notes"}.`),
-    Object.values(difference).some((amount) => amount !== "0") && flag(`It differs from the amount expected by ${signed(difference)}.`),
-    waiting.filter((each) => each.batch === batch).flatMap((each) => each.marks).map((mark) => flag(`${mark.text} That waits for a supervisor.`)),
-    rejects.length > 0 && flag("Rejected notes are still in the machine. They are not in the total."),
-    hopper && counted > 0 && h("p", { class: "problem" }, "The hopper still holds notes. Feed them or take them out, or the batch will wait for a supervisor."),
-    in_doubt.length > 0 && h("p", { class: "problem" }, "A recount is due. If you close now, the batch will wait for a supervisor."),
-  ];
-  dialog(`Close batch ${batch}?`, content, "Close batch", async () => {
-    await command("close", { force: in_doubt.length > 0 });
-    if (machine.session.demo) await simulate("empty").then(() => simulate("discard"));
-    setTimeout(showReport, 0, batch);
-  });
-}
-
-function showReport(batch) {
-  const page = h("iframe", { src: `api/reports/batch/${batch}`, title: `Report of batch ${batch}` });
-  const print = async () => {
-    if (!machine.session.printer) return page.contentWindow.print();
-    await request("POST", `receipts/${batch}`);
-    toast("Receipt printed.");
-  };
-  dialog("Report", page, "Print", print, "Done");
 }
 
 function recountAll() {
@@ -64,12 +45,15 @@ function keyIn() {
   const value = choice("Value", "value", [...packValues(), ...(isSupervisor() ? [["", "Another value"]] : [])]);
   const other = [field("Other value", "other", "", { ...AMOUNT, required: true }), field("Its currency", "currency", packCurrencies()[0], { pattern: "[A-Za-z]{3}", required: true })];
   (value.onchange = () => other.forEach((each) => (each.hidden = each.control.disabled = value.control.value !== "")))();
+  const { cards, recount } = machine.status, earlier = (!recount && cards?.with_rejects) || [];
+  const whose = earlier.length > 0 && choice("Whose note", "batch", [["", "Choose…"], ...[...earlier, machine.status].map((each) => [each.batch, depositName(each)])]);
+  if (whose) whose.control.required = true;
   const content = [
     h("p", {}, "For a note that the machine keeps refusing. It is recorded as manual, and not authenticated."),
-    fields(value, other, field("How many", "count", 1, { type: "number", min: 1, max: 1000, required: true })),
+    fields(whose, value, other, field("How many", "count", 1, { type: "number", min: 1, max: 1000, required: true })),
   ];
   dialog("Key in a note", content, "Add", (given) =>
-    command("manual", { count: given.count, ...(given.other ? { value: decimal(given.other), currency: given.currency } : valueAndCurrency(given.value)) }));
+    command("manual", { count: given.count, batch: given.batch, ...(given.other ? { value: decimal(given.other), currency: given.currency } : valueAndCurrency(given.value)) }));
 }
 
 function takeBack() {
@@ -124,6 +108,8 @@ export function offerMore() {
   const box = dialog("More", h("div", { class: "menu" },
     item("Key in a note", keyIn),
     item("Void an entry", takeBack, entries.length > 0),
+    item("Expected amounts", showExpected),
+    item("Header cards", makeCards),
     item("Recount the whole batch", recountAll, open),
     item("Second pass", beginSecondPass, open && counted > 0),
     item("The pockets are empty", () => (machine.session.demo ? simulate("empty") : command("empty"))),

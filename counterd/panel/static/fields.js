@@ -9,11 +9,11 @@ export const AMOUNT = { inputmode: "decimal", pattern: "[0-9]+(\\.[0-9]{1,4}|,[0
 
 export const fields = (...children) => h("div", { class: "fields" }, children);
 export const decimal = (text) => text?.replace(",", ".");
-export const packValues = () => machine.status.pack.values.map((name) => [name, denomination(name)]);
-export const packCurrencies = () => [...new Set(machine.status.pack.values.map((name) => name.slice(-3)))];
+export const packValues = (values = machine.status.pack.values) => values.map((name) => [name, denomination(name)]);
+export const packCurrencies = (values = machine.status.pack.values) => [...new Set(values.map((name) => name.slice(-3)))];
 
-export function currencyChoice({ label = "Currency", name = "currency", chosen, any } = {}) {
-  const codes = packCurrencies().map((code) => [code, code]);
+export function currencyChoice({ values, label = "Currency", name = "currency", chosen, any } = {}) {
+  const codes = packCurrencies(values).map((code) => [code, code]);
   return codes.length > 1 && choice(label, name, any ? [["", any], ...codes] : codes, chosen);
 }
 

@@ -1,7 +1,7 @@
 // The Mode key and its dialog.
 
 import { command, get, machine } from "./api.js";
-import { choice, dialog, field, tick } from "./dom.js";
+import { choice, dialog, field, fill, h, reporting, tick } from "./dom.js";
 import { AMOUNT, currencyChoice, decimal, fields, packValues, valueAndCurrency } from "./fields.js";
 import { denomination, faceValue } from "./format.js";
 
@@ -25,24 +25,29 @@ export function describeSetup(setup) {
 export async function chooseMode() {
   const { setup, pack } = machine.status;
   const packs = [...new Set([pack.name, ...(await get("packs")).packs])];
-  const value = choice("Single value", "value", [["", "That of the first note"], ...packValues()], setup.value_from_first_note ? "" : setup.value);
   const mode = choice("Mode", "mode", Object.entries(MODES), setup.mode);
   const chosenPack = choice("Currency pack", "pack", packs.map((name) => [name, name]), pack.name);
-  const currencies = [
-    currencyChoice({ chosen: setup.currency, any: "All of the pack's" }),
-    currencyChoice({ label: "Currency of that amount", name: "stop_currency", chosen: setup.stop_currency }),
-  ];
-  // These lists are of the pack that is loaded, and say nothing about another.
-  (mode.onchange = chosenPack.onchange = () => {
-    const anotherPack = chosenPack.control.value !== pack.name;
-    value.control.disabled = anotherPack || mode.control.value !== "single";
-    for (const each of currencies.filter(Boolean)) each.control.disabled = anotherPack;
-  })();
+  const value = h("div"), currency = h("div"), stopCurrency = h("div");
+  const offer = (values) => {
+    fill(value, choice("Single value", "value", [["", "That of the first note"], ...packValues(values)], setup.value_from_first_note ? "" : setup.value));
+    fill(currency, currencyChoice({ values, chosen: setup.currency, any: "All of the pack's" }));
+    fill(stopCurrency, currencyChoice({ values, label: "Currency of that amount", name: "stop_currency", chosen: setup.stop_currency }));
+    for (const each of [currency, stopCurrency]) each.hidden = !each.children.length;
+    mode.onchange();
+  };
+  mode.onchange = () => (value.querySelector("select").disabled = mode.control.value !== "single");
+  chosenPack.onchange = reporting(async () => {
+    const name = chosenPack.control.value;
+    offer([]);
+    const { values } = name === pack.name ? pack : await get("packs/values", { name });
+    if (name === chosenPack.control.value) offer(values);
+  });
+  offer(pack.values);
   const content = fields(
-    mode, value, chosenPack, currencies[0],
+    mode, value, chosenPack, currency,
     field("Batch stop at notes", "notes", setup.stop_notes, { type: "number", min: 1 }),
     field("or at amount", "amount", setup.stop_amount, AMOUNT),
-    currencies[1],
+    stopCurrency,
     tick("Add runs together", "add", setup.add));
   dialog("Mode", content, "Apply", (given) => {
     const single = valueAndCurrency(given.value);

@@ -1,9 +1,11 @@
 // A note's serial number and defects, wherever a note is shown.
 
 import { command, get, machine } from "./api.js";
-import { button, dialog, field, fill, h, tick, toast } from "./dom.js";
+import { dialog, field, fill, h, onceKey, reporting, tick } from "./dom.js";
 import { faceValue, words } from "./format.js";
 
+const PAGE = 50;
+const saving = new WeakMap(); // by a serial's row: records what was typed, and resolves to whether all is well
 const UNITS = { mm2: "mm²", mm: "mm", density: "in density" };
 
 export const currentSerial = (note) => note.corrections?.at(-1)?.serial ?? note.serial;
@@ -14,18 +16,24 @@ export function serialRow(note) {
   if (!note.serial) return null;
   const typed = field(`Serial of record ${note.seq}`, null, currentSerial(note), { maxlength: 20, autocomplete: "off", spellcheck: "false" });
   const outcome = h("small", { role: "status" }, note.corrections.length > 0 && `Read as ${note.serial}.`);
+  let recorded = currentSerial(note);
   const correct = async () => {
-    const reply = await command("serial", { record: note.seq, serial: typed.control.value }).catch((error) => ({ error }));
+    const serial = typed.control.value;
+    const reply = await command("serial", { record: note.seq, serial }).catch((error) => ({ error }));
     const warning = reply.error?.message ?? (reply.watched ? `⚠ Recorded. It is on the watch list: take it out of the pocket "${note.pocket}".` : reply.duplicate && "⚠ Recorded. The deposit holds that serial twice.");
     fill(outcome, h("span", { class: warning && "problem" }, warning || `✓ Recorded. It was read as ${note.serial}.`));
+    if (!reply.error) recorded = serial;
+    return !warning;
   };
   typed.onkeydown = (event) => event.key === "Enter" && (event.preventDefault(), correct());
-  const mayCorrect = machine.session.role !== "auditor";
+  const mayCorrect = machine.session.role !== "auditor" && !machine.session.office;
   typed.control.readOnly = !mayCorrect;
-  return h("div", { class: "serial" },
+  const row = h("div", { class: "serial" },
     h("img", { src: `api/records/${note.seq}/serial`, alt: "The serial as the sensor saw it", loading: "lazy" }),
     h("div", {}, typed, outcome),
-    mayCorrect && button("Correct", correct, { "aria-label": `Correct record ${note.seq}` }));
+    mayCorrect && onceKey("Correct", correct, { "aria-label": `Correct record ${note.seq}` }));
+  saving.set(row, () => typed.control.value === recorded || correct());
+  return row;
 }
 
 export const defectsOf = (note) => (note.defects?.length > 0 || note.unchecked?.length > 0) && [
@@ -36,16 +44,29 @@ export const defectsOf = (note) => (note.defects?.length > 0 || note.unchecked?.
 ];
 
 export async function correctSerials() {
+  const { batch } = machine.status;
   const list = h("div", { class: "scroll serials" });
   const only = tick("Only those with a ?", null, true);
-  const load = async () => {
-    const notes = await get("serials", { batch: machine.status.batch, unsure: only.control.checked });
-    fill(list, notes.length ? notes.map((note) => [
-      h("p", { class: "muted" }, `${note.value ? faceValue(note.value, note.currency) : "A note"}, ${note.voided_by ? `voided by the recount of record ${note.voided_by}` : note.where}`),
-      serialRow(note),
-    ]) : h("p", {}, "There are none in this batch."));
+  const describe = (note) => h("p", { class: "muted" }, `${note.value ? faceValue(note.value, note.currency) : "A note"}, ${note.where}`);
+  const load = async (before = 0) => {
+    const notes = await get("serials", { batch, unsure: only.control.checked, before });
+    const older = notes.length === PAGE && onceKey("Older", () => load(notes.at(-1).seq).then(() => older.remove()));
+    const none = !before && !notes.length && h("p", {}, only.control.checked ? "No serial of this batch has a ?." : "No serial was read in this batch.");
+    const top = list.scrollTop;
+    fill(list, before > 0 && [...list.children], notes.map((note) => [describe(note), serialRow(note)]), older, none);
+    list.scrollTop = before ? top : 0;
   };
-  only.onchange = () => load().catch((error) => toast(error.message));
+  const saveTyped = async () => {
+    for (const row of list.querySelectorAll(".serial")) {
+      if (await saving.get(row)()) continue;
+      row.scrollIntoView({ block: "nearest" });
+      throw new Error("First read the message under that serial.");
+    }
+  };
+  only.onchange = reporting(() => saveTyped().then(() => load(), (error) => {
+    only.control.checked = !only.control.checked;
+    throw error;
+  }));
   await load();
-  dialog("Serial numbers, newest first", [only, list]).querySelector("form").onsubmit = (event) => event.preventDefault();
+  dialog("Serial numbers, newest first", [only, list], "Done", saveTyped);
 }
