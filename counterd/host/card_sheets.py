@@ -16,6 +16,7 @@ from counterd.verdict.cards.layout import LENGTH_MM, WIDTH_MM, Box
 
 MOST_CARDS = 5000
 ON_A_SHEET = 3
+ASIDE_MM = 15
 MARK_MM, MARK_GAP_MM = 6, 2
 
 
@@ -27,14 +28,16 @@ class Paper(StrEnum):
 SIZES_MM = {Paper.A4: (210, 297), Paper.LETTER: (215.9, 279.4)}
 
 
-def places(paper: Paper) -> list[Box]:
+def places(paper: Paper, *, both_sides: bool = True) -> list[Box]:
     """In the middle from left to right, so that a page is its own back.
 
     They lie a quarter of a card too high. So a back that a printer turns over the wrong edge is half a card out, and
-    has its barcodes cut through. It would otherwise put one customer's barcode behind another's.
+    has its barcodes cut through. It would otherwise put one customer's barcode behind another's. For the same reason,
+    cards without backs lie to one side: a printer may put the next page behind them.
     """
     width, height = SIZES_MM[paper]
     left, first = (width - LENGTH_MM) / 2, (height - (ON_A_SHEET + 0.5) * WIDTH_MM) / 2
+    left -= 0 if both_sides else ASIDE_MM
     return [Box(left, first + n * WIDTH_MM, left + LENGTH_MM, first + (n + 1) * WIDTH_MM) for n in range(ON_A_SHEET)]
 
 
@@ -49,11 +52,10 @@ def cards_pdf(references: Sequence[str], paper: Paper = Paper.A4, *, both_sides:
     references = list(map(checked_reference, references))
     for reference in references:
         modules_of(reference)  # one that is too long is refused before the slow part
-    advice = f"counterd header cards. {printing_advice(both_sides=both_sides)}"
     with pypdfium2.PdfDocument.new() as document:
         for first in range(0, len(references), ON_A_SHEET):
             page = io.BytesIO()
-            sheet = _sheet(references[first : first + ON_A_SHEET], paper, advice)
+            sheet = _sheet(references[first : first + ON_A_SHEET], paper, both_sides=both_sides)
             sheet.save(page, "PDF", resolution=PER_MM * MM_PER_INCH)
             with pypdfium2.PdfDocument(page.getvalue()) as single:
                 document.import_pages(single, [0, 0] if both_sides else [0])
@@ -61,11 +63,12 @@ def cards_pdf(references: Sequence[str], paper: Paper = Paper.A4, *, both_sides:
     return whole.getvalue()
 
 
-def _sheet(references: Sequence[str], paper: Paper, advice: str) -> Image.Image:
+def _sheet(references: Sequence[str], paper: Paper, *, both_sides: bool) -> Image.Image:
     width, height = (round(side * PER_MM) for side in SIZES_MM[paper])
     sheet = Image.new("1", (width, height), 1)
     draw, near, far = ImageDraw.Draw(sheet), MARK_GAP_MM * PER_MM, (MARK_GAP_MM + MARK_MM) * PER_MM
-    boxes = [[round(edge * PER_MM) for edge in place] for place in places(paper)[: len(references)]]
+    used = places(paper, both_sides=both_sides)[: len(references)]
+    boxes = [[round(edge * PER_MM) for edge in place] for place in used]
     for reference, (left, top, right, bottom) in zip(references, boxes, strict=True):
         sheet.paste(Image.fromarray(card_face(reference) > 0), (left, top))
         for y in (top, bottom):
@@ -75,5 +78,6 @@ def _sheet(references: Sequence[str], paper: Paper, advice: str) -> Image.Image:
     for x in (left, right):
         draw.line((x, top - far, x, top - near), 0, 2)
         draw.line((x, bottom + near, x, bottom + far), 0, 2)
+    advice = f"counterd header cards. {printing_advice(both_sides=both_sides)}"
     draw.text((width / 2, height - 14 * PER_MM), advice, 0, ImageFont.load_default(3 * PER_MM), "ms")
     return sheet

@@ -91,8 +91,12 @@ def pack_values(panel: PanelContext, name: str) -> dict[str, list[str]]:
 @router.get("/rejects")
 def rejects(panel: PanelContext, log: Log) -> list[dict[str, Any]]:
     """The latest rejected notes that are still in their pockets, top first."""
-    pockets = [pocket for pocket in panel.live_status()["pockets"] if pocket["rejected"]]
+    status = panel.live_status()
+    pockets = [pocket for pocket in status["pockets"] if pocket["rejected"]]
     notes = [note for pocket in pockets for note in log.rejects_in(pocket["name"], pocket["since"], MOST_REJECTS)]
+    # Of those that had to be put back in the hopper, only the one at which the feed now stands is still there.
+    stood_at = max((note.seq for note in notes), default=0) if status["advice"]["step"] == "put_back" else 0
+    notes = [note for note in notes if not note.record.put_back or note.seq == stood_at]
     return [
         note.flat()
         | {

@@ -13,7 +13,7 @@ from counterd.host.card_artwork import PER_MM, card_face
 from counterd.host.card_sheets import Paper, cards_pdf
 from counterd.verdict.cards import barcode, layout
 from counterd.verdict.reasons import Reason
-from counterd_drivers.simulator.cards import CardPrinter
+from counterd_drivers.simulator.cards import CardPrinter, PrintJob
 
 pytestmark = pytest.mark.offline
 
@@ -74,6 +74,14 @@ def test_a_back_has_its_own_reference_or_none(paper):
     assert list(map(read, cut_from_pdf(pdf, paper, 0))) == references
     assert list(map(read, cut_from_pdf(pdf, paper, 1))) == references
     assert list(map(read, cut_from_pdf(pdf, paper, 1, upside_down=True))) == [None] * 3
+
+
+@pytest.mark.parametrize("shift_mm", [(30, 0), (0, 12), (0, -12)])
+def test_a_barcode_that_a_printer_put_behind_another_card_is_not_believed(shift_mm):
+    trial = Trial("basic", seed=0)
+    stray = np.roll(card_face("B"), np.multiply(shift_mm, PER_MM), (1, 0))
+    card = CardPrinter(trial.rng, job=PrintJob(ink="dye")).sheet(card_face("A"), stray, "A", wear=0, front=False)
+    assert trial.outcome(trial.feeder.pick(card)) == "unreadable"
 
 
 @settings(max_examples=20, deadline=None, derandomize=True)

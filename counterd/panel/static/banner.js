@@ -11,7 +11,7 @@ export function banner(advice) {
   const alarm = advice.level === "alarm";
   return h("div", { class: alarm ? "banner bad" : "banner" },
     h("p", {}, h("b", {}, `${alarm ? "⚠ " : ""}${advice.title}${advice.title.endsWith("?") ? "" : "."} `), advice.text),
-    actionKeys(advice));
+    h("div", { class: "answers" }, actionKeys(advice)));
 }
 
 export function actionKeys(advice) {

@@ -60,19 +60,22 @@ function showTotal(status) {
   const pieces = status.pieces || (status.setup.mode === "pieces" && !status.values.length);
   const text = pieces ? plural(status.pieces, "piece") : amounts(totals);
   fill($("total"), text);
-  $("total").style.setProperty("--letters", Math.min(text.length, 22));
+  $("total").style.setProperty("--letters", Math.min(Math.max(text.length, 9), 22));
   const expecting = Object.keys(status.difference).length > 0;
-  fill($("facts"),
+  const facts = [
     h("span", {}, h("b", {}, number(status.counted)), " counted"),
     h("span", {}, h("b", {}, number(status.rejected)), status.rejected === 1 ? " rejection" : " rejections"),
     status.unfit.counted > 0 && h("span", {}, `${status.unfit.counted} unfit, worth ${amounts(status.unfit.totals)}`),
     status.manual > 0 && h("span", {}, `${status.manual} keyed in`),
     Object.keys(status.adjustments).length > 0 && h("span", {}, `adjusted by ${signed(status.adjustments)}`),
+    status.cards?.deposits > 1 && link(`${number(status.cards.deposits)} deposits in this stack`, "#deposits"),
     unsettled(status),
     status.counted > 0 && !status.authenticated && h("span", { class: "flag" }, "Not authenticated", status.pack.unchecked_because && `: ${status.pack.unchecked_because.split(". ")[0]}`),
     expecting && (hasAny(status.difference)
       ? [h("span", {}, `${amounts(status.expected)} expected`), h("span", { class: status.state !== "feeding" && "flag" }, `Difference ${signed(status.difference)}`)]
-      : h("b", { class: "agrees" }, "✓ As expected")));
+      : h("b", { class: "agrees" }, "✓ As expected")),
+  ].flat().filter(Boolean);
+  show($("facts"), facts.map((fact) => fact.outerHTML), () => facts);
 }
 
 // Each batch's difference is its own: they are never added up.

@@ -46,11 +46,12 @@ export async function showExpected() {
     deposits.length
       ? [h("p", {}, `${plural(deposits.length, "deposit")} still to come. Each gets its amount when its card is read or its reference is typed.`), depositTable(deposits)]
       : h("p", {}, "None are listed. Load a CSV file that has a column headed reference and one headed amount. With several currencies it also needs a column headed currency."),
-    h("div", { class: "side-by-side" },
-      button("Load a CSV file…", () => file.click(), { class: !deposits.length && "primary" }),
-      deposits.length > 0 && [button("Make their cards", () => (box.close(), makeCards(deposits.map((each) => each.reference)))), button("Clear", forget)]),
     file, problem,
   ]);
+  box.querySelector(".row").prepend(
+    ...(deposits.length ? [button("Clear", forget), button("Make their cards", () => (box.close(), makeCards(deposits.map((each) => each.reference))))] : []),
+    button("Load a CSV file…", () => file.click(), { class: !deposits.length && "primary" }));
+  box.querySelector(".row > :last-child").focus();
 }
 
 function preview(name, content, { columns, deposits, totals, left_out: leftOut }, listed) {

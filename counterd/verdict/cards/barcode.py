@@ -19,7 +19,7 @@ QR = zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCode)
 @dataclass(frozen=True)
 class Decoded:
     reference: str
-    side: float  # in the picture's pixels
+    corners: Array  # in the picture's pixels; first the code's own top left, and then clockwise
 
 
 def _content(reference: bytes) -> bytes:
@@ -44,7 +44,7 @@ def decode(picture: Array) -> Decoded | None:
         for code in zxingcpp.read_barcodes(enlarged, QR, try_downscale=False, try_invert=False):
             reference = code.bytes.split(b":", 2)[-1]
             if reference and code.bytes == _content(reference):
-                first, opposite = code.position.top_left, code.position.bottom_right
-                side = float(np.hypot(first.x - opposite.x, first.y - opposite.y)) / 2**0.5 / zoom
-                return Decoded(reference.decode(errors="replace"), side)
+                at = code.position
+                corners = [(x.x, x.y) for x in (at.top_left, at.top_right, at.bottom_right, at.bottom_left)]
+                return Decoded(reference.decode(errors="replace"), np.array(corners) / zoom)
     return None

@@ -17,6 +17,7 @@ class Box(NamedTuple):
 LENGTH_MM, WIDTH_MM = 140, 66
 BARCODE = Box(48, 6, 92, 50)
 BARCODE_MM = BARCODE.right - BARCODE.left
+BARCODE_ABOVE_MIDDLE_MM = (WIDTH_MM - BARCODE.top - BARCODE.bottom) / 2
 # The stripes say "card" where the barcode cannot. They slant, as little on a banknote does.
 STRIPES = (Box(4, 4, 34, 52), Box(106, 4, 136, 52))
 STRIPE_PERIOD_MM = 8

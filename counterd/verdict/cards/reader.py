@@ -17,6 +17,8 @@ from counterd.verdict.verdict import Verdict
 STRIPED_FROM = 0.5
 EDGE_MM = 1.5
 CUT_WITHIN_MM = 5  # by which scissors may make a card longer or wider
+IN_PLACE_WITHIN_MM = 7
+MOST_PER_MM = 5  # more pixels would only take longer
 SCALES = (0.85, 1.08)  # at which a printer may have printed it
 # Office paper may be so much denser than a note that it passes for two. Only what is denser still is two sheets.
 MOST_NOTES_DENSE = 1.85
@@ -32,6 +34,13 @@ class NotePaper:
     thickness: float | None
 
 
+@dataclass(frozen=True)
+class _Reading:
+    reference: str
+    scale: float  # at which it was printed
+    off_mm: float  # from the barcode's place
+
+
 def card_verdict(scan: Observation, note: NotePaper) -> Verdict | None:
     """None if nothing about it suggests a card."""
     faces = [name for face in PATH_FACES if (name := visible_name(scan.planes, face))]
@@ -42,16 +51,19 @@ def card_verdict(scan: Observation, note: NotePaper) -> Verdict | None:
         if len(faces) == 1 and _blank_card(scan, list(shares)):
             return _unreadable("it is blank, and of a card's size: a card printed on one side may lie face down")
         return None
-    readings = _readings(scan, [name for name in striped if name != through]) or _readings(
-        scan, [through] if through in striped else []
-    )
+    readings = [x for name in striped if name != through and (x := _reading(scan, name))]
+    if not readings and through in striped and (shadow := _reading(scan, through)):
+        readings = [shadow]
     if not readings:
         return _unreadable("its barcode is damaged or covered")
-    if len({reference for reference, _ in readings}) > 1:
-        return _unreadable(f"one side says {readings[0][0]}, and the other {readings[1][0]}")
-    reference, scale = readings[0]
-    if doubt := _second_sheet(scan, scale, note):
+    reference = readings[0].reference
+    if readings[-1].reference != reference:
+        return _unreadable(f"one side says {reference}, and the other {readings[-1].reference}")
+    if doubt := _second_sheet(scan, readings[0].scale, note):
         return _unreadable(f"the card of {reference} {doubt}, so something may have gone through with it")
+    # A back that the printer put in the wrong place may be another card's.
+    if min(reading.off_mm for reading in readings) > IN_PLACE_WITHIN_MM:
+        return _unreadable("its barcode is out of place, so it is torn, or was printed or cut wrongly")
     return Verdict(Reason.CARD, card=reference)
 
 
@@ -68,18 +80,17 @@ def _unreadable(detail: str) -> Verdict:
     return Verdict(Reason.UNREADABLE_CARD, detail=detail)
 
 
-def _readings(scan: Observation, names: list[str]) -> list[tuple[str, float]]:
-    """Each reference that is read, with the scale at which it was printed."""
-    readings = []
-    for name in names:
-        picture = scan.sharp_channel(name)
-        # More pixels than a 130 dpi sensor has would only take longer.
-        shrinking = min(5 * scan.measured.length_mm / picture.shape[1], 1)
-        picture = cv2.resize(picture, None, fx=shrinking, fy=shrinking) if shrinking < 1 else picture
-        if decoded := barcode.decode(picture):
-            side_mm = decoded.side * scan.measured.length_mm / picture.shape[1]
-            readings.append((decoded.reference, side_mm / layout.BARCODE_MM))
-    return readings
+def _reading(scan: Observation, name: str) -> _Reading | None:
+    picture = scan.sharp_channel(name)
+    if (shrinking := MOST_PER_MM * scan.measured.length_mm / picture.shape[1]) < 1:
+        picture = cv2.resize(picture, None, fx=shrinking, fy=shrinking)
+    if (decoded := barcode.decode(picture)) is None:
+        return None
+    corners = (decoded.corners - np.array(picture.shape[::-1]) / 2) * scan.measured.length_mm / picture.shape[1]
+    scale = float(np.linalg.norm(corners[2] - corners[0])) / 2**0.5 / layout.BARCODE_MM
+    up = np.sign(corners[0, 1] - corners[2, 1])  # in a mirror too, these corners are its top and its bottom
+    off = corners.mean(axis=0) - (0, up * scale * layout.BARCODE_ABOVE_MIDDLE_MM)
+    return _Reading(decoded.reference, scale, float(np.abs(off).max()))
 
 
 def _second_sheet(scan: Observation, scale: float, note: NotePaper) -> str | None:

@@ -23,6 +23,7 @@ class Simulator:
         self._wake = asyncio.Event()
         self._zero_s = 0.0  # when the belt would have been at tick 0
         self._stalled_until_tick = 0
+        self.draws_as_it_feeds = False  # some notes are drawn only when they are picked, and the belt waits for that
 
     def send(self, command: Command) -> None:
         self._replies += self.mechanism.command(command, self.tick_now())
@@ -52,7 +53,10 @@ class Simulator:
             self._deliver_replies(deliver)
             self._zero_s = time.monotonic() - mechanism.tick / self._ticks_per_second
             while mechanism.running:
+                began_s = time.monotonic()
                 lines = mechanism.scan()
+                if self.draws_as_it_feeds:
+                    self._zero_s += max(time.monotonic() - began_s - CATCH_UP_S, 0)
                 due_s = self._zero_s + mechanism.tick / self._ticks_per_second
                 await asyncio.sleep(due_s - time.monotonic() if self.paced else 0)
                 if self._alone:

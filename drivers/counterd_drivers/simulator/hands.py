@@ -84,7 +84,7 @@ class Hands:
             case ["load", count] if count.isdecimal() and len(count) < 10:
                 mechanism.load(self._loop.take(int(count), self._jams))
             case ["notes", *values] if values and set(values) <= set(VALUES):
-                mechanism.load(self._feeder.pick_all(map(self._any_way_up, values)))
+                mechanism.load(self._picked(map(self._any_way_up, values)))
             case ["card" | "card-smudged" | "card-doubled" | "card-hidden" as kind, _, *_]:
                 mechanism.load([self._card(kind, line.split(maxsplit=1)[1].strip())])
             case ["day"]:
@@ -156,7 +156,7 @@ class Hands:
                 self._rejected.clear()
             case ["aside"]:
                 self._take_out(self._to_feed_again())
-                self._aside += [self._feeder.pick_all(list(self._rejected)), mechanism.unload()]
+                self._aside += [self._picked(list(self._rejected)), mechanism.unload()]
                 self._rejected.clear()
             case ["refeed", "aside"]:
                 while self._aside:
@@ -171,7 +171,7 @@ class Hands:
         self._simulator.tell(HopperSensed(not mechanism.hopper_empty))
 
     def put_in(self, sheets: Iterable[Sheet]) -> None:
-        self._mechanism.slip_in(self._feeder.pick_all(sheets))
+        self._mechanism.slip_in(self._picked(sheets))
         self._simulator.tell(HopperSensed(not self._mechanism.hopper_empty))
 
     def new_batch(self) -> None:
@@ -183,12 +183,16 @@ class Hands:
         declared, self._declared = self._declared, {}
         return declared
 
+    def _picked(self, sheets: Iterable[Sheet]) -> Iterator[Strip]:
+        self._simulator.draws_as_it_feeds = True
+        return self._feeder.pick_all(sheets)
+
     def _load_day(self, deposits: int) -> None:
         if not 0 < deposits <= MOST_DEPOSITS:
             raise InputError(f"a day has from 1 to {MOST_DEPOSITS} deposits")
         packed = bags(deposits, self._rng)
         self._declared |= {bag.reference: {CURRENCY: str(bag.declared)} for bag in packed}
-        self._mechanism.load(self._feeder.pick_all(sheet for bag in packed for sheet in self._sheets_of(bag)))
+        self._mechanism.load(self._picked(sheet for bag in packed for sheet in self._sheets_of(bag)))
 
     def _sheets_of(self, bag: Bag) -> Iterator[Sheet]:
         yield self._printer.card(bag.reference)
