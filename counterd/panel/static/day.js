@@ -2,21 +2,28 @@
 
 import { command, get, machine } from "./api.js";
 import { button, dialog, field, h, link, scrollingCard, toast } from "./dom.js";
-import { amounts, plural, signed, when } from "./format.js";
+import { amounts, hasAny, plural, signed, when } from "./format.js";
 import { printKey, printReceipt, reportKey } from "./receipt.js";
-import { countedText, dayFigures, depositAddress, depositName, depositTable, factList } from "./rows.js";
+import { countedText, dayFigures, depositAddress, depositName, depositTable, differenceOf, factList } from "./rows.js";
 
 export function dayView(day) {
   const none = day.operator ? "You have counted nothing on this day." : "Nothing was counted on this day.";
   const title = `${day.operator ? "Your shift" : "Counted"} ${day.date === day.today ? "today" : `on ${day.date}`}`;
   return h("div", { class: "columns with-side" },
     scrollingCard("Deposits of the day",
-      unfinishedList(day.unfinished.filter((row) => row.deposit_state !== "open" || day.date !== day.today), true),
+      unfinishedList(day.unfinished.filter((row) => row.deposit_state !== "open" || day.date !== day.today || day.closings?.length > 0), true),
       depositTable(day.deposits.toReversed(), { day: day.date, none })),
     h("div", { class: "card side first" },
       h("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": "The day's sum" },
-        dayFigures(day.figures, title), !day.operator && closings(day)),
+        dayFigures(day.figures, title), !day.operator && closings(day), differing(day)),
       !day.operator && h("div", { class: "side-keys" }, closeKey(day), printKey({ day: day.date }), reportKey(`day/${day.date}`))));
+}
+
+// The deposits that make up the day's over and short.
+function differing({ deposits, date }) {
+  const rows = deposits.filter((row) => row.closed?.startsWith(date) && hasAny(row.difference));
+  return rows.length > 0 && h("div", { class: "differing" }, h("p", { class: "muted" }, `${plural(rows.length, "deposit")} not as expected`),
+    factList(rows.map((row) => [link(depositName(row), depositAddress(row)), differenceOf(row)])));
 }
 
 function closings({ day_state, closings, date }) {
@@ -34,7 +41,7 @@ export const unfinishedList = (rows, linked) =>
 function closeKey(day) {
   const { role, office } = machine.session;
   if (role !== "supervisor" || office || day.day_state === "closed" || day.date > day.today) return null;
-  return button(day.day_state === "open" ? "Close the day" : "Close it again", () => closeDay(day.date), { class: "primary wide" });
+  return button(day.day_state === "open" ? "Close the day" : "Close it again", () => closeDay(day.date), { class: machine.session.printer ? "primary wide" : "primary" });
 }
 
 async function closeDay(date) {

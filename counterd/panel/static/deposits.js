@@ -29,6 +29,8 @@ const VIEWS = {
 };
 export const DEPOSIT_VIEWS = Object.keys(VIEWS);
 
+const scrolled = new Map(); // by day or address, so that going back finds the same row
+const firstList = () => $("deposits-view").querySelector(".scroll");
 let views, shown = {}, asked = 0, lastStatus, timer;
 
 // An office has views of its own, which span its machines.
@@ -57,6 +59,7 @@ function addressed() {
 }
 
 export function openDeposits() {
+  if (shown.address) scrolled.set(shown.place, firstList()?.scrollTop);
   shown = {};
   const [view, subject] = addressed();
   $("find").elements.text.value = view === views.find ? subject : "";
@@ -74,7 +77,7 @@ export async function refresh() {
   } catch (error) {
     problem = error.message;
   }
-  const now = { address: location.hash, content: JSON.stringify([data, problem, Boolean(machine.status)]) };
+  const now = { address: location.hash, place: view === ofADay ? data?.date : location.hash, content: JSON.stringify([data, problem, Boolean(machine.status)]) };
   const again = now.address === shown.address;
   if (mine !== asked || (again && now.content === shown.content)) return;
   shown = now;
@@ -83,6 +86,7 @@ export async function refresh() {
   draw();
   $("deposits-view").inert = false;
   scrollTo(0, 0);
+  firstList()?.scrollTo(0, scrolled.get(now.place) ?? 0);
   showWay(problem ? toToday() : view.way(data));
 }
 

@@ -2,12 +2,13 @@
 
 import { command, machine } from "./api.js";
 import { choice, fill, h, link, onceKey, toast } from "./dom.js";
-import { time, when, words } from "./format.js";
+import { plural, time, when, words } from "./format.js";
 import { reportKey } from "./receipt.js";
 import { depositAddress, depositName, noteList, noteTitle } from "./rows.js";
 import { defectsOf, serialRow } from "./serials.js";
 
 const HEADS = { value: "its value", direction: "its way up", authenticity: "its authenticity" };
+const FIRST_SHOWN = 3; // channels; those that are over a limit come first
 let overlay = "departure";
 
 // `onReviewed` is called after a finding has been recorded or voided.
@@ -68,19 +69,21 @@ function pictures(note) {
   const overlays = [["note", "None"], ["departure", "Departure"], ...note.heads.map((head) => [head, `What decided ${HEADS[head]}`])];
   // The marks of wear on a genuine note would read as signs of forgery.
   const picker = choice("Overlay", "overlay", overlays, note.authenticity === "genuine" ? "note" : overlay);
-  const grid = h("div", { class: "pictures" }), key = h("p", { class: "muted" });
+  const grid = h("div", { class: "pictures" }), rest = h("div", { class: "pictures" }), key = h("p", { class: "muted" });
   const figure = (channel, shown, caption) =>
-    h("figure", {}, h("img", { src: `api/records/${note.seq}/pictures/${channel}?show=${shown}`, alt: `${note.titles[channel]}, ${shown}` }), h("figcaption", {}, caption));
+    h("figure", {}, h("img", { src: `api/records/${note.seq}/pictures/${channel}?show=${shown}`, alt: `${note.titles[channel]}, ${shown}`, loading: note.pictured.indexOf(channel) >= FIRST_SHOWN && "lazy" }), h("figcaption", {}, caption));
   function draw() {
     const shown = picker.control.value;
     // Under each channel is the same channel of a genuine note.
     const pairs = note.pictured.map((channel) => h("div", {}, figure(channel, shown, note.titles[channel]), note.referenced.includes(channel) && figure(channel, "reference", "A genuine note")));
-    fill(grid, pairs);
+    fill(grid, pairs.slice(0, FIRST_SHOWN));
+    fill(rest, pairs.slice(FIRST_SHOWN));
     fill(key, `Shown upright. ${legend(shown)}`);
   }
   picker.onchange = () => ((overlay = picker.control.value), draw());
   draw();
-  return [h("div", { class: "legend" }, key, picker), grid];
+  const more = note.pictured.length - FIRST_SHOWN;
+  return [h("div", { class: "legend" }, key, picker), grid, more > 0 && h("details", {}, h("summary", {}, plural(more, "more channel")), rest)];
 }
 
 function scores(rows) {

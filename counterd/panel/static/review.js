@@ -55,8 +55,8 @@ async function countQueue() {
 const trimmed = (form) => Object.fromEntries(Object.entries(filledIn(form)).map(([name, value]) => [name, value.trim()]).filter(([, value]) => value));
 
 function item(note) {
-  if (note.unreadable) return h("li", { class: "problem" }, `⚠ ${words(note.unreadable)}. Verify the log.`);
-  const defect = note.fitness === "unfit" && note.defects?.[0];
+  if (note.unreadable) return h("li", { class: "problem" }, `⚠ Record ${note.seq} is damaged, and cannot be read.`);
+  const defect = note.fitness === "unfit" && !note.row.suspicious && note.defects?.[0];
   const summary = noteSummary(note.row);
   if (defect) summary.at(-1).append(h("small", {}, describeDefect(defect)));
   return h("li", {}, button(summary, () => openNote(note.seq, true), { "data-seq": note.seq }));
