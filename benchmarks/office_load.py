@@ -144,7 +144,7 @@ def questions(office: OfficeProcess, machines: list[MadeUpMachine], times: int) 
         "deposits_table": page(f"api/table?day={DAY}"),
         "seen_twice": page(f"api/twins/{DAY}"),
         "suspects": page("api/suspects"),
-        "machines": page("api/machines"),
+        "health": page("api/machines"),
         "one_machines_day": page(f"machines/{first}/api/days/{DAY}"),
         "one_deposit": page(f"machines/{first}/api/deposits/1"),
     }

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from counterd.audit import schema
-from counterd.audit.chain import MALFORMED, BadLogError, Chain
-from counterd.audit.chain import Restore as Restore
+from counterd.audit.chain import MALFORMED, BadLogError, Chain, Restore
 from counterd.audit.checkpoints import Checkpoint
 from counterd.audit.head import read_head
 from counterd.audit.reader import connect

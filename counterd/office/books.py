@@ -4,25 +4,29 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from counterd.audit.log_view import folded
-from counterd.audit.summaries import CHANGES
+from counterd.audit.summaries import is_a_change
 from counterd.ledger.day import IN_A_SHARE, DayTotals, Share, day_of
 from counterd.ledger.deposit import Deposit, State
 from counterd.ledger.ledger import SNAPSHOT_VERSION
 from counterd.ledger.records import Entry, Note, Record
-from counterd.ledger.tally import Tally, effect
+from counterd.ledger.tally import Tally
 from counterd.office import tables
 from counterd.office.database import Values, put
 
 # Raise the second part with any change to what the office derives from records. It then derives all of it afresh.
 FOLD_VERSION = f"{SNAPSHOT_VERSION}.1"
 DEPOSIT, SHARE, TOTALS = TypeAdapter(Deposit), TypeAdapter(Share), TypeAdapter(DayTotals)
-
-
-def is_a_change(record: Record) -> bool:
-    return isinstance(record, CHANGES) or bool(effect(record).totals)
+_deposits, _shares, _totals = tables.deposits.c, tables.shares.c, tables.days.c
+# What every parcel asks is built once: building it takes longer than the database does to answer.
+_SHEETS = (
+    select(_deposits.batch, _deposits.books, _shares.day, _shares.share, _shares.last_change)
+    .outerjoin_from(tables.deposits, tables.shares, (_shares.log == _deposits.log) & (_shares.batch == _deposits.batch))
+    .where(_deposits.log == bindparam("log"), _deposits.batch.in_(bindparam("batches")))
+)
+_DAYS = select(_totals.day, _totals.totals).where(_totals.log == bindparam("log"), _totals.day.in_(bindparam("days")))
 
 
 @dataclass
@@ -72,12 +76,7 @@ def _sheets(db: Connection, log: int, batches: set[int]) -> dict[int, _Sheet]:
     sheets = {batch: _Sheet(Deposit(batch)) for batch in sorted(batches)}
     if not sheets:
         return {}
-    deposits, shares = tables.deposits.c, tables.shares.c
-    query = select(deposits.batch, deposits.books, shares.day, shares.share, shares.last_change).outerjoin_from(
-        tables.deposits, tables.shares, (shares.log == deposits.log) & (shares.batch == deposits.batch)
-    )
-    query = query.where(deposits.log == log, deposits.batch.in_(batches))
-    for batch, books, day, share, last_change in db.execute(query):
+    for batch, books, day, share, last_change in db.execute(_SHEETS, {"log": log, "batches": list(batches)}):
         sheets[batch].deposit = DEPOSIT.validate_json(books)
         if day:
             sheets[batch].shares[day] = SHARE.validate_json(share)
@@ -86,8 +85,7 @@ def _sheets(db: Connection, log: int, batches: set[int]) -> dict[int, _Sheet]:
 
 
 def _days(db: Connection, log: int, wanted: set[str]) -> dict[str, DayTotals]:
-    days = tables.days.c
-    stored = db.execute(select(days.day, days.totals).where(days.log == log, days.day.in_(wanted)))
+    stored = db.execute(_DAYS, {"log": log, "days": list(wanted)})
     return {day: DayTotals() for day in wanted} | {day: TOTALS.validate_json(totals) for day, totals in stored}
 
 

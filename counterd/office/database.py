@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, func, inspect, make_url, select, text
+from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event, exc, func, inspect, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 
 from counterd.errors import InputError
@@ -140,20 +141,22 @@ def _migrate(database: Database) -> None:
         command.upgrade(config, "head")
 
 
-def insert_into(db: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
-    """An INSERT that can be told what to do on a conflict."""
-    return postgresql.insert(table) if db.dialect.name == "postgresql" else sqlite.insert(table)
+@cache
+def _insert(dialect: str, table: Table, *, replacing: bool) -> Insert:
+    insert = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
+    if not replacing:
+        return insert.on_conflict_do_nothing()
+    replaced = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=replaced)
 
 
 def add_new(db: Connection, table: Table, rows: Sequence[Values]) -> None:
     """Rows that are there already stay as they are."""
     if rows:
-        db.execute(insert_into(db, table).on_conflict_do_nothing(), rows)
+        db.execute(_insert(db.dialect.name, table, replacing=False), rows)
 
 
 def put(db: Connection, table: Table, rows: Sequence[Values]) -> None:
     """Rows that are there already are replaced."""
     if rows:
-        insert = insert_into(db, table)
-        replaced = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-        db.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=replaced), rows)
+        db.execute(_insert(db.dialect.name, table, replacing=True), rows)

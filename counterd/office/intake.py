@@ -2,7 +2,7 @@
 
 import time
 
-from sqlalchemy import Connection, delete, exc, insert, select
+from sqlalchemy import Connection, bindparam, delete, exc, insert, select
 
 from counterd.audit import schema
 from counterd.audit.chain import MALFORMED
@@ -17,6 +17,8 @@ from counterd.office.parcels import HASHES_IN_A_PAGE, Parcel, Position, RefusedL
 from counterd.office.retiring import retire_after
 
 WANTS_AT_ONCE = 50
+_wanted = tables.wanted.c
+_WANTS = select(_wanted.sha256, _wanted.seq, _wanted.picture).where(_wanted.log == bindparam("log")).limit(WANTS_AT_ONCE)
 
 
 class Intake:
@@ -44,10 +46,9 @@ class Intake:
             raise self._refusal(alert, parcel) from None
 
     def take_file(self, sha256: str, content: bytes) -> None:
-        wanted = tables.wanted.c
         with self._database.writing() as db:
-            own = (wanted.log == logs.named(db, self._name).id, wanted.sha256 == sha256)
-            seq = db.scalar(delete(tables.wanted).where(*own).returning(wanted.seq))
+            own = (_wanted.log == logs.named(db, self._name).id, _wanted.sha256 == sha256)
+            seq = db.scalar(delete(tables.wanted).where(*own).returning(_wanted.seq))
             if seq and digest(content) == sha256:
                 add_new(db, tables.files, [{"sha256": sha256, "content": content}])
         if seq and content and digest(content) != sha256:
@@ -105,9 +106,7 @@ def _heard(parcel: Parcel) -> dict[str, object]:
 
 
 def _position(db: Connection, log: Log) -> Position:
-    wanted = tables.wanted.c
-    lacking = select(wanted.sha256, wanted.seq, wanted.picture).where(wanted.log == log.id)
-    wants = [Want(**row._asdict()) for row in db.execute(lacking.order_by(wanted.seq).limit(WANTS_AT_ONCE))]
+    wants = [Want(**row._asdict()) for row in db.execute(_WANTS, {"log": log.id})]
     return Position(size=log.size, checkpoint=log.checkpoint, wants=wants, orders=orders.waiting_for(db, log))
 
 

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Text, exists, func, insert, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, Text, bindparam, exists, func, insert, or_, select
 
 from counterd.ledger.records import digest
 from counterd.machine.clerk import local_time
@@ -15,6 +15,13 @@ from counterd.office.parcels import Order
 PUBLISHED = ("pack", "watch_list")  # a later one takes the place of an earlier one
 AT_ONCE = 20
 _orders, _answers = tables.orders.c, tables.answers.c
+_NOT_DECLINED = (
+    select(_orders.what, _orders.content, _answers.number)
+    .outerjoin_from(tables.orders, tables.answers, (_answers.log == bindparam("log")) & (_answers.number == _orders.number))
+    .where(or_(_orders.log.is_(None), _orders.log == bindparam("log")), _answers.declined.is_(None))
+    .where(or_(_answers.number.is_(None), _orders.log.is_(None)))
+    .order_by(_orders.number.desc())
+)
 
 
 def give(db: Connection, to: Log | None, content: bytes | None = None, subject: object = None, **fields: Any) -> Order:
@@ -44,15 +51,8 @@ def is_unanswered(what: str, log: ColumnElement[int], subject: ColumnElement[int
 
 def waiting_for(db: Connection, log: Log) -> list[Order]:
     """Of the packs and of the lists, the newest that it has not declined: an older one may suit its sensor."""
-    answered = (_answers.log == log.id) & (_answers.number == _orders.number)
-    query = (
-        select(_orders.what, _orders.content, _answers.number.label("answer"))
-        .outerjoin_from(tables.orders, tables.answers, answered)
-        .where(or_(_orders.log.is_(None), _orders.log == log.id), _answers.declined.is_(None))
-        .where(or_(_answers.number.is_(None), _orders.what.in_(PUBLISHED)))
-    )
     waiting, settled = [], set()
-    for what, content, answer in db.execute(query.order_by(_orders.number.desc())):
+    for what, content, answer in db.execute(_NOT_DECLINED, {"log": log.id}):
         if what not in settled and answer is None:
             waiting.append(content)
         if what in PUBLISHED:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations, groupby
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, func, select, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, func, select, update
 
 from counterd.ledger.day import day_of
 from counterd.ledger.deposit import Deposit
@@ -18,7 +18,11 @@ MOST_UNSURE = 3
 LONGEST_GUESSED = 14  # the readings of a longer serial would be too many to list
 LAST_CHARACTER = "~"
 NOT_INDEXED: Values = {"serial": None, "backwards": None, "counted_as": None}
-_records = tables.records.c
+_records, _other = tables.records.c, tables.records.alias().c
+_SPAN = and_(_records.log == bindparam("log"), _records.seq > bindparam("after"), _records.seq <= bindparam("last"))
+_CORRECTED = select(_records.about).where(_SPAN, _records.kind == SerialCorrected.kind)
+_ALIKE = select(func.count()).where(_other.serial == _records.serial, _other.counted_as == _records.counted_as)
+_SEEN_TWICE = select(_records.counted_as, _records.serial).where(_SPAN, _ALIKE.scalar_subquery() > 1)
 
 
 def columns(time: str, note: Note) -> Values:
@@ -45,21 +49,17 @@ def strike_voided(db: Connection, log: int, deposit: Deposit) -> None:
 
 def find_twins(db: Connection, log: int, after: int, last: int) -> None:
     """Only among records that are committed already: two machines' open transactions cannot see each other's."""
-    span = and_(_records.log == log, _records.seq > after, _records.seq <= last)
-    corrected = db.scalars(select(_records.about).where(span, _records.kind == SerialCorrected.kind)).all()
-    other = tables.records.alias()
-    alike = and_(other.c.serial == _records.serial, other.c.counted_as == _records.counted_as)
-    seen_twice = select(func.count()).where(alike).scalar_subquery() > 1
-    for notes in (span, *(and_(_records.log == log, _records.seq == seq) for seq in corrected)):
-        query = select(_records.counted_as, _records.serial).where(notes, _records.counted_as.is_not(None), seen_twice)
-        found = sorted({(counted_as, serial) for counted_as, serial in db.execute(query) if UNSURE not in serial})
-        add_new(db, tables.twins, [{"counted_as": counted_as, "serial": serial} for counted_as, serial in found])
+    span = {"log": log, "after": after, "last": last}
+    corrected = [{"log": log, "after": seq - 1, "last": seq} for seq in db.scalars(_CORRECTED, span).all()]
+    found = {(counted_as, serial) for notes in (span, *corrected) for counted_as, serial in db.execute(_SEEN_TWICE, notes)}
+    sure = [{"counted_as": counted_as, "serial": serial} for counted_as, serial in sorted(found) if UNSURE not in serial]
+    add_new(db, tables.twins, sure)
 
 
 def twins_of(db: Connection, day: str, limit: int, skip: int = 0) -> list[list[Row[Any]]]:
     """The notes of each serial that is still in that day's totals more than once."""
-    twins, other = tables.twins.c, tables.records.alias()
-    times = select(func.count()).where(other.c.serial == twins.serial, other.c.counted_as == twins.counted_as)
+    twins = tables.twins.c
+    times = select(func.count()).where(_other.serial == twins.serial, _other.counted_as == twins.counted_as)
     standing = select(tables.twins).where(_begins(twins.counted_as, day), times.scalar_subquery() > 1)
     page = standing.order_by(twins.counted_as, twins.serial).limit(limit).offset(skip).subquery()
     alike = and_(_records.serial == page.c.serial, _records.counted_as == page.c.counted_as)

@@ -1,6 +1,7 @@
 """The office as a process: its pages on one port, and the machines' door on another."""
 
 import asyncio
+import gc
 import signal
 import socket
 from pathlib import Path
@@ -45,6 +46,9 @@ class Server:
     async def run(self) -> None:
         """Until it is cancelled."""
         pages = create_pages(self._database, self._state, self._settings, demo=self._demo)
+        # A parcel is many small objects that all live until it is filed, and collections would walk them over and over.
+        gc.freeze()
+        gc.set_threshold(100_000)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(serve(pages, self._pages, self._settings.tls_certificate, self._settings.tls_key))
             tasks.create_task(serve(Door(self._database).app, self._door, identity_file(self._state), None))

@@ -48,6 +48,8 @@ class Connections:
                 except OSError:  # the client has gone already, or descriptors have run out
                     await asyncio.sleep(0.1)
                     continue
+                # Or the body of each answer would wait 40 ms for its headers to be acknowledged.
+                accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 connection = Connection(self, accepted, peer[0])
                 connection.join(STRANGERS)
                 handshakes.create_task(hand_over(connection))
