@@ -16,7 +16,7 @@ import typer
 
 from counterd.audit import schema
 from counterd.cli.output import json_line
-from counterd.errors import InputError
+from counterd.host.client import MachineError
 from counterd.office import logs
 from counterd.office.held_log import rows_after
 from counterd.rig.processes import COUNTERD, wait_for
@@ -54,10 +54,10 @@ class Till:
         steps.append(("open", {"reference": f"Bag {self._deposits}", "expected": str(luck.randrange(2000))}))
         steps.append(("adjust", {"amount": f"0.{luck.randrange(1, 99):02}", "comment": "Coins"}))
         for command, arguments in steps:
-            with suppress(InputError):
+            with suppress(MachineError):
                 rig.call(command, **arguments)
         rig.do(f"load {luck.randint(10, 60)}")
-        with suppress(InputError):
+        with suppress(MachineError):
             rig.call("start")
 
 

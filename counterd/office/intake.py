@@ -18,7 +18,9 @@ from counterd.office.retiring import retire_after
 
 WANTS_AT_ONCE = 50
 _wanted = tables.wanted.c
-_WANTS = select(_wanted.sha256, _wanted.seq, _wanted.picture).where(_wanted.log == bindparam("log")).limit(WANTS_AT_ONCE)
+_WANTS = (
+    select(_wanted.sha256, _wanted.seq, _wanted.picture).where(_wanted.log == bindparam("log")).limit(WANTS_AT_ONCE)
+)
 
 
 class Intake:

@@ -17,7 +17,9 @@ AT_ONCE = 20
 _orders, _answers = tables.orders.c, tables.answers.c
 _NOT_DECLINED = (
     select(_orders.what, _orders.content, _answers.number)
-    .outerjoin_from(tables.orders, tables.answers, (_answers.log == bindparam("log")) & (_answers.number == _orders.number))
+    .outerjoin_from(
+        tables.orders, tables.answers, (_answers.log == bindparam("log")) & (_answers.number == _orders.number)
+    )
     .where(or_(_orders.log.is_(None), _orders.log == bindparam("log")), _answers.declined.is_(None))
     .where(or_(_answers.number.is_(None), _orders.log.is_(None)))
     .order_by(_orders.number.desc())

@@ -51,8 +51,12 @@ def find_twins(db: Connection, log: int, after: int, last: int) -> None:
     """Only among records that are committed already: two machines' open transactions cannot see each other's."""
     span = {"log": log, "after": after, "last": last}
     corrected = [{"log": log, "after": seq - 1, "last": seq} for seq in db.scalars(_CORRECTED, span).all()]
-    found = {(counted_as, serial) for notes in (span, *corrected) for counted_as, serial in db.execute(_SEEN_TWICE, notes)}
-    sure = [{"counted_as": counted_as, "serial": serial} for counted_as, serial in sorted(found) if UNSURE not in serial]
+    found = {
+        (counted_as, serial) for notes in (span, *corrected) for counted_as, serial in db.execute(_SEEN_TWICE, notes)
+    }
+    sure = [
+        {"counted_as": counted_as, "serial": serial} for counted_as, serial in sorted(found) if UNSURE not in serial
+    ]
     add_new(db, tables.twins, sure)
 
 
