@@ -9,7 +9,7 @@ import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
-from counterd.errors import InputError
+from counterd.errors import InputError, word_problem
 from counterd.reading import read_bounded
 
 MAX_BYTES = 100_000
@@ -122,8 +122,8 @@ def _explain(problem: ErrorDetails, model: type[BaseModel]) -> str:
         return f"{place}: unknown key" + (f"; did you mean {close[0]}?" if close else "")
     if problem["type"] == "model_type":
         return f"{place}: should hold keys and values"
-    message = problem["msg"].removeprefix("Value error, ")
-    scalar = isinstance(problem["input"], str | int | float)
+    message = word_problem({**problem, "loc": ()})
+    scalar = isinstance(problem["input"], str | int | float) and problem["type"] != "string_pattern_mismatch"
     return f"{place}: {message}" + (f" (found {problem['input']!r})" if scalar else "")
 
 

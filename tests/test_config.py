@@ -18,7 +18,7 @@ def test_a_bare_heading_turns_its_section_on_and_only_null_turns_it_off():
     bare = parse_settings(b"serials:\n  # watch_list: a.csv\nfitness:\n  limits:\n", Config, "a")
     assert (bare.serials.reject_duplicates, bare.fitness) == (True, Config().fitness)
     assert parse_settings(b"serials: null\n", Config, "a").serials is None
-    with pytest.raises(InputError, match=r"line 1: ssp\.port: Field required"):
+    with pytest.raises(InputError, match=r"line 1: ssp\.port: it must be given"):
         parse_settings(b"ssp:\n", Config, "a")
 
 

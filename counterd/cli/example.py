@@ -16,6 +16,8 @@ PURPOSES = {
     "simulation.yaml": "the settings of the simulated machine",
     "serials.yaml": "where serial numbers lie, for teach --serials",
     "counterd.service": "the systemd unit",
+    "counterd-ship.service": "the unit that delivers a machine's log to its office",
+    "counterd-office.service": "the unit of an office",
     "counterd.sysusers": "the service's user, for systemd-sysusers",
     "70-counterd.rules": "udev rules that name the devices",
 }
@@ -30,7 +32,7 @@ def example(
     """
     if name is None:
         for each, purpose in PURPOSES.items():
-            say(f"{each:<20}{purpose}")
+            say(f"{each:<25}{purpose}")
     elif name in PURPOSES:
         sys.stdout.buffer.write(next(EXAMPLES.glob(f"*/{name}")).read_bytes())
     else:

@@ -90,7 +90,9 @@ def _explain_record(number: str, state: Path, output: Path) -> None:
     ]
     say("\n".join(headlines))
     if again:
-        write_whole(output, draw(again.explanation, [*headlines, describe_verdict(again.verdict)[1]]))
+        if body.authenticity != "genuine":  # the wear of a note that was found genuine is no ground for suspicion
+            headlines.append(describe_verdict(again.verdict)[1])
+        write_whole(output, draw(again.upright, headlines))
         say(f"Wrote {output}")
         raise Exit(int(not again.agrees))
 

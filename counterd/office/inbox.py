@@ -4,7 +4,10 @@ import asyncio
 import contextlib
 import re
 import time
+from functools import partial
 from pathlib import Path
+
+import structlog
 
 from counterd.audit.log_view import of_kind
 from counterd.audit.reader import Filter, read_log
@@ -12,7 +15,7 @@ from counterd.errors import InputError
 from counterd.files import write_whole
 from counterd.ledger import records
 from counterd.ledger.records import Entry, Record, digest
-from counterd.machine.admission import width_objection
+from counterd.machine.admission import sensor_objection, width_objection
 from counterd.machine.clerk import Signature
 from counterd.machine.commands import Caller
 from counterd.machine.daemon import Daemon
@@ -23,9 +26,10 @@ from counterd.machine.situation import RefusedError
 from counterd.machine.workshop import Workshop
 from counterd.office.mailbox import ALIVE_EVERY_S, Mailbox
 from counterd.office.parcels import Order
-from counterd.verdict.pack_set import unpack_set
+from counterd.verdict.pack_set import PackSet, unpack_set
 from counterd.verdict.serials.watch_list import WatchList, parse_watch_list
 
+log = structlog.get_logger()
 LOOK_EVERY_S = 1
 ENTRIES = "office_entries"  # among a record's files: the office's list as this machine understood it
 COMMANDS = {"review": "review", "close_day": "closeday"}
@@ -35,13 +39,13 @@ class Inbox:
     def __init__(self, state: Path, daemon: Daemon, dispatcher: Dispatcher, workshop: Workshop) -> None:
         self._state, self._daemon, self._dispatcher, self._workshop = state, daemon, dispatcher, workshop
         self._mailbox, self._closed = Mailbox(state), asyncio.Event()
-        with read_log(state) as log:
-            answers = of_kind(records.OrderAnswered, log.entries(Filter(kind="order")))
+        with read_log(state) as own:
+            answers = of_kind(records.OrderAnswered, own.entries(Filter(kind="order")))
             self._answered = {answer.record.number for answer in answers}
-            lists = of_kind(records.WatchListLoaded, log.entries(Filter(kind="watch_list")))
+            lists = of_kind(records.WatchListLoaded, own.entries(Filter(kind="watch_list")))
             entries = [each.record.files[ENTRIES] for each in lists if ENTRIES in each.record.files]
             if entries and daemon.inspector.examiner.reader:
-                workshop.use_office_list(WatchList(log.file(entries[-1]).decode().split()))
+                workshop.use_office_list(WatchList(own.file(entries[-1]).decode().split()))
         daemon.on_entry.append(self._on_entry)
 
     async def run(self, deliver: Deliver) -> None:
@@ -72,6 +76,11 @@ class Inbox:
                 if not self._is_the_moment(order) or batch != self._daemon.ledger.next_batch:
                     continue  # the operator came between
                 declined = str(error)
+            except (OSError, UnconfirmedError):
+                raise
+            except Exception as error:  # nothing that an office sends may stop the counting
+                log.exception("an order of the office has failed")
+                declined = f"it failed on the machine ({type(error).__name__})"
             answer = records.OrderAnswered(batch=0, number=order.number, what=order.what, declined=declined)
             self._daemon.write(answer, Signature(order.by, "office"))
             self._answered.add(order.number)
@@ -96,9 +105,8 @@ class Inbox:
 
     async def _take_pack(self, order: Order, caller: Caller) -> None:
         content = await asyncio.to_thread(self._mailbox.file_of, order)
-        packs, stream = await asyncio.to_thread(unpack_set, content, order.title), self._daemon.inspector.stream
-        assert stream
-        if objection := width_objection(stream, packs, self._daemon.controller.transport.leading_edge):
+        packs = await asyncio.to_thread(unpack_set, content, order.title)
+        if objection := self._misfit(packs):
             raise RefusedError(objection)
         # Among the machine's own packs, an operator can go back to it after counting another currency.
         name = f"{re.sub(r'[^A-Za-z0-9_-]+', '_', packs.name)[:30]}-{packs.sha256[:6]}"
@@ -112,6 +120,18 @@ class Inbox:
             if not was_there:
                 path.unlink()
             raise
+
+    def _misfit(self, packs: PackSet) -> str | None:
+        """Stricter than for a person at the machine: even one that does not authenticate must lose no check."""
+        inspector = self._daemon.inspector
+        assert inspector.stream
+        on_this_sensor = partial(sensor_objection, stream=inspector.stream)
+        is_for_a_sensor = any(pack.manifest.provenance.sensor for pack in packs.members)
+        if (is_for_a_sensor or not inspector.packs.objection(on_this_sensor)) and (
+            why := packs.objection(on_this_sensor)
+        ):
+            return why.partition(". ")[0]  # the rest is advice for the machine's integrator
+        return width_objection(inspector.stream, packs, self._daemon.controller.transport.leading_edge)
 
     async def _take_list(self, order: Order) -> None:
         inspector = self._daemon.inspector

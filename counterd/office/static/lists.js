@@ -15,7 +15,7 @@ function pages(address, skip, more) {
     more && link("Next ›", `${address}/${skip + PAGE}`, { class: "button" }));
 }
 
-const partsOf = (subject) => decodeURIComponent(subject).split("/");
+const partsOf = (subject) => subject.split("/");
 
 export const ofTheTable = {
   async load(subject) {
