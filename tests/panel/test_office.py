@@ -35,7 +35,7 @@ def work(page, office, panels, tmp_path):
     disputed = own[1]["deposits"][0]
     find(page, disputed["reference"].lower())
     page.get_by_role("link", name=disputed["reference"]).click()
-    expect(page.get_by_role("group", name="Receipt")).to_contain_text("sorter-2")
+    expect(page.get_by_role("group", name="Receipt", exact=True)).to_contain_text("sorter-2")
     page.get_by_role("link", name="Office").click()
     serial = next(
         x["serial"] for x in page.request.get(f"{panels[1]}api/records?batch=1&kind=note").json() if x["counted"]
