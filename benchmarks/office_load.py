@@ -75,9 +75,10 @@ class MadeUpMachine:
         if reason == "null":
             self.total += value
             self._counted[value] += 1
-            self.serials.append(serial)
         if chance > 0.99:
             serial = f"{serial[:4]}?{serial[5:]}"
+        else:
+            self.serials.append(serial)
         counted = "true" if reason == "null" else "false"
         self._write("note", NOTE % (self._batch, counted, value, serial, reason, self.notes, luck.getrandbits(256)))
         self.notes, self._left = self.notes + 1, self._left - 1
@@ -139,7 +140,7 @@ def questions(office: OfficeProcess, machines: list[MadeUpMachine], times: int) 
         "serial": serial(str),
         "serial_start": serial(lambda text: f"{text[:4]}*"),
         "serial_end": serial(lambda text: f"*{text[-5:]}"),
-        "serial_middle": serial(lambda text: f"*{text[5:9]}*"),
+        "serial_middle": serial(lambda text: f"*{text[2:9]}*"),
         "reference": lambda number: office.get("deposits", text=f"shop {number}23"),
         "deposits_table": page(f"api/table?day={DAY}"),
         "seen_twice": page(f"api/twins/{DAY}"),

@@ -51,6 +51,9 @@ def answer(db: Connection, number: int, outcome: Literal["seen", "accepted"], by
     if alert.outcome in ("accepted", "followed", outcome):
         raise InputError(f"{alert.by} has answered alert {number} already")
     db.execute(update(tables.alerts).where(_alerts.id == number).values(outcome=outcome, by=by, comment=comment))
+    # Only the next delivery ends a refusal, and a log that was imported may never have one.
+    imported = (tables.logs.c.id == alert.log) & tables.logs.c.credential.is_(None)
+    db.execute(update(tables.logs).where(imported).values(refusal=None))
 
 
 def listed(db: Connection, limit: int = 500) -> list[dict[str, Any]]:

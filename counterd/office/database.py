@@ -30,6 +30,8 @@ REVISION = "0001"  # the latest in migrations/versions
 VERSION_TABLE = "counterd_version"
 MIGRATING = 0x636F756E  # an advisory lock
 POOL = 10
+# A computer that has dropped off the network must not keep a log locked, nor one locked log hold up the others.
+PATIENCE = {"connect_timeout": 10, "keepalives_idle": 30, "options": "-c lock_timeout=15s -c tcp_keepalives_idle=30"}
 Values = dict[str, Any]
 
 
@@ -44,7 +46,7 @@ class Database:
             self._engine = _sqlite(url)
             self._for_reading = self._engine.execution_options(reading=True)
         else:
-            patience = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
+            patience = {name: value for name, value in PATIENCE.items() if name not in url.query}
             self._engine = create_engine(url, pool_size=POOL, pool_pre_ping=True, connect_args=patience)
             self._for_reading = self._engine.execution_options(isolation_level="REPEATABLE READ")
 

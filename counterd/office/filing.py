@@ -64,9 +64,8 @@ def _want_files(db: Connection, log: Log, entries: Sequence[Entry[Record]]) -> N
             named |= dict.fromkeys(getattr(entry.record, "files", {}).values(), (entry.seq, None))
         elif entry.record.reason in TO_REVIEW:
             named |= {sha256: (entry.seq, picture) for picture, sha256 in entry.record.evidence.items()}
-    if not named:
-        return
-    held = set(db.scalars(select(tables.files.c.sha256).where(tables.files.c.sha256.in_(named))))
+    files = [sha256 for sha256, (_, picture) in named.items() if picture is None]
+    held = set(db.scalars(select(tables.files.c.sha256).where(tables.files.c.sha256.in_(files)))) if files else set()
     lacking = [(sha256, *place) for sha256, place in named.items() if sha256 not in held]
     add_new(db, tables.wanted, [{"log": log.id, "sha256": x, "seq": seq, "picture": name} for x, seq, name in lacking])
 

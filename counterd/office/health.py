@@ -19,7 +19,7 @@ _pack_names: dict[str, str] = {}
 
 
 def fleet(db: Connection) -> dict[str, Any]:
-    every = logs.every(db)
+    every = [log for log in logs.every(db) if log.size or log.credential or log.refusal]
     return {
         "machines": [health(db, log) for log in every],
         "alerts": alerts.listed(db),

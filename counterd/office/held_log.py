@@ -29,13 +29,9 @@ def entry_of(row: Any) -> Entry[Record]:
     return read_entry(row.seq, row.time, row.kind, row.body)
 
 
-def bears(part: str) -> ColumnElement[bool]:
-    """For a deposit whose reference holds this."""
-    return _deposits.reference.contains(folded(part.replace("\0", " ")), autoescape=True)
-
-
-def is_not_just(part: str) -> ColumnElement[bool]:
-    return _deposits.reference != folded(part.replace("\0", " "))
+def as_stored(typed: str) -> str:
+    """A reference as the table `deposits` has it."""
+    return folded(typed.replace("\0", " "))
 
 
 class HeldLog(LogView):
@@ -89,8 +85,10 @@ class HeldLog(LogView):
         return self._entries(_records.event_day == day)
 
     def batches_named(self, text: str, limit: int) -> list[int]:
-        query = select(_deposits.batch).where(_deposits.log == self.log.id, bears(text))
-        return list(self.db.scalars(query.order_by(is_not_just(text), _deposits.batch.desc()).limit(limit)))
+        part = as_stored(text)
+        named = _deposits.log == self.log.id, _deposits.reference.contains(part, autoescape=True)
+        query = select(_deposits.batch).where(*named).order_by(_deposits.reference != part, _deposits.batch.desc())
+        return list(self.db.scalars(query.limit(limit)))
 
     def notes_numbered(self, pattern: str, limit: int) -> list[Entry[Note]]:
         found = sorted(serials.search(self.db, pattern, limit, self.log.id), key=lambda row: -row.seq)

@@ -24,7 +24,8 @@ class Mailbox:
         self._state, self.folder = state, state / WITNESSED.parent
         self._orders, self._alive = self.folder / "orders", self.folder / "alive"
         self._witnessed: str | None = None
-        self._orders.mkdir(0o750, parents=True, exist_ok=True)
+        for folder in (state, self.folder, self._orders):
+            folder.mkdir(0o750, parents=True, exist_ok=True)
 
     def say_alive(self) -> None:
         self._alive.touch()

@@ -13,10 +13,12 @@ from counterd.ledger.day import DayTotals
 from counterd.ledger.deposit import Deposit
 from counterd.ledger.records import DayClosed
 from counterd.office import books, logs, orders, tables
-from counterd.office.held_log import HeldLog, bears, entry_of, is_not_just
+from counterd.office.database import begins
+from counterd.office.held_log import HeldLog, as_stored, entry_of
 from counterd.office.logs import Log
 
 PAGE = 1000
+SEARCHED_WITHIN = 200_000  # deposits
 _deposits, _suspects = tables.deposits.c, tables.suspects.c
 # A finding that is still on its way to the machine takes a note out of the queue too.
 _AWAITING_REVIEW = _suspects.waiting_since_s.is_not(None), ~orders.is_unanswered("review", _suspects.log, _suspects.seq)
@@ -72,7 +74,7 @@ class Overview:
     def newest(self, wanted: Wanted, limit: int, skip: int = 0) -> list[tuple[Log, Deposit]]:
         order: list[ColumnElement[Any]] = [_deposits.opened.desc(), _deposits.batch.desc(), _deposits.log]
         if wanted.reference:
-            order.insert(0, is_not_just(wanted.reference))
+            order.insert(0, _deposits.reference != as_stored(wanted.reference))
         chosen = select(_deposits.log, _deposits.batch).where(*self._terms(wanted)).order_by(*order)
         page = tuple_(_deposits.log, _deposits.batch).in_(chosen.limit(limit).offset(skip))
         return self._deposits(select(tables.deposits).where(page).order_by(*order))
@@ -115,12 +117,20 @@ class Overview:
             name = logs.named(self.db, wanted.machine).name
             terms.append(_deposits.log.in_(x.id for x in self.logs.values() if name in (x.name, x.name.split("~")[0])))
         if wanted.reference:
-            terms.append(bears(wanted.reference))
+            terms.append(self._bearing(as_stored(wanted.reference)))
         if wanted.only == "unfinished":
             terms.append(_deposits.unfinished_since.is_not(None))
         elif wanted.only == "differing":
             terms.append(_deposits.differs)
         return terms
+
+    def _bearing(self, part: str) -> ColumnElement[bool]:
+        """No index finds the middle of a reference, so the older deposits are found by its beginning alone."""
+        within = _deposits.reference.contains(part, autoescape=True)
+        days = select(_deposits.day).where(_deposits.day.is_not(None)).order_by(_deposits.day.desc())
+        if oldest := self.db.scalar(days.offset(SEARCHED_WITHIN).limit(1)):
+            return begins(_deposits.reference, part) | (within & (_deposits.day >= oldest))
+        return within
 
     def _deposits(self, query: Select[Any]) -> list[tuple[Log, Deposit]]:
         return [(self.logs[row.log], books.DEPOSIT.validate_json(row.books)) for row in self.db.execute(query)]

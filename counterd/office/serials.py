@@ -5,18 +5,17 @@ from collections.abc import Sequence
 from itertools import combinations, groupby
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, func, select, update
+from sqlalchemy import Connection, Row, and_, bindparam, func, select, update
 
 from counterd.ledger.day import day_of
 from counterd.ledger.deposit import Deposit
 from counterd.ledger.records import Note, SerialCorrected, read_entry
 from counterd.office import tables
-from counterd.office.database import Values, add_new
+from counterd.office.database import Values, add_new, begins
 from counterd.verdict.serials.layout import UNSURE
 
 MOST_UNSURE = 3
 LONGEST_GUESSED = 14  # the readings of a longer serial would be too many to list
-LAST_CHARACTER = "~"
 NOT_INDEXED: Values = {"serial": None, "backwards": None, "counted_as": None}
 _records, _other = tables.records.c, tables.records.alias().c
 _SPAN = and_(_records.log == bindparam("log"), _records.seq > bindparam("after"), _records.seq <= bindparam("last"))
@@ -64,7 +63,7 @@ def twins_of(db: Connection, day: str, limit: int, skip: int = 0) -> list[list[R
     """The notes of each serial that is still in that day's totals more than once."""
     twins = tables.twins.c
     times = select(func.count()).where(_other.serial == twins.serial, _other.counted_as == twins.counted_as)
-    standing = select(tables.twins).where(_begins(twins.counted_as, day), times.scalar_subquery() > 1)
+    standing = select(tables.twins).where(begins(twins.counted_as, day), times.scalar_subquery() > 1)
     page = standing.order_by(twins.counted_as, twins.serial).limit(limit).offset(skip).subquery()
     alike = and_(_records.serial == page.c.serial, _records.counted_as == page.c.counted_as)
     notes = db.execute(
@@ -85,13 +84,9 @@ def search(db: Connection, pattern: str, limit: int, log: int | None = None) -> 
     column = _records.serial
     if len(rest[-1]) > len(head):
         column, pattern, head = _records.backwards, pattern[::-1], rest[-1][::-1]
-    like = column.concat("").like(pattern.replace("?", "_").replace("*", "%"))
-    matching = select(column).where(_begins(column, head), like, *within).order_by(column).limit(limit)
+    like = column.like(pattern.replace("?", "_").replace("*", "%"))
+    matching = select(column).where(begins(column, head), like, *within).order_by(column).limit(limit)
     return db.execute(notes.where(column.in_(set(db.scalars(matching))))).all()
-
-
-def _begins(column: ColumnElement[str], start: str) -> ColumnElement[bool]:
-    return and_(column >= start, column < start + LAST_CHARACTER)
 
 
 def _readings(serial: str) -> list[str]:

@@ -17,6 +17,7 @@ from counterd.office.remote import RemoteOffice
 from counterd.office.sender import Sender
 
 log = structlog.get_logger()
+WAITS_WHEN_REFUSED = 5
 # All the records that were sent are then hashed again, so that a later edit of one shows too.
 AFRESH_EVERY_S = 3600
 
@@ -73,4 +74,6 @@ def ship_for_ever(state: Path, credential: Credential, every_s: float) -> None:
                 if str(error) != said:
                     log.warning("the office is not up to date; counting goes on", cause=str(error))
                 said = str(error)
+                if isinstance(error, RefusedLogError):  # it takes a person to end that
+                    time.sleep(WAITS_WHEN_REFUSED * every_s)
             time.sleep(every_s)

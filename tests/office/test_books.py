@@ -18,7 +18,7 @@ from counterd.audit.summaries import summarise_batch
 from counterd.errors import InputError
 from counterd.ledger import records
 from counterd.ledger.day import day_of
-from counterd.office import logs, sender, serials, tables
+from counterd.office import logs, overview, sender, serials, tables
 from counterd.office.database import REVISION, VERSION_TABLE, connect, database_url
 from counterd.office.held_log import HeldLog
 from counterd.office.importing import import_log
@@ -98,6 +98,18 @@ def test_the_day_adds_up_with_over_and_short_apart_and_survives_being_derived_af
     bring_up_to_date(database)
     assert seen() == right
     assert offices_table(database) == machines_table(north.state, south.state)
+
+
+def test_an_old_deposit_is_still_found_by_the_beginning_of_its_reference(database, tmp_path, monkeypatch):
+    monkeypatch.setattr(overview, "SEARCHED_WITHIN", 0)
+    machine = Books(tmp_path / "north")
+    machine.deposit("Old bakery", 5)
+    machine.deposit("New bakery", 5)
+    import_log(database, machine.state)
+    with database.writing() as db:
+        db.execute(update(tables.deposits).where(tables.deposits.c.batch == 1).values(day="2001-01-01"))
+        found = [[x.batch for _, x in Overview(db).newest(Wanted(reference=text), 5)] for text in ("bakery", "OLD b")]
+    assert found == [[2], [1]]
 
 
 def test_a_serial_is_found_however_it_is_typed_or_was_read(database, tmp_path):
