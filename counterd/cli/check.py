@@ -15,12 +15,14 @@ from counterd.cli import options
 from counterd.cli.check_feed import Finding, feed_findings, listed
 from counterd.cli.output import json_line, say
 from counterd.config import Config, read_config, state_of
-from counterd.errors import InputError
+from counterd.errors import CheckError, InputError
 from counterd.imaging.calibration import read_calibration
 from counterd.imaging.lines import StreamInfo
 from counterd.machine.admission import blindness, pack_objection, stream_objection, width_objection
 from counterd.machine.interfaces import Connected, Disconnected, Event, StreamStarted
 from counterd.machine.ports import SerialSettings, describe, open_serial
+from counterd.office.credentials import read_credential
+from counterd.office.remote import RemoteOffice
 from counterd.panel.listening import listen
 from counterd.panel.users import Users
 from counterd.verdict.pack_set import PackSet, load_packs
@@ -60,6 +62,7 @@ def check(
         name: partial(_port, port) for name, port in (("ssp", settings.ssp), ("control", settings.control)) if port
     }
     checks |= {"panel": partial(_panel, settings, folder)} if settings.panel else {}
+    checks |= {"office": partial(_office, settings.office.credential)} if settings.office else {}
     failed = set()
     for name, attempt in checks.items():
         try:
@@ -85,6 +88,17 @@ def _report(finding: Finding, *, json: bool) -> None:
         json_line(type="check", name=name, ok=good, finding=words)
     else:
         say(f"{'ok' if good else 'WRONG':<6}{name:<8}{words}", None if good else "red")
+
+
+def _office(path: Path) -> str:
+    credential = read_credential(path)
+    if path.stat().st_mode & 0o007:
+        raise InputError(f"{path}: anyone on this computer can read the credential; run chmod o= on it")
+    try:
+        with closing(RemoteOffice(credential)) as office:
+            return f"{credential.url} knows this machine as {credential.machine}, and has {office.position().size:,} records"
+    except CheckError as error:
+        raise InputError(str(error)) from None
 
 
 def _pack(config: Config, state: Path) -> str:

@@ -1,5 +1,6 @@
 """Opens PostgreSQL or SQLite, and brings its tables up to date."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
@@ -8,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import (
     URL,
+    ColumnElement,
     Connection,
     Engine,
     Insert,
@@ -155,6 +157,11 @@ def _migrate(database: Database) -> None:
             db.execute(select(func.pg_advisory_xact_lock(MIGRATING)))
         config.attributes["connection"] = db
         command.upgrade(config, "head")
+
+
+def begins(column: ColumnElement[str], start: str) -> ColumnElement[bool]:
+    """As a range, for which either database uses an index."""
+    return (column >= start) & (column < start + chr(sys.maxunicode))
 
 
 @cache
