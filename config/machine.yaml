@@ -35,7 +35,8 @@ transport:
   # A stacker with takes: ["50 EUR", "USD"] gets those values or currencies, and no others.
   # One with takes: [unfit] gets what fitness mode does not find fit.
   # Suspect, counterfeit, composed, inked, watched, duplicate and unauthenticated notes go to a pocket named suspects, if
-  # there is one, and other rejects to the pocket without a gate. For example, routes: {double: suspects} changes that.
+  # there is one, and other rejects to the pocket without a gate. For example, routes: {double: suspects} changes that,
+  # except while header cards are in use: those other rejects must then lie with the cards.
   # stop_on_suspect: false
   # vetoes: false              # true refuses a board that cannot veto notes
 

@@ -18,6 +18,7 @@ class Stop:
 
     why: records.Doubt
     batch: int
+    pocket: str
     detail: str | None
     pieces: int = 0  # that have to go back in the hopper
     card: str | None = None  # the first that was read among them
@@ -74,7 +75,7 @@ class Stack:
                 self.finished, self.passed, self.fresh_hopper, self.any_number = False, None, False, record.any_number
                 self.loose = [batch for batch in self.loose if batch != record.batch]
             case records.Unclaimed():
-                self.stop, self.due = Stop(record.why, record.batch, record.detail), None
+                self.stop, self.due = Stop(record.why, record.batch, record.pocket, record.detail), None
             case records.Claimed() if self.stop:
                 self.due, self.due_within = self.stop.card, MOST_SHEETS * self.stop.before_card + 1
                 self.stop, self.fresh_hopper = None, False

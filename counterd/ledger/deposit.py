@@ -192,6 +192,11 @@ class Deposit:
         return self.rejects_out if self.closed and self.closed_by_card else 0
 
     @property
+    def may_have_pieces_out(self) -> bool:
+        """Suspects too: one that is fed again must not be put down to another customer."""
+        return bool(self.rejects_out) or not self.rejects_known or any(map(is_to_review, self.tally.rejects))
+
+    @property
     def superseded(self) -> Closing | None:
         """The last closing whose receipt has another total."""
         return next((each for each in reversed(self.closings) if each.totals != self.tally.totals), None)

@@ -19,7 +19,7 @@ from counterd.ledger.pockets import Load, Uncounted, of_unknown_thickness
 from counterd.ledger.records import Amount, Entry, Mode, Port, Record
 from counterd.ledger.tally import Tally, from_counts, together
 
-SNAPSHOT_VERSION = 5  # raise it with any change to what the ledger holds, or to how it is folded
+SNAPSHOT_VERSION = 6  # raise it with any change to what the ledger holds, or to how it is folded
 REQUESTS_KEPT: dict[Port, int] = {"control": 64, "panel": 500}
 
 
@@ -118,7 +118,7 @@ class Ledger:
         if not self.stack.fresh_hopper:
             return []
         others = (self.earlier[batch] for batch in self.stack.loose if batch in self.earlier)
-        return [deposit for deposit in others if deposit.rejects_out or not deposit.rejects_known]
+        return [deposit for deposit in others if deposit.may_have_pieces_out]
 
     def deposit_of(self, batch: int) -> Deposit:
         """An empty one for a batch that is no longer remembered."""
@@ -201,6 +201,8 @@ class Ledger:
                 self._leave_behind()
             case records.RecountFinished():
                 self.shared = Tally()
+                for load in self.loads.values():
+                    load.unseen = False
             case records.Marked(cause="hopper_left"):
                 self.strays = "in_hopper"
             case records.Marked(cause="strays"):
@@ -277,7 +279,8 @@ class Ledger:
     def _raise(self, fault: records.Fault) -> None:
         self.faults[fault.name] = StandingFault(fault.name, fault.advice, fault.detail, list(fault.recount))
         for pocket in (*fault.recount, *fault.unseen_in):
-            self.loads.setdefault(pocket, Load()).exact = False
+            load = self.loads.setdefault(pocket, Load())
+            load.exact, load.unseen = False, True
             self._bury(pocket)
 
     def _bury(self, pocket: str) -> None:
@@ -302,18 +305,22 @@ class Ledger:
             if self.deposit.holds_in_doubt(pocket):
                 self.shared = self.others_to_recount([pocket])
             load, self.loads[pocket] = self.load(pocket), Load(seq)
-            self._mind_loose_rejects(load)
+            self._mind_loose_rejects(pocket, load)
             if record.strap_goes_on or 0 < load.pieces <= len(self.to_lift):
                 self.loads[pocket].strap = load.strap
             # They came out together with this deposit's rejects, which are about to be fed again.
             if 0 < load.earlier < load.pieces == load.rejected + load.cards and self.deposit.is_open:
                 self.strays = self.strays or "in_hand"
 
-    def _mind_loose_rejects(self, taken: Load) -> None:
+    def _mind_loose_rejects(self, pocket: str, taken: Load) -> None:
+        if taken.unseen and not taken.good.fed:  # the whole pile is fed next
+            self.stack.due, self.stack.fresh_hopper = None, True
+            if self.stack.stop and self.stack.stop.pocket == pocket:
+                self.stack.stop = None
         if self.stack.finished:
             return
         for part in takewhile(lambda part: not part.card, taken.parts):
-            if part.to_feed_again and part.batch in self.stack.batches:
+            if (part.to_feed_again or taken.cards) and part.batch in self.stack.batches:
                 self.stack.mind(part.batch)
 
     def _change_setup(self, record: records.Setting) -> None:

@@ -65,6 +65,7 @@ class Load:
     strap: Tally = field(default_factory=Tally)  # the good notes that count towards a batch stop
     top: Look | None = None
     exact: bool = True  # whether `pieces` is the number of sheets
+    unseen: bool = False  # pieces may have landed in it without a record
     lifted: int = 0  # the record at which notes last came off its top
 
     def to_feed_again(self, batch: int) -> int:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, PlainSerializer
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
 from counterd.ledger.denomination import Denomination
 from counterd.ledger.marks import Cause
@@ -98,7 +98,7 @@ class Note(Record, kind="note"):
     reason: str | None = None
     detail: str | None = None
     size_mm: list[float] | None = None
-    scores: dict[str, float] = {}
+    scores: dict[str, float] = Field(default_factory=dict)
     tick: int = 0
     latency_ms: float | None = None
     defects: list[dict[str, Any]] | None = None
@@ -107,7 +107,7 @@ class Note(Record, kind="note"):
     pack: str | None = None
     config: str | None = None
     calibration: str | None = None
-    limits: dict[str, float] = {}
+    limits: dict[str, float] = Field(default_factory=dict)
     place: int | None = None  # from the bottom of its pocket
     lowest_place: int | None = None  # in place of that, above notes that landed together
     recount: bool = False
@@ -115,9 +115,9 @@ class Note(Record, kind="note"):
     to_lift: bool = False  # it lies uncounted on a single pocket, and has to come off
     put_back: bool = False  # it has to be fed again before anything else
     credit: int | None = None
-    evidence: dict[str, str] = {}
+    evidence: dict[str, str] = Field(default_factory=dict)
     channels: int = 0
-    channel_names: list[str] = []  # of the pictures in its evidence
+    channel_names: list[str] = Field(default_factory=list)  # of the pictures in its evidence
 
     @property
     def denomination(self) -> Denomination | None:
@@ -263,6 +263,7 @@ class Unclaimed(Record, kind="unclaimed"):
     """The feed has stopped, because nobody knows whose the next notes are."""
 
     why: Doubt
+    pocket: str = ""  # in which they land
     detail: str | None = None
 
 

@@ -54,6 +54,7 @@ HOLDS = {
     "lift": "A note that is not counted has to come off the stacker.",
     "make_room": "A misfeed comes next, and must land alone. Take the counted notes out of {pockets} to go on.",
     "next_value": "Other values found no stacker. Empty {pockets}, and feed the rejected notes again.",
+    "unseen_rejects": "A header card may have landed unseen. Move all of {pockets} to the very front of the hopper.",
     "card": "It is not known whose the next notes are.",
 }
 
@@ -96,6 +97,9 @@ def advise(now: Situation) -> Advice:
         return _before_a_recount(now)
     if deposit.recount:
         return _in_a_recount(now, deposit.recount)
+    if now.hold and now.hold.name == "unseen_rejects":
+        text, pile = f"{hold_text(now.hold)} {card_advice.IN_ORDER}", now.hold.pockets
+        return Advice("put_back", "Feed the rejects first", text, places=pile, actions=_emptying(pile))
     if stop := now.ledger.stack.stop:
         text, answers = card_advice.stop_text(now, stop), card_advice.stop_answers(now, stop)
         return Advice(

@@ -179,7 +179,12 @@ class Cards:
     def _stop(self, why: records.Doubt, at: Passage) -> None:
         run = self._run
         run.stopping, run.stopped_at = True, at.lead_tick
-        run.unclaimed = records.Unclaimed(batch=self._owner, why=why, detail=at.verdict.detail if at.is_card else None)
+        run.unclaimed = records.Unclaimed(
+            batch=self._owner,
+            why=why,
+            pocket=self._transport.fallback,
+            detail=at.verdict.detail if at.is_card else None,
+        )
 
     def _a_card_may_come(self, in_flight: Sequence[Passage]) -> bool:
         if self.ignored:

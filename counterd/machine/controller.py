@@ -149,7 +149,7 @@ class Controller:
     ) -> None:
         ledger, known = self._ledger, self._ledger.faults.get(name)
         pockets = sorted(pocket for pocket in recount if self._holds_part_of_the_count(pocket))
-        unseen = sorted(pocket for pocket in unseen_in if ledger.load(pocket).exact)
+        unseen = sorted(pocket for pocket in unseen_in if not ledger.load(pocket).unseen)
         if known is None or unseen or not all(map(ledger.deposit.holds_in_doubt, pockets)):
             fault = records.Fault(name=name, recount=pockets, advice=advice(name, pockets), detail=detail)
             self._clerk.write(fault.model_copy(update={"unseen_in": unseen}) if unseen else fault)

@@ -30,6 +30,13 @@ def hold_on_feed(
         return Hold("batch_stop" if landed.straps_are_complete else "make_room", stackers)
     if deposit.state is State.RECOUNT_DUE:
         return Hold("recount_due")
+    if (
+        (ledger.cards_in_use or ledger.stack.stop)
+        and transport.rejects
+        and not deposit.recount
+        and ledger.load(transport.fallback).unseen
+    ):
+        return Hold("unseen_rejects", [transport.fallback])
     if unclaimed or ledger.stack.stop:
         return Hold("card")
     if host and host.busy and earns_credit(deposit):

@@ -93,7 +93,7 @@ def _pockets(transport: Transport, ledger: Ledger) -> list[Json]:
                 "earlier": load.earlier,
                 "rejected": load.rejected,
                 "cards": load.cards,
-                "since": max(load.since, load.lifted),
+                "since": max(load.since, load.lifted) if transport.single_pocket else load.since,
                 "capacity": pocket.capacity,
                 "full": pocket.capacity is not None and load.pieces >= pocket.capacity,
                 "counted": load.good.fed,

@@ -147,6 +147,12 @@ def test_rejects_that_lay_under_the_first_card_are_not_the_last_customers(make_b
     assert books(answer(bench.run(), "Rejects of “by hand”")) == [("by hand", 55), ("B", 10)]
 
 
+def test_a_suspect_that_lay_under_the_first_card_is_not_put_down_to_the_last_customer(make_bench):
+    bench = make_bench().run(Note(50, forged=True), "B", 10)
+    answer(bench.run(*bench.take("reject")), "Rejects of batch 1")
+    assert [deposit.tally.rejects for deposit in bench.deposits()] == [{"suspect": 2}, {}]
+
+
 def test_an_unreadable_card_stops_the_feed_and_nothing_behind_it_is_counted(make_bench):
     bench = make_bench().run("A", 5, Card("B", readable=False), *[10] * 8, "C", 20)
     assert (books(bench), bench.deposit.tally.rejected, bench.status["hold"]["name"]) == ([("A", 5)], 0, "card")
@@ -188,6 +194,18 @@ def test_a_piece_that_the_sensor_missed_stops_the_feed_and_leaves_a_mark(make_be
     bench.misfeeds = [None, None, "unseen"]
     bench.run("A", 5, "B", *[20] * 20)
     assert (marks(bench), bench.hold, bool(bench.hopper)) == ({1: ["card_hidden"]}, "card", True)
+
+
+def test_a_card_that_lands_while_the_board_is_lost_is_fed_again_before_the_notes_behind_it(make_bench):
+    bench = make_bench().run("A", 5).load(shy(10), "B")
+    bench.command("start")
+    bench.steps(7)
+    bench.halt(20)
+    bench.tell(hardware.Disconnected("board", "gone"), hardware.Connected("board"))
+    bench.load(20).command("clear")
+    assert (bench.run().hold, bench.values("reject")) == ("unseen_rejects", ["A", 10, "B"])
+    bench.load_in_front(*mend(bench.piles["reject"])).take("reject")
+    assert books(bench.run_out()) == [("A", 15), ("B", 20)]
 
 
 def test_a_detector_that_refuses_a_card_changes_nothing(make_bench):

@@ -104,6 +104,9 @@ class WithCards(Obedient):
                 if not recount:
                     self.make_one_pile([])
                 self.press("recount", trouble, scope="doubted")
+            case "put_back" if advice["sheets"] is None:
+                bench.load_in_front(*bench.piles["reject"])
+                self.take_out(places, [])
             case "put_back":
                 self.put_back(advice, trouble)
             case "choose_deposit":
