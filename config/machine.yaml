@@ -80,3 +80,6 @@ audit:
   evidence_mb: 2000            # pictures of rejected notes expire past either limit, except suspects not yet dealt with
   evidence_days: 400
   min_free_mb: 100             # the feed stops when the disk has less
+
+# office:                      # for example: deliver the log to an office, with counterd office ship
+#   credential: office.credential

@@ -444,7 +444,7 @@ class OrderAnswered(Record, kind="order"):
     """What the machine did about something that its office sent. If it was carried out, the record of that follows."""
 
     number: int
-    what: Literal["pack", "watch_list", "review"]
+    what: str  # such as pack, watch_list, review or close_day
     declined: str | None = None  # why
 
 
