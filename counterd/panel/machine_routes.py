@@ -79,7 +79,7 @@ async def packs(panel: PanelContext) -> dict[str, Any]:
 
 
 @router.get("/packs/values")
-def pack_values(panel: PanelContext, name: str) -> dict[str, list[str]]:
+def pack_values(panel: PanelContext, name: str) -> dict[str, Any]:
     """The values that the pack of this name knows."""
     source = pack_sources(panel.state).get(name)
     about = about_pack(source) if source else {"problem": "there is no pack of that name"}

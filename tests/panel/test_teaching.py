@@ -1,5 +1,6 @@
 """The Teach page, in Chromium, and the demo's part in it."""
 
+import signal
 import subprocess
 from contextlib import contextmanager
 
@@ -51,9 +52,15 @@ def test_a_new_owners_way_from_an_empty_state(page, tmp_path, judge):
         page.get_by_label("Pack name").fill("shop")
 
         rig.do("pile 60 5 50", "bundle 200 back 2")
-        # As an owner would, until the page shows that the press was taken.
-        feed, said = page.get_by_role("button", name="Feed the pile"), page.locator("#captured")
-        wait_for(lambda: said.inner_text() or feed.click(), what="the capture to begin", every_s=3)
+        # A gap in the status must not take the focus off the key, or the press would go nowhere.
+        expect(feed := page.get_by_role("button", name="Feed the pile")).to_be_enabled()
+        feed.focus()
+        rig.daemon.send_signal(signal.SIGSTOP)
+        expect(page.locator("#offline")).to_be_visible()
+        rig.daemon.send_signal(signal.SIGCONT)
+        expect(page.locator("#offline")).to_be_hidden()
+        expect(feed).to_be_focused()
+        page.keyboard.press("Enter")
         expect(page.locator("#groups .unnamed")).to_have_count(5)
         expect(page.get_by_role("button", name="Teach this pack")).to_be_disabled()
         accessible(page)

@@ -7,7 +7,7 @@ const KEPT_NAME = "lesson";
 const DEMO_PILE = "pile 90 5 20 50";
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const lessonName = () => $("lesson-name").value;
-let poll, lesson, pressed = false, asked = 0;
+let poll, lesson, pressed = false, capturing = false, asked = 0;
 
 export function setUpTeach() {
   $("calibrate").onclick = calibrate;
@@ -81,10 +81,10 @@ async function usePack(name) {
   location.hash = "count";
 }
 
+// A gap in the status changes no key. One that is disabled even for a moment loses the focus, and so the next press.
 function enableKeys() {
-  const { status } = machine;
-  const capturing = Boolean(status?.capture?.running);
-  const busy = pressed || !status || !lesson || capturing || lesson.running;
+  if (machine.status) capturing = Boolean(machine.status.capture?.running);
+  const busy = pressed || !lesson || capturing || lesson.running;
   for (const key of ["load-pile", "feed-pile", "feed-labelled"]) $(key).disabled = busy;
   $("groups").inert = capturing || Boolean(lesson?.running);
   $("stop-capture").disabled = !capturing;
