@@ -41,6 +41,7 @@ function handKey({ label, line, once }) {
 // In the demo, a key does what the advice asks of a pair of hands.
 function simulatedHands({ step, places, sheets }) {
   if (step === "lift") return { label: sheets === 1 ? "Lift it off" : "Lift them off", line: () => `lift ${sheets ?? "all"}`, once: true };
+  if (step === "put_back" && sheets === null) return { label: "Put them back", line: () => "refeed rejects" };
   if (step === "put_back") return sheets > 0 && { label: sheets === 1 ? "Put it back" : "Put them back", line: () => `put back ${sheets}`, once: true };
   if (step === "clear_fault" && machine.status.cards && places.includes("the hopper")) return { label: "Put them back", line: () => "refeed jammed" };
   if (step === "set_aside") return { label: "Keep them aside", line: () => "aside" };

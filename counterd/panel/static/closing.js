@@ -36,11 +36,11 @@ export function followClosing(status) {
 
 function closingFigures(status) {
   const { batch, totals, counted, manual, pieces, difference, in_doubt, hopper, pockets, waiting, cards, state } = status;
-  const rejects = pockets.reduce((sum, pocket) => sum + (pocket.pieces > pocket.earlier ? pocket.rejected : 0), 0);
+  const rejects = pockets.reduce((count, pocket) => count + (pocket.pieces > pocket.earlier ? pocket.rejected : 0), 0);
   const earlier = cards?.with_rejects ?? [], toCome = status.expecting.deposits;
-  const byPiece = pieces > 0 || (status.setup.mode === "pieces" && !status.values.length);
+  const sum = pieces > 0 ? [h("b", {}, plural(pieces, "piece")), ", not valued."] : [h("b", {}, amounts(totals)), ` in ${plural(counted, manual ? "piece" : "note")}.`];
   return [
-    byPiece ? h("p", {}, h("b", {}, plural(pieces, "piece")), ", not valued.") : h("p", {}, h("b", {}, amounts(totals)), ` in ${plural(counted, manual ? "piece" : "note")}.`),
+    h("p", {}, counted || hasAny(totals) ? sum : "Nothing has been counted in it."),
     !status.open && h("p", {}, "It is closed now."),
     state === "feeding" && problem("The feed is running. Wait for it, or cancel and press Stop."),
     hasAny(difference) && flag(`It differs from the amount expected by ${signed(difference)}.`),

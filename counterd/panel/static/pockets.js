@@ -65,14 +65,16 @@ function amongCards(pocket, notes, item) {
   for (const part of pocket.deposits.toReversed()) {
     const own = [];
     while (own.length < part.pieces && notes[0]?.batch === part.batch) own.push(notes.shift());
-    if (part.pieces) endRun();
+    const apart = part.pieces > 0 || !part.reference;
+    if (apart) endRun();
     items.push(...own.map((note) => item(note, part)));
     if (own.length < part.pieces && !part.batch) items.push(h("li", { class: "muted" }, `${plural(part.pieces, "piece")} to put back in the hopper`));
     if (part.card) bare.push(part);
-    if (part.pieces) endRun();
+    if (apart) endRun();
   }
   endRun();
-  return [...items, ...notes.map((note) => item(note, { batch: note.batch }))];
+  const unlisted = pocket.cards - pocket.deposits.filter((part) => part.card).length;
+  return [...items, ...notes.map((note) => item(note, { batch: note.batch })), unlisted > 0 && h("li", { class: "muted" }, `${plural(unlisted, "more card")} lower down`)].filter(Boolean);
 }
 
 function cardItem(parts) {

@@ -201,7 +201,7 @@ class Hands:
             yield self._mint.note(bag.forged, kind="toner", wear=0.1)
 
     def _any_way_up(self, value: str) -> Sheet:
-        note = self._mint.note(value, front=self._rng.random() < 0.5, wear=self._rng.uniform(0, 0.5))
+        note = self._mint.note(value, front=self._rng.random() < 0.5, wear=self._rng.uniform(0, 0.3))
         return note.turned() if self._rng.random() < 0.5 else note
 
     def _card(self, kind: str, reference: str) -> Strip:
