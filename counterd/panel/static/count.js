@@ -65,8 +65,8 @@ function showTotal(status) {
   const facts = [
     h("span", {}, h("b", {}, number(status.counted)), " counted"),
     h("span", {}, h("b", {}, number(status.rejected)), status.rejected === 1 ? " rejection" : " rejections"),
-    status.unfit.counted > 0 && h("span", {}, `${status.unfit.counted} unfit, worth ${amounts(status.unfit.totals)}`),
-    status.manual > 0 && h("span", {}, `${status.manual} keyed in`),
+    status.unfit.counted > 0 && h("span", {}, `${number(status.unfit.counted)} unfit, worth ${amounts(status.unfit.totals)}`),
+    status.manual > 0 && h("span", {}, `${number(status.manual)} keyed in`),
     Object.keys(status.adjustments).length > 0 && h("span", {}, `adjusted by ${signed(status.adjustments)}`),
     status.cards?.deposits > 1 && link(`${number(status.cards.deposits)} deposits in this stack`, "#deposits"),
     unsettled(status),

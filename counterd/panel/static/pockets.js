@@ -19,7 +19,7 @@ function pocketRow(pocket) {
   const ready = strap === "complete" ? "✓ Strap" : full && "Full";
   return h("div", { class: `pocket${pieces ? "" : " vacant"}${ready ? " ready" : ""}` },
     h("b", {}, words(name)),
-    h("span", { class: "holds" }, ready && h("span", { class: "flag" }, ready), " ", contents(pocket)),
+    h("span", { class: "holds" }, ready && h("span", { class: "flag" }, ready), " ", h("span", {}, contents(pocket))),
     h("span", { class: "number" }, number(pieces), capacity && h("small", {}, ` / ${number(capacity)}`)),
     capacity && h("progress", { value: pieces, max: capacity, "aria-label": `${name} level` }));
 }
