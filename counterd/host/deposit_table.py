@@ -17,7 +17,7 @@ from counterd.reading import read_bounded
 from counterd.verdict.tables import Layout, NoHeaderError, Row, Table, table_text
 from counterd.written_amounts import WrittenAmount, currencies_named, one_currency
 
-MOST_BYTES = 2_000_000
+MOST_BYTES, MOST_LINES = 2_000_000, 20_000
 # The headings that are understood. Where a table has several for one thing, an earlier pattern beats a later one.
 REFERENCES = (
     "(deposit )?(reference|ref)( (no|nr|number|id))?",
@@ -134,6 +134,8 @@ class _Reading:
 
 def _table(path: Path, *, needs_amounts: bool) -> Table:
     text = table_text(read_bounded(path, MOST_BYTES, "a table of deposits"), path)
+    if sum(bool(line.strip(' ,;|\t"')) for line in text.split("\n")) > MOST_LINES:
+        raise InputError(f"{path}: it has more than {MOST_LINES:,} lines; split it")
     try:
         return Table(text, path, Layout("", ("reference", "amount"), ("currency",), _named_columns))
     except NoHeaderError as error:

@@ -62,6 +62,7 @@ def test_a_deposit_may_be_in_several_currencies(saved):
         ("A;5\n;6", "line 3: it has no reference"),
         ("1,23457E+11;5", "a spreadsheet has rounded the reference"),
         (f"{'x' * 65};5", "at most 64 characters"),
+        ("A;5\n" * 20_000, "more than 20,000 lines"),
         ("A;", "no row with a reference and an amount"),
         ("\n".join(f"R{n};5" for n in range(5001)), "more than 5,000 deposits"),
     ],

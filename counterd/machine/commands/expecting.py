@@ -1,9 +1,11 @@
 """The command that says what is expected of deposits that are still to come."""
 
+from itertools import islice
+
 from pydantic import Field
 
 from counterd.ledger import records
-from counterd.ledger.expectations import reference_key
+from counterd.ledger.expectations import Expectations, reference_key
 from counterd.machine.commands.base import (
     Amount,
     Caller,
@@ -35,7 +37,7 @@ class Expect(Command):
     def decide(self, now: Situation, caller: Caller, services: Services) -> Decision:
         given, expecting = self._given(now), now.ledger.expecting
         if not (given or self.clear):
-            page = expecting.first(self.skip + MOST_AT_ONCE)[self.skip :]
+            page = Expectations(dict(islice(expecting.lines.items(), self.skip, None))).first(MOST_AT_ONCE)
             listed = [{"reference": reference, "expected": as_text(amounts)} for reference, amounts in page]
             return Decision(reply={"deposits": len(expecting.lines), "next": listed})
         keys = set(map(reference_key, given))

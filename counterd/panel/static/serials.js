@@ -5,7 +5,7 @@ import { dialog, field, fill, h, onceKey, reporting, tick } from "./dom.js";
 import { faceValue, words } from "./format.js";
 
 const PAGE = 50;
-const saving = new WeakMap(); // by a serial's row: records what was typed, and resolves to whether all is well
+const saving = new WeakMap(); // by a serial's row: records what was typed, and resolves to any warning
 const UNITS = { mm2: "mm²", mm: "mm", density: "in density" };
 
 export const currentSerial = (note) => note.corrections?.at(-1)?.serial ?? note.serial;
@@ -23,7 +23,7 @@ export function serialRow(note) {
     const warning = reply.error?.message ?? (reply.watched ? `⚠ Recorded. It is on the watch list: take it out of the pocket "${note.pocket}".` : reply.duplicate && "⚠ Recorded. The deposit holds that serial twice.");
     fill(outcome, h("span", { class: warning && "problem" }, warning || `✓ Recorded. It was read as ${note.serial}.`));
     if (!reply.error) recorded = serial;
-    return !warning;
+    return warning;
   };
   typed.onkeydown = (event) => event.key === "Enter" && (event.preventDefault(), correct());
   const mayCorrect = machine.session.role !== "auditor" && !machine.session.office;
@@ -32,7 +32,7 @@ export function serialRow(note) {
     h("img", { src: `api/records/${note.seq}/serial`, alt: "The serial as the sensor saw it", loading: "lazy" }),
     h("div", {}, typed, outcome),
     mayCorrect && onceKey("Correct", correct, { "aria-label": `Correct record ${note.seq}` }));
-  saving.set(row, () => typed.control.value === recorded || correct());
+  saving.set(row, () => typed.control.value !== recorded && correct());
   return row;
 }
 
@@ -58,9 +58,10 @@ export async function correctSerials() {
   };
   const saveTyped = async () => {
     for (const row of list.querySelectorAll(".serial")) {
-      if (await saving.get(row)()) continue;
-      row.scrollIntoView({ block: "nearest" });
-      throw new Error("First read the message under that serial.");
+      const warning = await saving.get(row)();
+      if (!warning) continue;
+      row.querySelector("input").focus();
+      throw new Error(warning);
     }
   };
   only.onchange = reporting(() => saveTyped().then(() => load(), (error) => {
