@@ -105,7 +105,9 @@ def advise(now: Situation) -> Advice:
         return Advice(
             "put_back", card_advice.TITLES[stop.why], text, "alarm", [now.transport.fallback], answers, stop.pieces
         )
-    if now.hold and now.hold.name == "same_notes" and (now.hopper_loaded or not deposit.just_recounted):
+    if now.hold and now.hold.name == "same_notes":
+        if deposit.just_recounted and not now.hopper_loaded:  # answering would lose the advice on the notes kept aside
+            return _after_a_recount(now)
         return Advice("choose_pass", "Same notes?", SAME_NOTES, actions=PASS_ANSWERS)
     if deposit.second_pass is not None:
         return _in_a_second_pass(now)

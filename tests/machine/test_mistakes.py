@@ -451,3 +451,16 @@ def test_voiding_what_made_a_recount_agree_leaves_the_difference(make_bench):
     (entry,) = bench.run(bench.take("s0")[0]).command("manual", OLGA, value="50")["entries"]
     assert bench.command("recounted", OLGA)["waiting"] == []
     assert bench.command("void", OLGA, record=entry["record"])["unsettled"] == {"EUR": "-50"}
+
+
+@pytest.mark.parametrize("host", [None, "owner"])
+def test_a_change_of_mode_in_a_recount_does_not_hide_the_notes_kept_aside(make_bench, host):
+    bench = make_bench(host=host).run(5)
+    bench.take("s0")
+    bench.controller.raise_fault("interrupted", ["s0"])
+    bench.command("clear")
+    bench.command("recount")
+    bench.command("mode", name="face")
+    advice = bench.command("recounted")["advice"]
+    assert (bench.hold, advice["title"]) == ("same_notes", "The recount agrees")
+    assert bench.load(10).status["advice"]["step"] == "choose_pass"
