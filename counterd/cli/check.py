@@ -96,9 +96,10 @@ def _office(path: Path) -> str:
         raise InputError(f"{path}: anyone on this computer can read the credential; run chmod o= on it")
     try:
         with closing(RemoteOffice(credential)) as office:
-            return f"{credential.url} knows this machine as {credential.machine}, and has {office.position().size:,} records"
+            size = office.position().size
     except CheckError as error:
         raise InputError(str(error)) from None
+    return f"{credential.url} knows this machine as {credential.machine}, and has {size:,} of its records"
 
 
 def _pack(config: Config, state: Path) -> str:
