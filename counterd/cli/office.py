@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from counterd.office.database import Database
 
 # Each command imports what it needs: the shipper runs on a small computer, and has no use for the database's libraries.
-app = typer.Typer(help="Keep many machines' logs in one database, and show them together.", no_args_is_help=True)
+app = typer.Typer(help="Keep many machines' logs in one database.", no_args_is_help=True)
 PAGES_PORT, MACHINES_PORT = 8470, 8471
 Url = Annotated[
     str | None,
@@ -81,7 +81,7 @@ def serve(
     ] = "127.0.0.1",
     machines_port: Annotated[int, Option(min=0, max=65535, help="Its port.", metavar="N")] = MACHINES_PORT,
 ) -> None:
-    """Serve the office's pages, and take in the logs of the machines that are enrolled."""
+    """Serve the pages, and take in the machines' logs."""
     from counterd.office.server import pages_settings, run_office
 
     pages = pages_settings(address, port, name or [], tls_certificate, tls_key)
@@ -190,7 +190,7 @@ def ship(
     once: Annotated[bool, Option("--once", help="Catch up and exit, with 1 if that fails.")] = False,
     every: Annotated[float, Option(min=0.05, max=30, help="Seconds between deliveries.", metavar="S")] = 5,
 ) -> None:
-    """On a machine: deliver its log to the office, and fetch what the office has published."""
+    """On a machine, deliver its log. It also fetches what the office has published."""
     os.nice(19)  # before the slow imports: the verdict path must win every contest for a core
     from counterd.config import read_config, state_of
     from counterd.office.credentials import read_credential
@@ -283,7 +283,7 @@ def answer(
 
 @app.command()
 def checkpoint(name: Name, database: Url = None, state: Folder = None, output: Output = None) -> None:
-    """Print the latest checkpoint that the office has verified, for counterd audit verify --checkpoint."""
+    """Print a machine's latest verified checkpoint. It is for counterd audit verify --checkpoint."""
     from counterd.office import logs
 
     with opened(database, state) as office, office.reading() as db:
@@ -302,7 +302,7 @@ def demo(
     port: Annotated[int, Option(min=0, max=65535, help="Of the office's pages.", metavar="N")] = PAGES_PORT,
     no_browser: Annotated[bool, Option("--no-browser", help="Do not open the pages.")] = False,
 ) -> None:
-    """Start an office and two simulated sorters that count a day of deposits. It runs until Ctrl-C."""
+    """Start an office and two simulated sorters. They count a day of deposits, and all run until Ctrl-C."""
     from counterd.cli.browsing import open_browser
     from counterd.config import machine_file
     from counterd.office.demo import Demo
