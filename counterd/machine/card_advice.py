@@ -44,8 +44,8 @@ def stop_text(now: Situation, stop: Stop) -> str:
         case "unreadable_card":
             return (
                 f"A header card could not be read{f': {stop.detail}' if stop.detail else ''}. {moving}Leave the card,"
-                " and type the reference that it bears. If it is no card, go on. If a note went through with it,"
-                " separate the two, move them back as well, and go on."
+                " and type the reference that it bears. If a note went through with it, separate the two"
+                " and put both back instead."
             )
         case "misfeed":
             return f"A misfeed may hide a header card. {moving}Separate any sheets that went through together."
@@ -62,7 +62,7 @@ def stop_answers(now: Situation, stop: Stop) -> list[Action]:
     ledger = now.ledger
     match stop.why:
         case "unreadable_card":
-            return [Action("Type its reference", "open"), resuming(f"Go on with {named(now.deposit)}", now.deposit)]
+            return [Action("Type its reference", "open"), resuming("It is no card, or I put it back", now.deposit)]
         case "misfeed":
             return [resuming("Done, they are back", now.deposit)]
         case "no_card":
