@@ -112,6 +112,8 @@ class Feeder:
             bank, line_mm = sensor.bank, sensor.bank.line_mm * strip.stretch
             lines = np.concatenate([seen, sensor.bare_lines(round((WIDEST_WINDOW_MM + 5) / line_mm))])
             ticks = line_ticks(bank.place_mm, len(lines), lines.shape[1], line_mm)
+            if strip.lost and number == 0:
+                lines, ticks = np.delete(lines, strip.lost, axis=0), np.delete(ticks, strip.lost, axis=0)
             for sighting in scanner.push(LineBlock(lines, ticks, bank=number)):
                 if isinstance(sighting, Observation):
                     return sighting
