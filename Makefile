@@ -12,7 +12,9 @@ demo: .venv/runtime-installed
 office-demo: .venv/runtime-installed
 	$(BIN)/counterd office demo $(ARGS)
 
+# The tests start hundreds of processes, and each would compile the source again where Python may not save that.
 test: .venv/test-installed
+	$(BIN)/python -m compileall -q counterd drivers models
 	$(MAKE) --no-print-directory --output-sync -j2 test-live test-offline
 
 test-live: .venv/test-installed

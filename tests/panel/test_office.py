@@ -10,8 +10,8 @@ from counterd.rig.processes import COUNTERD, wait_for
 from tests.support.browser import accessible, answers, confirm, press
 
 
-def test_a_manager_traces_a_dispute_publishes_a_list_and_closes_the_day(page, tmp_path):
-    command = [*COUNTERD, "office", "demo", "--no-browser", "--port", "0", "--deposits", "4", "--state", tmp_path]
+def test_a_day_of_twenty_deposits_on_two_machines_with_a_dispute_and_its_close(page, tmp_path):
+    command = [*COUNTERD, "office", "demo", "--no-browser", "--port", "0", "--state", tmp_path]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
         try:
             office, *panels = (re.search(r"http\S+", demo.stdout.readline())[0] for _ in range(3))
@@ -25,25 +25,27 @@ def test_a_manager_traces_a_dispute_publishes_a_list_and_closes_the_day(page, tm
 
 def work(page, office, panels, tmp_path):
     for panel in panels:
-        wait_for(lambda: is_done(page.request.get(f"{panel}api/status").json()), what="the deposits")  # noqa: B023
-        assert page.request.post(f"{panel}api/commands/close").ok
+        wait_for(lambda: is_done(page.request.get(f"{panel}api/status").json()), 240, "the deposits", 0.5)  # noqa: B023
+        page.goto(panel)
+        press(page, "Close batch")
+        confirm(page, "Close batch")
     own = [page.request.get(f"{panel}api/days/today").json() for panel in panels]
+    assert [len(day["deposits"]) for day in own] == [20, 20]
+    disputed = own[1]["deposits"][12]
+    assert disputed["difference"] == {"XTS": "-50"}
+    (forgery,) = page.request.get(f"{panels[1]}api/records?batch={disputed['batch']}&reason=suspect").json()
+    trace(page, f"{panels[1]}#deposits", disputed["reference"], forgery["serial"])
+    page.goto(f"{panels[1]}#deposits")
+    press(page, "Close the day")
+    confirm(page, "Close the day")
+    expect(page.locator("#day-state")).to_contain_text("Closed at")
+
+    trace(page, office, disputed["reference"], forgery["serial"])
+    press(page, "Confirm")
+    expect(page.get_by_role("link", name="Suspects (1)")).to_be_visible()
     page.goto(office)
     expect(page.locator(".sum")).to_have_text(f"{sum(int(day['figures']['totals']['XTS']) for day in own):,} XTS")
     accessible(page)
-
-    disputed = own[1]["deposits"][0]
-    find(page, disputed["reference"].lower())
-    page.get_by_role("link", name=disputed["reference"]).click()
-    expect(page.get_by_role("group", name="Receipt", exact=True)).to_contain_text("sorter-2")
-    page.get_by_role("link", name="Office").click()
-    serial = next(
-        x["serial"] for x in page.request.get(f"{panels[1]}api/records?batch=1&kind=note").json() if x["counted"]
-    )
-    find(page, serial)
-    page.get_by_role("list", name="Notes found").get_by_role("link").click()
-    expect(page.get_by_role("group", name="The note")).to_contain_text(disputed["reference"])
-    page.get_by_role("link", name="Office").click()
 
     page.get_by_role("link", name="Machines").click()
     press(page, "Watch list")
@@ -60,8 +62,21 @@ def work(page, office, panels, tmp_path):
     assert [page.request.get(f"{panel}api/days/today").json()["day_state"] for panel in panels] == ["closed"] * 2
 
 
+def trace(page, start, reference, serial):
+    """A customer says that the deposit was 50 more. It held a forged 50."""
+    page.goto(start)
+    find(page, reference.lower())
+    page.get_by_role("link", name=reference).click()
+    expect(page.get_by_role("group", name="Receipt", exact=True)).to_contain_text("-50 XTS")
+    expect(page.get_by_role("link", name=serial)).to_contain_text("Suspect 50 XTS")
+    page.goto(start)
+    find(page, serial)
+    page.get_by_role("list", name="Notes found").get_by_role("link").click()
+    expect(page.get_by_role("group", name="The note")).to_contain_text(reference)
+
+
 def is_done(status):
-    return status.get("batch") == 4 and status["state"] == "idle"
+    return status.get("batch") == 20 and status["state"] == "idle"
 
 
 def find(page, text):
