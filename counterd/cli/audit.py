@@ -86,7 +86,7 @@ def verify(
     record: Annotated[
         bool, Option("--record", help="Keep a failure in the state folder, for every report to show, or end one.")
     ] = False,
-    given_by: Annotated[str | None, Option(hidden=True)] = None,
+    given_by: Annotated[str | None, Option(hidden=True, help="With --record: who gave the checkpoint.")] = None,
     json: options.Json = False,
 ) -> None:
     """Check every record, picture and signature. Exits 1, naming the first bad record, if anything was touched."""

@@ -202,6 +202,7 @@ def ship(
     credential, folder = read_credential(settings.office.credential), state_of(settings, state)
     if once:
         with closing(Shipper(folder, credential)) as shipper:
+            shipper.catch_up()  # only a delivery with nothing new shows that records are missing at the end
             say(f"The office has all {shipper.catch_up():,} records of {credential.machine}.")
         return
     configure_logging(logging.INFO, queued=True)

@@ -11,7 +11,9 @@ from counterd.office import tables
 from counterd.office.database import add_new
 from counterd.office.logs import Log
 
-Kind = Literal["forged", "shortened", "forked", "rebuilt", "restored_short", "restored", "misplaced", "unknown_record"]
+Kind = Literal[
+    "forged", "shortened", "forked", "rebuilt", "restored_short", "restored", "lost_part", "misplaced", "unknown_record"
+]
 # In these the machine's log is sound in itself, so a supervisor may let it go on.
 PARTINGS = ("forked", "rebuilt", "restored_short")
 MOST_STANDING = 20  # for one log

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from counterd.audit.log_view import folded
 from counterd.audit.summaries import is_a_change
@@ -12,7 +12,6 @@ from counterd.ledger.day import IN_A_SHARE, DayTotals, Share, day_of
 from counterd.ledger.deposit import Deposit, State
 from counterd.ledger.ledger import SNAPSHOT_VERSION
 from counterd.ledger.records import Entry, Note, Record
-from counterd.ledger.tally import Tally
 from counterd.office import tables
 from counterd.office.database import Values, put
 
@@ -45,14 +44,9 @@ class _Sheet:
         if not isinstance(entry.record, Note) and is_a_change(entry.record):
             self.last_changes |= {day_of(time): entry.seq for time in (entry.time, closed_before) if time}
 
-    def carry(self, entry: Entry[Record]) -> None:
-        """Its money is counted elsewhere."""
-        self.deposit.apply(entry)
-        self.deposit.tally, self.deposit.expected = Tally(), {}
 
-
-def fold(db: Connection, log: int, entries: Sequence[Entry[Record]], carried: dict[str, int]) -> dict[int, Deposit]:
-    """Returns the deposits that they touched. `carried` says up to which record a batch is counted elsewhere."""
+def fold(db: Connection, log: int, entries: Sequence[Entry[Record]]) -> dict[int, Deposit]:
+    """Returns the deposits that they touched."""
     sheets = _sheets(db, log, {entry.record.batch for entry in entries} - {0})
     if not sheets:
         return {}
@@ -61,15 +55,26 @@ def fold(db: Connection, log: int, entries: Sequence[Entry[Record]], carried: di
     _add(days, sheets.values(), -1)
     for entry in entries:
         if sheet := sheets.get(entry.record.batch):
-            if carried and entry.seq <= carried.get(str(entry.record.batch), 0):
-                sheet.carry(entry)
-            else:
-                sheet.apply(entry)
+            sheet.apply(entry)
     _add(days, sheets.values(), 1)
     put(db, tables.deposits, [_deposit_row(log, sheet) for sheet in sheets.values()])
     put(db, tables.shares, [row for sheet in sheets.values() for row in _share_rows(log, sheet)])
-    put(db, tables.days, [{"day": day, "log": log, "totals": TOTALS.dump_json(days[day]).decode()} for day in days])
+    _keep(db, log, days)
     return {batch: sheet.deposit for batch, sheet in sheets.items()}
+
+
+def withdraw(db: Connection, log: int, batch: int) -> None:
+    """It leaves every total and list, and is still found by its number."""
+    sheet = _sheets(db, log, {batch})[batch]
+    days = _days(db, log, set(sheet.shares))
+    _add(days, [sheet], -1)
+    _keep(db, log, days)
+    db.execute(delete(tables.shares).where(_shares.log == log, _shares.batch == batch))
+    put(db, tables.deposits, [_deposit_row(log, _Sheet(sheet.deposit))])
+
+
+def _keep(db: Connection, log: int, days: dict[str, DayTotals]) -> None:
+    put(db, tables.days, [{"day": day, "log": log, "totals": TOTALS.dump_json(days[day]).decode()} for day in days])
 
 
 def _sheets(db: Connection, log: int, batches: set[int]) -> dict[int, _Sheet]:

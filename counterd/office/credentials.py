@@ -9,7 +9,7 @@ from typing import Literal
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, HttpUrl, ValidationError, field_validator
 
 from counterd.errors import InputError, first_problem
 from counterd.files import write_whole
@@ -25,9 +25,15 @@ class Credential(BaseModel):
 
     version: Literal[1] = 1
     machine: str
-    url: str = Field(pattern=r"^https://[^/\s@?#]+/?$")
-    secret: str = Field(default_factory=lambda: secrets.token_urlsafe(32), pattern=r"^[\w-]+$")
+    url: str = Field(pattern=r"^https://([A-Za-z0-9_.-]+|\[[0-9A-Fa-f:]+\])(:[0-9]{1,5})?/?$")
+    secret: str = Field(default_factory=lambda: secrets.token_urlsafe(32), pattern=r"^[A-Za-z0-9_-]+$")
     certificate: str
+
+    @field_validator("url")
+    @classmethod
+    def _can_be_reached(cls, url: str) -> str:
+        HttpUrl(url)
+        return url
 
     def tls(self) -> ssl.SSLContext:
         """It trusts this one certificate, so the name by which the office is reached does not matter."""

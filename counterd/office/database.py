@@ -30,7 +30,7 @@ from counterd.errors import InputError
 FILE_NAME = "office.db"
 REVISION = "0001"  # the latest in migrations/versions
 VERSION_TABLE = "counterd_version"
-MIGRATING = 0x636F756E  # an advisory lock
+ADVISORY_LOCK = 0x636F756E
 POOL = 10
 # A computer that has dropped off the network must not keep a log locked, nor one locked log hold up the others.
 PATIENCE = {"connect_timeout": 10, "keepalives_idle": 30, "options": "-c lock_timeout=15s -c tcp_keepalives_idle=30"}
@@ -102,7 +102,7 @@ def database_url(given: str | None, state: Path) -> URL:
         url = URL.create("unknown")
     if url.get_backend_name() in ("postgresql", "postgres"):
         return url.set(drivername="postgresql+psycopg")
-    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+    if url.get_backend_name() == "sqlite" and not url.host and url.database not in (None, "", ":memory:"):
         return url.set(drivername="sqlite")
     # What was given may hold a password, so it is not repeated.
     raise InputError("the database must be given as postgresql://USER@HOST/NAME, as sqlite:///FILE, or as a file")
@@ -153,10 +153,15 @@ def _migrate(database: Database) -> None:
     config = Config()
     config.set_main_option("script_location", "counterd.office:migrations")
     with database.writing() as db:
-        if db.dialect.name == "postgresql":
-            db.execute(select(func.pg_advisory_xact_lock(MIGRATING)))
+        one_at_a_time(db)
         config.attributes["connection"] = db
         command.upgrade(config, "head")
+
+
+def one_at_a_time(db: Connection) -> None:
+    """Any other writer that calls this waits until the transaction ends. In SQLite every writer does."""
+    if db.dialect.name == "postgresql":
+        db.execute(select(func.pg_advisory_xact_lock(ADVISORY_LOCK)))
 
 
 def begins(column: ColumnElement[str], start: str) -> ColumnElement[bool]:

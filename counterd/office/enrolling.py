@@ -9,7 +9,7 @@ from counterd.errors import InputError
 from counterd.files import write_whole
 from counterd.ledger.records import digest
 from counterd.office import logs, tables
-from counterd.office.credentials import Credential, certificate_of
+from counterd.office.credentials import Credential, certificate_of, read_credential
 from counterd.office.database import Database
 
 
@@ -19,6 +19,11 @@ def enrol(database: Database, state: Path, name: str, url: str, output: Path, *,
         credential = Credential(machine=name, url=url, certificate=certificate_of(state))
     except ValidationError:
         raise InputError(f"{url!r} is not an office's address, such as https://office.example:8471") from None
+    if output.exists():
+        try:
+            read_credential(output)
+        except InputError:
+            raise InputError(f"{output}: this file is not a credential, and is not written over") from None
     with database.writing() as db:
         log = logs.enter(db, name)
         if log.credential and not replace:

@@ -9,7 +9,7 @@ from counterd.audit.log_view import ROUTINE
 from counterd.ledger import records
 from counterd.ledger.day import day_of
 from counterd.ledger.records import Entry, Note, Record, read_entry
-from counterd.office import books, serials, tables
+from counterd.office import books, orders, serials, tables
 from counterd.office.condition import Condition
 from counterd.office.database import Values, add_new, put
 from counterd.office.held_log import HeldLog, rows_after
@@ -71,13 +71,16 @@ def _want_files(db: Connection, log: Log, entries: Sequence[Entry[Record]]) -> N
 
 
 def _derive(db: Connection, log: Log, entries: Sequence[Entry[Record]]) -> None:
-    deposits = books.fold(db, log.id, entries, log.carried)
+    deposits = books.fold(db, log.id, entries)
     suspects = [x for x in entries if isinstance(x.record, Note) and x.record.reason in TO_REVIEW]
     put(db, tables.suspects, [{"log": log.id, "seq": x.seq, "waiting_since_s": _moment(x)} for x in suspects])
     for entry in entries:
         if isinstance(entry.record, Note):
             continue
+        pack = log.condition.pack
         log.condition.apply(entry)
+        if log.condition.pack != pack:
+            orders.offer_lists_again(db, log)
         match record := entry.record:
             case records.SerialCorrected():
                 serials.correct(db, log.id, record)

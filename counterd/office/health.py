@@ -71,8 +71,8 @@ def incompleteness(log: Log, day: str) -> str | None:
         return None
     if state == "refused":
         return "Its log is refused, so its figures may be incomplete."
-    if state == "behind":
-        return "It is catching up, so its figures may be incomplete."
+    if log.report and log.report.records > log.size:
+        return "It has not caught up, so its figures may be incomplete."
     if log.heard_s is None:
         return "It has never been heard from." if log.credential else None
     # A backup is as old as its last record, whenever it was imported.

@@ -96,9 +96,7 @@ class HeldLog(LogView):
 
     def doubt(self) -> str | None:
         if self.log.retired:
-            return (
-                "The machine no longer has these records. The office kept them when its log was restored or replaced."
-            )
+            return "The machine has lost these records. A deposit that it still has a part of counts only there."
         return self.log.refusal and f"The office refuses this machine's newer records: {self.log.refusal}."
 
     def _deposits(self, condition: ColumnElement[bool]) -> list[Deposit]:

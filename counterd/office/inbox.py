@@ -41,11 +41,14 @@ class Inbox:
         self._mailbox, self._closed = Mailbox(state), asyncio.Event()
         with read_log(state) as own:
             answers = of_kind(records.OrderAnswered, own.entries(Filter(kind="order")))
-            self._answered = {answer.record.number for answer in answers}
+            self._answered = {
+                x.record.number for x in answers if not (x.record.declined and x.record.what == "watch_list")
+            }
             lists = of_kind(records.WatchListLoaded, own.entries(Filter(kind="watch_list")))
             entries = [each.record.files[ENTRIES] for each in lists if ENTRIES in each.record.files]
             if entries and daemon.inspector.examiner.reader:
                 workshop.use_office_list(WatchList(own.file(entries[-1]).decode().split()))
+        self._declined_lists: set[int] = set()
         daemon.on_entry.append(self._on_entry)
 
     async def run(self, deliver: Deliver) -> None:
@@ -64,10 +67,12 @@ class Inbox:
     def _on_entry(self, entry: Entry[Record]) -> None:
         if isinstance(entry.record, records.BatchClosed):  # the next deposit may be only a moment away
             self._closed.set()
+        elif isinstance(entry.record, records.PackLoaded):  # and the office offers those lists again
+            self._declined_lists.clear()
 
     async def _carry_out_all(self) -> None:
         for order in await asyncio.to_thread(self._mailbox.orders):
-            if order.number in self._answered or not self._is_the_moment(order):
+            if order.number in self._answered or order.number in self._declined_lists or not self._is_the_moment(order):
                 continue
             declined, batch = None, self._daemon.ledger.next_batch
             try:
@@ -83,14 +88,17 @@ class Inbox:
                 declined = f"it failed on the machine ({type(error).__name__})"
             answer = records.OrderAnswered(batch=0, number=order.number, what=order.what, declined=declined)
             self._daemon.write(answer, Signature(order.by, "office"))
-            self._answered.add(order.number)
+            if declined and order.what == "watch_list":
+                self._declined_lists.add(order.number)
+            else:
+                self._answered.add(order.number)
 
     def _is_the_moment(self, order: Order) -> bool:
         now = self._daemon.situation()
         if now.ledger.faults.keys() & OF_THE_DISK or now.moving:
             return False
         if order.what in COMMANDS:
-            return True
+            return not now.paused
         # Whether a pack fits cannot be told before the sensor has described itself.
         return not (now.deposit.is_open or now.paused or now.capturing) and self._daemon.inspector.stream is not None
 

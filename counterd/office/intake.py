@@ -6,7 +6,7 @@ from sqlalchemy import Connection, bindparam, delete, exc, insert, select
 
 from counterd.audit import schema
 from counterd.audit.chain import MALFORMED
-from counterd.ledger.records import digest
+from counterd.ledger.records import BatchOpened, digest
 from counterd.office import alerts, filing, logs, orders, serials, tables, witness
 from counterd.office.alerts import AlertError
 from counterd.office.books import FOLD_VERSION
@@ -14,7 +14,7 @@ from counterd.office.database import Database, add_new
 from counterd.office.held_log import rows_after
 from counterd.office.logs import Log
 from counterd.office.parcels import HASHES_IN_A_PAGE, Parcel, Position, RefusedLogError, Want
-from counterd.office.retiring import retire_after
+from counterd.office.retiring import count_once, retire_after
 
 WANTS_AT_ONCE = 50
 _wanted = tables.wanted.c
@@ -59,7 +59,7 @@ class Intake:
 
     def _take(self, db: Connection, log: Log, parcel: Parcel) -> Log:
         if log.fold_version != FOLD_VERSION:
-            filing.derive_afresh(db, log)
+            _derive_afresh(db, log)
         if log.twins_checked < log.size:
             serials.find_twins(db, log.id, log.twins_checked, log.size)
         heard = _heard(parcel) | {"refusal": None, "twins_checked": parcel.after}
@@ -84,6 +84,8 @@ class Intake:
         except (*MALFORMED, exc.DataError) as error:
             text = f"its records after {parcel.after:,} are signed, but make no sense ({type(error).__name__})"
             raise AlertError("forged", parcel.after + 1, text) from None
+        if opened := [entry.record.batch for entry in new.entries if isinstance(entry.record, BatchOpened)]:
+            count_once(db, log, opened)
         tree = new.chain.tree
         log.size, log.checkpoint, peaks = tree.size, parcel.checkpoints[tree.size], b"".join(tree.peaks)
         kept = {"log": log.id, "size": log.size, "note": log.checkpoint, "peaks": peaks, "received_s": time.time()}
@@ -118,4 +120,9 @@ def bring_up_to_date(database: Database) -> None:
         outdated = [log.name for log in logs.every(db) if log.fold_version != FOLD_VERSION]
     for name in outdated:
         with database.writing() as db:
-            filing.derive_afresh(db, logs.named(db, name, lock=True))
+            _derive_afresh(db, logs.named(db, name, lock=True))
+
+
+def _derive_afresh(db: Connection, log: Log) -> None:
+    filing.derive_afresh(db, log)
+    count_once(db, logs.named(db, log.name.partition("~")[0]))

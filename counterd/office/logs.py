@@ -14,6 +14,8 @@ from counterd.office.condition import Condition
 from counterd.office.database import add_new
 from counterd.office.parcels import Report
 
+_RETIRED = select(tables.logs.c.id, tables.logs.c.name).where(tables.logs.c.retired).order_by(tables.logs.c.id)
+
 
 @dataclass
 class Log:
@@ -28,7 +30,6 @@ class Log:
     size: int
     peaks: bytes
     checkpoint: str | None
-    carried: dict[str, int]
     fold_version: str | None
     twins_checked: int
     condition: Condition
@@ -63,6 +64,12 @@ def named(db: Connection, name: str, *, lock: bool = False) -> Log:
 
 def every(db: Connection) -> list[Log]:
     return sorted(map(Log.of, db.execute(select(tables.logs))), key=lambda log: _as_people_sort(log.name))
+
+
+def retired_from(db: Connection, name: str) -> list[int]:
+    """The ids of the logs that hold what this machine no longer has, the oldest first."""
+    retired = db.execute(_RETIRED)
+    return [number for number, own in retired if own.rpartition("~")[0] == name]
 
 
 def enter(db: Connection, name: str) -> Log:

@@ -3,7 +3,20 @@
 import time
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Text, bindparam, exists, func, insert, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    Text,
+    bindparam,
+    delete,
+    exists,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
 
 from counterd.ledger.records import digest
 from counterd.machine.clerk import local_time
@@ -15,13 +28,12 @@ from counterd.office.parcels import Order
 PUBLISHED = ("pack", "watch_list")  # a later one takes the place of an earlier one
 AT_ONCE = 20
 _orders, _answers = tables.orders.c, tables.answers.c
-_NOT_DECLINED = (
-    select(_orders.what, _orders.content, _answers.number)
+_OPEN_OR_PUBLISHED = (
+    select(_orders.what, _orders.content, _answers.number, _answers.declined)
     .outerjoin_from(
         tables.orders, tables.answers, (_answers.log == bindparam("log")) & (_answers.number == _orders.number)
     )
-    .where(or_(_orders.log.is_(None), _orders.log == bindparam("log")), _answers.declined.is_(None))
-    .where(or_(_answers.number.is_(None), _orders.log.is_(None)))
+    .where(or_(_orders.log.is_(None), (_orders.log == bindparam("log")) & _answers.number.is_(None)))
     .order_by(_orders.number.desc())
 )
 
@@ -52,14 +64,32 @@ def is_unanswered(what: str, log: ColumnElement[int], subject: ColumnElement[int
 
 
 def waiting_for(db: Connection, log: Log) -> list[Order]:
-    """Of the packs and of the lists, the newest that it has not declined: an older one may suit its sensor."""
+    """The newest list, and the newest pack that it has not declined: an older one may suit its sensor."""
     waiting, settled = [], set()
-    for what, content, answer in db.execute(_NOT_DECLINED, {"log": log.id}):
+    for what, content, answer, declined in db.execute(_OPEN_OR_PUBLISHED, {"log": log.id}):
         if what not in settled and answer is None:
             waiting.append(content)
-        if what in PUBLISHED:
+        if what == "watch_list" or (what == "pack" and not declined):
             settled.add(what)
     return [Order.model_validate_json(content) for content in reversed(waiting[-AT_ONCE:])]
+
+
+def offer_lists_again(db: Connection, log: Log) -> None:
+    """A list that one pack could not match may suit the next."""
+    lists = select(_orders.number).where(_orders.log.is_(None), _orders.what == "watch_list")
+    declined = _answers.log == log.id, _answers.declined.is_not(None), _answers.number.in_(lists)
+    db.execute(delete(tables.answers).where(*declined))
+
+
+def forget_after(db: Connection, log: Log, kept: int, retired: Log) -> None:
+    """For a log that parts there. No day is closed twice, and no finding goes to another note of that number."""
+    own, answered = _orders.log == log.id, _orders.number.in_(select(_answers.number).where(_answers.log == log.id))
+    db.execute(delete(tables.orders).where(own, _orders.what == "close_day", answered))
+    for number, record in db.execute(
+        select(_orders.number, _orders.subject).where(own, _orders.what == "review")
+    ).all():
+        if int(record) > kept:
+            db.execute(update(tables.orders).where(_orders.number == number).values(log=retired.id))
 
 
 def file_for(db: Connection, log: Log, sha256: str) -> bytes | None:

@@ -78,7 +78,9 @@ def _app(site: OfficeSite, *routers: APIRouter) -> FastAPI:
 def create_pages(database: Database, state: Path, settings: PanelSettings, *, demo: bool) -> Guard:
     visits = Visits(database)
     site = OfficeSite(settings, state, demo, Sessions(state, visits), Passwords(state, visits), database)
-    machine = _app(site, of_a_machine, deposit_routes.router, note_routes.router)
+    machine = _app(site, of_a_machine)
+    for router in (deposit_routes.router, note_routes.router):
+        machine.include_router(router, dependencies=[needs("supervisor", "auditor")])
     machine.mount("/", StaticFiles(directory=STATIC, html=True))
     office = _app(site, of_the_office, login_routes.router, routes.router)
     office.mount("/machines/{machine}", machine)

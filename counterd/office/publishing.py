@@ -67,7 +67,7 @@ def published(db: Connection, machines: Sequence[logs.Log]) -> list[dict[str, An
     for order in latest:
         own = {row.log: row.declined for row in answers if row.number == order.number and row.log in names}
         waiting = [log for log in names if log not in own and log not in done[order.what]]
-        done[order.what] |= {log for log in names if not own.get(log)}
+        done[order.what] |= {log for log in names if order.what == "watch_list" or not own.get(log)}
         shown.append(
             order.model_dump(include={"number", "what", "title", "by", "time"})
             | {

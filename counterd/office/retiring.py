@@ -1,50 +1,98 @@
-"""Goes on with a log that has parted from the office's copy, and loses none of the money that the office had seen.
+"""Goes on with a log that has parted from the office's copy. Nothing is thrown away, and each deposit counts once.
 
-What the machine no longer has moves to a retired log, named NAME~1, with every deposit that it touched. Those deposits
-count there. If the machine adds to one of them, its own log counts only what it adds.
+What the machine no longer has moves to a retired log, named NAME~1. A deposit that only that log has counts there. One
+that the machine has too counts as the machine has it, since that is where a supervisor can put it right.
 """
 
-from sqlalchemy import Connection, Table, delete, func, insert, literal, or_, select, update
+from collections.abc import Collection
 
-from counterd.office import alerts, filing, logs, serials, tables
+from sqlalchemy import Connection, Table, delete, insert, literal, or_, select, update
+
+from counterd.audit.wording import name_of
+from counterd.money import totals_text
+from counterd.office import alerts, books, filing, logs, orders, serials, tables
+from counterd.office.alerts import AlertError
+from counterd.office.held_log import HeldLog
 from counterd.office.logs import Log
+
+MOST_NAMED = 20
+_records, _deposits = tables.records.c, tables.deposits.c
 
 
 def retire_after(db: Connection, log: Log, kept: int) -> Log:
     """Returns the log as it is left, with its first `kept` records. The caller gives it its new tree."""
-    rows, retired = tables.records.c, _retired_entry(db, log, kept)
-    own, lost = rows.log == log.id, rows.seq > kept
-    touched = select(rows.batch).where(own, lost, rows.batch > 0).distinct()
-    shared = list(db.scalars(select(rows.batch).where(own, ~lost, rows.batch.in_(touched)).distinct()))
-    copied = select(literal(retired.id), *list(rows)[1:]).where(own, ~lost, or_(rows.seq == 1, rows.batch.in_(shared)))
-    db.execute(insert(tables.records).from_select(list(rows), copied))
-    db.execute(update(tables.records).where(own, ~lost, rows.batch.in_(shared)).values(serials.NOT_INDEXED))
+    retired, own, lost = _retired_entry(db, log, kept), _records.log == log.id, _records.seq > kept
+    touched = select(_records.batch).where(own, lost, _records.batch > 0).distinct()
+    shared = list(db.scalars(select(_records.batch).where(own, ~lost, _records.batch.in_(touched)).distinct()))
+    # Their earlier records are copied, so that the retired log can show them whole.
+    needed = or_(_records.seq == 1, _records.batch.in_(shared))
+    copied = select(literal(retired.id), *list(_records)[1:]).where(own, ~lost, needed)
+    db.execute(insert(tables.records).from_select(list(_records), copied))
+    db.execute(update(tables.records).where(_records.log == retired.id).values(serials.NOT_INDEXED))
     _move(db, tables.records, "seq", log, retired, kept)
     _move(db, tables.checkpoints, "size", log, retired, kept)
     db.execute(delete(tables.wanted).where(tables.wanted.c.log == log.id, tables.wanted.c.seq > kept))
-    given = tables.orders.c
-    for number, record in db.execute(
-        select(given.number, given.subject).where(given.log == log.id, given.what == "review")
-    ).all():
-        if int(record) > kept:  # that number is now another note's
-            db.execute(update(tables.orders).where(given.number == number).values(log=retired.id))
-    carried = {batch: min(seq, kept) for batch, seq in log.carried.items()} | {str(batch): kept for batch in shared}
-    logs.change(db, log, carried=carried if kept else {}, twins_checked=min(log.twins_checked, kept))
+    orders.forget_after(db, log, kept, retired)
+    logs.change(db, log, twins_checked=min(log.twins_checked, kept))
     alerts.spend_acceptances(db, log)
     left = logs.named(db, log.name)
-    for each in (retired, left):
+    for each in (left, retired):
         filing.derive_afresh(db, each)
+    count_once(db, left)
+    _name_differences(db, left, retired, shared)
     return left
 
 
+def count_once(db: Connection, log: Log, batches: Collection[int] | None = None) -> None:
+    """Takes a deposit out of a retired log's totals if a later log of that machine has it too."""
+    later, other = [log.id], tables.deposits.alias().c
+    for retired in reversed(logs.retired_from(db, log.name)):
+        same = (other.batch == _deposits.batch) & (other.opened == _deposits.opened) & other.log.in_(later)
+        query = select(_deposits.batch).where(_deposits.log == retired, _deposits.day.is_not(None), same)
+        if batches is not None:
+            query = query.where(_deposits.batch.in_(batches))
+        for batch in set(db.scalars(query)):
+            _withdraw(db, retired, batch, later)
+        later = [*later, retired]
+
+
+def _withdraw(db: Connection, retired: int, batch: int, later: list[int]) -> None:
+    books.withdraw(db, retired, batch)
+    own, other, suspects = (
+        (_records.log == retired, _records.batch == batch),
+        tables.records.alias().c,
+        tables.suspects.c,
+    )
+    db.execute(update(tables.records).where(*own, _records.counted_as.is_not(None)).values(counted_as=None))
+    twice = select(_records.seq).where(
+        *own, other.log.in_(later), other.seq == _records.seq, other.time == _records.time
+    )
+    db.execute(delete(tables.suspects).where(suspects.log == retired, suspects.seq.in_(twice)))
+
+
+def _name_differences(db: Connection, log: Log, retired: Log, shared: list[int]) -> None:
+    pairs = [(HeldLog(db, retired).deposit(batch), HeldLog(db, log).deposit(batch)) for batch in sorted(shared)]
+    differing = [
+        f"{name_of(seen)} held {totals_text(seen.tally.totals)}, and went back to {totals_text(left.tally.totals)}"
+        for seen, left in pairs
+        if seen.tally.totals != left.tally.totals
+    ]
+    if differing:
+        more = f"; and {len(differing) - MOST_NAMED:,} more" if len(differing) > MOST_NAMED else ""
+        text = (
+            f"it has lost part of a deposit. {'; '.join(differing[:MOST_NAMED])}{more}. The totals have the machine's"
+            f" figure, so recount or adjust it there. {retired.name} shows what the office saw"
+        )
+        alerts.record(db, log, AlertError("lost_part", retired.name, text))
+
+
 def _retired_entry(db: Connection, log: Log, kept: int) -> Log:
-    name = tables.logs.c.name
-    earlier = db.scalar(select(func.count()).where(name.startswith(f"{log.name}~", autoescape=True))) or 0
-    same = {each: getattr(log, each) for each in ("origin", "size", "peaks", "checkpoint", "carried", "heard_s")}
+    name = f"{log.name}~{len(logs.retired_from(db, log.name)) + 1}"
+    same = {each: getattr(log, each) for each in ("origin", "size", "peaks", "checkpoint", "heard_s")}
     if not kept:
         same["founding"] = log.founding
-    db.execute(insert(tables.logs).values(name=f"{log.name}~{earlier + 1}", retired=True, **same))
-    return logs.named(db, f"{log.name}~{earlier + 1}")
+    db.execute(insert(tables.logs).values(name=name, retired=True, **same))
+    return logs.named(db, name)
 
 
 def _move(db: Connection, table: Table, place: str, source: Log, target: Log, kept: int) -> None:

@@ -1,11 +1,11 @@
 """The office's tables. A change here needs a migration beside it.
 
-No money is added up in SQL. Amounts lie in JSON columns, as the ledger's fold left them.
+No money is added up in SQL. Amounts lie in columns of JSON, as the ledger's fold left them.
 """
 
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 
 metadata = MetaData()
 # Compared byte by byte, so that a range of an index holds all that begins alike.
@@ -35,7 +35,6 @@ logs = Table(
     Column("size", BigInteger, nullable=False, default=0),
     Column("peaks", LargeBinary, nullable=False, default=b""),
     Column("checkpoint", Text),
-    Column("carried", JSON, nullable=False, default={}),  # by batch: up to which record a retired log has its money
     Column("fold_version", Text),
     Column("twins_checked", BigInteger, nullable=False, default=0),
     Column("condition", Text, nullable=False, default="{}"),
@@ -88,7 +87,7 @@ deposits = Table(
     metadata,
     _of_a_log(),
     Column("batch", BigInteger, primary_key=True),
-    Column("day", Text),  # its first; null while a retired log has all its money
+    Column("day", Text),  # its first; null if a later log of that machine has it too
     Column("opened", Text),
     Column("reference", Code),  # as searches compare it
     Column("differs", Boolean, nullable=False),

@@ -15,8 +15,9 @@ from counterd.ledger import records
 from counterd.ledger.records import Entry, Record, read_entry
 from counterd.office import tables
 from counterd.office.alerts import AlertError
+from counterd.office.database import one_at_a_time
 from counterd.office.held_log import rows_after
-from counterd.office.logs import Log, find
+from counterd.office.logs import Log, find, retired_from
 from counterd.office.parcels import RECORDS_IN_A_PARCEL, Parcel
 
 
@@ -65,12 +66,8 @@ def require_nothing_missing(log: Log, parcel: Parcel) -> None:
 def parting(db: Connection, log: Log, after: int, new: Verified) -> AlertError:
     """What it means that signed records take the place of some that the office holds."""
     first, lacked = new.entries[0], f"the office's records {after + 1:,} to {log.size:,}"
-    rows, logs = tables.records.c, tables.logs.c
-    own = select(logs.id).where((logs.id == log.id) | logs.name.startswith(f"{log.name}~", autoescape=True))
-    held = db.execute(select(rows.seq, rows.time, rows.kind, rows.body).where(rows.log.in_(own), rows.seq == first.seq))
-    if any(schema.record_hash(*row).hex() == new.first_hash for row in held):  # to take it would count it twice
-        text = f"this is a copy of its log that the office has set aside already, from record {first.seq:,} on"
-        return AlertError("misplaced", new.first_hash, text)
+    if schema.record_hash(*rows_after(db, log.id, after, 1)[0]).hex() == new.first_hash:
+        return AlertError("forged", first.seq, f"it sends record {first.seq:,} again, as if it were a new one")
     if not after:
         text = (
             f"this is another log than the {log.size:,} records that the office holds under that name."
@@ -87,16 +84,22 @@ def parting(db: Connection, log: Log, after: int, new: Verified) -> AlertError:
 
 
 def restore_alert(restore: Restore) -> AlertError:
-    return AlertError(
-        "restored", restore.public_key, f"{_restore_text(restore)} It lacks no record that the office had"
-    )
+    lost = "What it counted after that backup, if anything, never reached the office"
+    if restore.lost_records is not None:
+        lost = (
+            f"It lost {restore.lost_records:,} records that never reached the office"
+            if restore.lost_records
+            else "It lost nothing"
+        )
+    return AlertError("restored", restore.public_key, f"{_restore_text(restore)} {lost}")
 
 
 def require_its_place(db: Connection, log: Log, new: Verified, *, any_name: bool) -> None:
     """Of a log's first records. One log is held once, and real money is never added to a trial's."""
     _, machine, source, _ = new.chain.origins[0].split("/")
-    logs = tables.logs.c
-    if held := find(db, (logs.founding == new.first_hash) & (logs.id != log.id)):
+    logs, own = tables.logs.c, [log.id, *retired_from(db, log.name)]
+    one_at_a_time(db)  # or two first parcels would not see each other
+    if held := find(db, (logs.founding == new.first_hash) & logs.id.not_in(own)):
         raise AlertError("misplaced", new.first_hash, f"the office holds this log already, as {held.name}")
     if machine != log.name and not any_name:
         raise AlertError("misplaced", new.first_hash, f"its credential came with the log of the machine {machine}")

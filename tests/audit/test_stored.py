@@ -40,6 +40,7 @@ def state(tmp_path):
     return unpacked("state-1", tmp_path)
 
 
+@pytest.mark.offline
 def test_it_opens_whole(state, mint, feeder):
     assert verify(state).problem is None
     assert Users.read(state).check("olga", "correct horse battery").role == "operator"

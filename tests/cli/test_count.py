@@ -22,6 +22,7 @@ def picture(mint, value="20", **options):
     return Image.fromarray(mint.note(value, wear=0.1, **options).visible)
 
 
+@pytest.mark.offline
 def test_a_picture_counts_the_same_however_it_was_saved(tmp_path, mint, rng):
     note = picture(mint)
     note.save(tmp_path / "plain.png")
@@ -47,6 +48,7 @@ def test_a_picture_counts_the_same_however_it_was_saved(tmp_path, mint, rng):
     assert (total["counted"], total["totals"]) == (11, {"XTS": "220"})
 
 
+@pytest.mark.offline
 def test_bad_files_are_named_and_the_others_still_counted(tmp_path, mint):
     picture(mint).save(tmp_path / "good.jpg")
     picture(mint).save(tmp_path / "pages.tif", save_all=True, append_images=[picture(mint)])
@@ -64,6 +66,7 @@ def test_bad_files_are_named_and_the_others_still_counted(tmp_path, mint):
     assert json_lines(done.stdout)[-1]["totals"] == {"XTS": "20"}
 
 
+@pytest.mark.offline
 def test_every_picture_gets_one_line_whatever_its_shape(tmp_path, mint):
     for number, size in enumerate([(1, 1), (3000, 2), (2, 3000), (500, 500), (40, 20)]):
         picture(mint, "5").resize(size).point(lambda _: 128).save(tmp_path / f"{number}.png")
@@ -77,6 +80,7 @@ def test_every_picture_gets_one_line_whatever_its_shape(tmp_path, mint):
     assert (total["rejected"], total["totals"]) == (6, {"XTS": "50"})
 
 
+@pytest.mark.offline
 def test_captures_are_authenticated_and_pictures_beside_them_are_not(tmp_path, mint):
     for name, kind in (("a", "genuine"), ("c", "no_thread")):
         sheet = mint.note("10", kind=kind)
@@ -98,6 +102,7 @@ def test_captures_are_authenticated_and_pictures_beside_them_are_not(tmp_path, m
     assert "another make" in done.stderr
 
 
+@pytest.mark.offline
 def test_a_damaged_pack_is_named(tmp_path, xts):
     (tmp_path / "my.pack").write_bytes(xts.content[:5000])
     assert (
@@ -106,6 +111,7 @@ def test_a_damaged_pack_is_named(tmp_path, xts):
 
 
 @pytest.mark.parametrize("command", ["count", "explain"])
+@pytest.mark.offline
 def test_counting_and_explaining_never_import_torch(tmp_path, mint, command):
     picture(mint).save(tmp_path / "a.png")
     arguments = [sys.executable, "-X", "importtime", "-m", "counterd", command, "a.png", "--pack", "XTS"]
@@ -126,6 +132,7 @@ def test_the_demo_agrees_with_its_truth_file(tmp_path):
     assert json_lines(done.stdout)[-1]["totals"] == {"XTS": str(sum(int(note["value"]) for note in stacked))}
 
 
+@pytest.mark.offline
 def test_a_recording_that_raises_a_fault_is_not_a_success(tmp_path):
     optics = Optics()
     covered = np.zeros((3000, 3, 792), np.uint8)

@@ -14,6 +14,8 @@ from counterd.cli.example import PURPOSES
 from counterd.cli.main import COMMANDS, build_app
 from tests.support.helpers import ROOT, counterd, json_lines
 
+pytestmark = pytest.mark.offline
+
 SOURCES = {"counterd": ROOT, "counterd_drivers": ROOT / "drivers", "counterd_models": ROOT / "models"}
 MODELS = [path for source in ("counterd/packs", "models") for path in (ROOT / source).rglob("*")]
 MODELS = [path for path in MODELS if path.suffix in (".pack", ".onnx", ".npz")]

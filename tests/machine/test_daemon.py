@@ -15,6 +15,8 @@ from tests.support.helpers import ROOT
 from tests.support.lines import as_file
 from tests.support.simulated import Simulated
 
+pytestmark = pytest.mark.offline
+
 
 @pytest.fixture
 def good(mint, feeder):

@@ -5,7 +5,7 @@ from collections import Counter
 from decimal import Decimal
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from counterd.audit.backup import back_up
 from counterd.audit.restore import restore
@@ -14,6 +14,8 @@ from counterd.ledger import records
 from counterd.machine.clerk import Signature
 from counterd.office import alerts, books, tables
 from counterd.office.importing import import_log
+from counterd.office.intake import bring_up_to_date
+from counterd.office.overview import Overview
 from counterd.office.parcels import RefusedLogError
 from tests.support.logs import sql
 from tests.support.offices import Books, closing_it, machines_table, note, offices_table, standing_alerts
@@ -37,7 +39,7 @@ def refusal(database, state):
 
 
 def go_on(database):
-    (alert,) = standing_alerts(database)
+    (alert,) = (each for each in standing_alerts(database) if each["may_be_accepted"])
     with database.writing() as db:
         alerts.answer(db, alert["id"], "accepted", "sam", "The disk was changed")
 
@@ -81,7 +83,7 @@ def test_a_log_that_has_been_tampered_with_is_refused_by_name_and_nothing_of_it_
 
 
 def test_a_fork_is_refused_until_a_supervisor_answers_and_then_each_note_counts_once(database, machine, tmp_path):
-    machine.deposit("B", 10, close=False)
+    machine.deposit("B", 10, note(50, reason="suspect"), expected=15, close=False)
     fork = machine.copy(tmp_path / "fork")
     machine.write(note(100), closing_it, records.Adjustment(batch=1, currency="EUR", amount=-5, comment="torn"))
     machine.deposit("C", 200)
@@ -91,19 +93,28 @@ def test_a_fork_is_refused_until_a_supervisor_answers_and_then_each_note_counts_
         alerts.answer(db, 1, "seen", "sam", "")
     fork.write(note(5), closing_it)
     fork.deposit("D", 500, 500, 500, 500, 500, 500)
-    assert "forked after record 10" in refusal(database, fork.state)
+    assert "forked after record 11" in refusal(database, fork.state)
     go_on(database)
     import_log(database, fork.state)
-    after = [
-        ("north", "B", 5),
-        ("north", "D", 3000),
-        ("north~1", "A", 85),
-        ("north~1", "B", 110),
-        ("north~1", "C", 200),
-    ]
-    assert counted(database) == after
-    assert "set aside already" in refusal(database, machine.state)
-    assert counted(database) == after
+    assert counted(database) == [("north", "A", 90), ("north", "B", 15), ("north", "D", 3000), ("north~1", "C", 200)]
+    assert offices_table(database)[:3] == machines_table(fork.state)
+    (alert,) = standing_alerts(database)
+    assert "held 85 EUR, and went back to 90 EUR" in alert["text"]
+    assert "held 110 EUR, and went back to 10 EUR" in alert["text"]
+    with database.writing() as db:
+        alerts.answer(db, alert["id"], "seen", "sam", "")
+        assert Overview(db).count_waiting_suspects() == 1
+
+    machine.deposit("E", 5)
+    assert "forked" in refusal(database, machine.state)
+    go_on(database)
+    import_log(database, machine.state)
+    back = [("north", "A", 85), ("north", "B", 110), ("north", "C", 200), ("north", "E", 5), ("north~2", "D", 3000)]
+    assert counted(database) == back
+    with database.writing() as db:
+        db.execute(update(tables.logs).values(fold_version="0.0"))
+    bring_up_to_date(database)
+    assert counted(database) == back
 
 
 def test_a_restore_shows_and_the_deposits_that_it_lost_stay_in_the_totals(database, machine, tmp_path):
@@ -154,5 +165,10 @@ def test_a_machine_that_begins_a_new_log_goes_on_once_a_supervisor_says_so(datab
     assert "rebuilt" in refusal(database, machine.state)
     go_on(database)
     import_log(database, machine.state)
-    assert "already" in refusal(database, old.state)
     assert counted(database) == [("north", "B", 10), ("north~1", "A", 90)]
+    with pytest.raises(RefusedLogError, match="holds this log already, as north~1"):
+        import_log(database, old.state, "south")
+    assert "rebuilt" in refusal(database, old.state)
+    go_on(database)
+    import_log(database, old.state)
+    assert counted(database) == [("north", "A", 90), ("north~2", "B", 10)]

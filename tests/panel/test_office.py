@@ -29,6 +29,7 @@ def work(page, office, panels, tmp_path):
         page.goto(panel)
         press(page, "Close batch")
         confirm(page, "Close batch")
+        confirm(page, "Done")
     own = [page.request.get(f"{panel}api/days/today").json() for panel in panels]
     assert [len(day["deposits"]) for day in own] == [20, 20]
     disputed = own[1]["deposits"][12]
@@ -66,7 +67,7 @@ def trace(page, start, reference, serial):
     """A customer says that the deposit was 50 more. It held a forged 50."""
     page.goto(start)
     find(page, reference.lower())
-    page.get_by_role("link", name=reference).click()
+    page.get_by_role("group", name="What was found").get_by_role("link", name=reference).first.click()
     expect(page.get_by_role("group", name="Receipt", exact=True)).to_contain_text("-50 XTS")
     expect(page.get_by_role("link", name=serial)).to_contain_text("Suspect 50 XTS")
     page.goto(start)

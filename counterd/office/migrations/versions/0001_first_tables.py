@@ -91,7 +91,6 @@ def upgrade() -> None:
         sa.Column("size", sa.BigInteger(), nullable=False),
         sa.Column("peaks", sa.LargeBinary(), nullable=False),
         sa.Column("checkpoint", sa.Text()),
-        sa.Column("carried", sa.JSON(), nullable=False),
         sa.Column("fold_version", sa.Text()),
         sa.Column("twins_checked", sa.BigInteger(), nullable=False),
         sa.Column("condition", sa.Text(), nullable=False),
