@@ -266,7 +266,7 @@ def status(database: Url = None, state: Folder = None, json: options.Json = Fals
 
 @app.command()
 def answer(
-    alert: Annotated[int, Argument(min=1, max=2**31 - 1, help="Its number, from office status.", metavar="ALERT")],
+    alert: Annotated[int, Argument(help="Its number, from office status.", metavar="ALERT")],
     comment: Annotated[str, Option(help="What happened, and who confirmed it.", metavar="TEXT")],
     go_on: Annotated[
         bool, Option("--go-on", help="Take the machine's log as it now is. What it lost stays at the office.")

@@ -45,7 +45,8 @@ def spend_acceptances(db: Connection, log: Log) -> None:
 
 
 def answer(db: Connection, number: int, outcome: Literal["seen", "accepted"], by: str, comment: str) -> None:
-    alert = db.execute(select(tables.alerts).where(_alerts.id == number).with_for_update()).first()
+    query = select(tables.alerts).where(_alerts.id == number).with_for_update()
+    alert = db.execute(query).first() if 0 < number < 2**31 else None
     if alert is None:
         raise InputError(f"there is no alert {number}")
     if outcome == "accepted" and alert.kind not in PARTINGS:

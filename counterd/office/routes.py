@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Body, Path, Query, Request
+from fastapi import APIRouter, Body, Query, Request
 from fastapi.responses import HTMLResponse, StreamingResponse
 from sqlalchemy import Row
 
@@ -108,7 +108,7 @@ def machines(office: AllMachines) -> Json:
 
 @router.post("/alerts/{number}", dependencies=SUPERVISOR)
 def answer_alert(
-    number: Annotated[int, Path(ge=1, lt=2**31)],
+    number: int,
     outcome: Annotated[Literal["seen", "accepted"], Body()],
     comment: Annotated[Comment, Body(min_length=1)],
     database: TheDatabase,
