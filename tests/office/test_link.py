@@ -12,12 +12,13 @@ from counterd.audit.verify import verify
 from counterd.audit.witness import office_checkpoint
 from counterd.config import Config
 from counterd.errors import InputError
-from counterd.office import inbox
+from counterd.ledger import records
+from counterd.office import health, inbox, sender
 from counterd.office.credentials import certificate_of, read_credential
 from counterd.office.database import connect, database_url
 from counterd.office.enrolling import enrol, revoke
-from counterd.office.mailbox import OfficeSettings
-from counterd.office.parcels import RefusedLogError
+from counterd.office.mailbox import Mailbox, OfficeSettings
+from counterd.office.parcels import RefusedLogError, Report
 from counterd.office.remote import NotReachedError, RemoteOffice
 from counterd.office.server import Server
 from counterd.office.shipper import Shipper
@@ -125,6 +126,49 @@ def test_each_role_gets_only_its_own_and_a_stranger_nothing(office, tmp_path):
         assert auditor.get(path).status_code == 400
     assert auditor.get("api/deposits", params={"text": "\0%"}).json()["deposits"] == []
     assert "<b>A" not in auditor.get("machines/north/api/reports/day/today").text
+
+
+def test_a_credential_needs_a_sound_address_and_replaces_no_other_file(office, tmp_path):
+    state = tmp_path / "office"
+    for url in ("https://office:abc", "https://office:99999", "http://office", "office:8471"):
+        with pytest.raises(InputError, match="not an office's address"):
+            enrol(office.database, state, "north", url, tmp_path / "given")
+    before = certificate_of(state)
+    with pytest.raises(InputError, match="not written over"):
+        enrol(office.database, state, "north", "https://office:8471", state / "office.pem")
+    assert certificate_of(state) == before
+
+
+def test_a_day_is_marked_while_a_machine_has_more_than_the_office(office, tmp_path, monkeypatch):
+    monkeypatch.setattr(sender, "RECORDS_IN_A_PARCEL", 1)
+    north = Books(tmp_path / "north")
+    north.deposit("A", 20)
+    remote = RemoteOffice(office.credential("north"))
+    partly = sender.Sender(north.state, remote, lambda size: Report(running=True, records=size, free_mb=999, clock_s=0))
+    assert partly.send()
+    monkeypatch.setattr(health, "SILENT_AFTER_S", 0)
+    (row,) = office.sam.get("api/days/2020-01-01").json()["machines"]
+    assert row["warnings"] == []
+    (row,) = office.sam.get("api/days/today").json()["machines"]
+    assert "has not caught up" in row["warnings"][0]
+    assert "clock is" in office.sam.get("api/machines").json()["machines"][0]["problems"][0]
+
+
+def test_only_the_newest_list_is_offered_and_one_that_was_declined_comes_again_with_the_next_pack(office, tmp_path):
+    north = Books(tmp_path / "north")
+    north.deposit("A", 20)
+    shipper, mailbox = Shipper(north.state, office.credential("north")), Mailbox(north.state)
+    for serial in (b"AA1111111", b"BB2222222"):
+        office.sam.post("api/publish/file?what=watch_list&name=a.csv", content=serial).raise_for_status()
+    shipper.catch_up()
+    (order,) = mailbox.orders()
+    assert mailbox.file_of(order) == b"BB2222222"
+    north.write(records.OrderAnswered(batch=0, number=order.number, what="watch_list", declined="another currency"))
+    shipper.catch_up()
+    assert mailbox.orders() == []
+    north.write(records.PackLoaded(name="EUR", files={"pack": "0" * 64}))
+    shipper.catch_up()
+    assert mailbox.orders() == [order]
 
 
 async def exchange(shipper, until):
