@@ -1,5 +1,6 @@
 """Printable HTML reports that need no other file."""
 
+import time
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from counterd.imaging.channels import title_of
 from counterd.ledger.day import DayTotals
 from counterd.ledger.deposit import Deposit
 from counterd.ledger.pockets import place_text
+from counterd.machine.clerk import local_time
 from counterd.money import totals_text
 from counterd.verdict.drawing import draw, to_png
 from counterd.verdict.fitness.limits import describe
@@ -66,12 +68,24 @@ class MachineDay:
     warnings: Sequence[str] = ()  # whole sentences, such as that its log is in doubt or is not up to date
 
 
-def machines_report(day: str, machines: Sequence[MachineDay]) -> str:
+def machines_report(
+    day: str, machines: Sequence[MachineDay], differing: Sequence[tuple[str, Deposit]] = (), *, more: bool = False
+) -> str:
+    """`differing` are the deposits that are over or short, with their machines. There may be `more`."""
     totals = DayTotals()
     for each in machines:
         totals.merge(each.totals)
     page = _templates.get_template("machines.html")
-    return page.render(date=day, machines=machines, totals=totals, tally=totals.tally, listing=Listing())
+    return page.render(
+        date=day,
+        machines=machines,
+        totals=totals,
+        tally=totals.tally,
+        listing=Listing(),
+        differing=differing,
+        more=more,
+        made=local_time(time.time()),
+    )
 
 
 def note_report(log: LogView, seq: int) -> str:

@@ -31,6 +31,7 @@ class Stack:
 
     batches: list[int] = field(default_factory=list)  # oldest first
     headed: dict[str, int] = field(default_factory=dict)  # by the key of its card's reference
+    typed: list[str] = field(default_factory=list)  # those keys that a person gave, and no card has borne
     finished: bool = False  # it is remembered only because its rejects still lay in their pocket
     follows_cards: bool = False  # the batch that a person closed last was part of a stack
     last_used: str | None = None
@@ -58,6 +59,7 @@ class Stack:
 
     def forget(self) -> None:
         self.batches, self.headed, self.finished, self.passed, self.loose = [], {}, False, None, []
+        self.typed = []
 
     def apply(self, record: records.Record, *, recounting: bool) -> None:
         match record:
@@ -71,6 +73,8 @@ class Stack:
                 self.on_pile = record.batch
             case records.CardRead():
                 self._read(record)
+            case records.Described(reference=str(reference)) if record.batch in self.headed.values():
+                self._rename(record.batch, reference_key(reference))
             case records.Reopened() if record.why != "entry":
                 self.finished, self.passed, self.fresh_hopper, self.any_number = False, None, False, record.any_number
                 self.loose = [batch for batch in self.loose if batch != record.batch]
@@ -106,6 +110,14 @@ class Stack:
             if self.finished and note.batch not in self.batches:
                 self.forget()
 
+    def _rename(self, batch: int, key: str) -> None:
+        """Its card may come again under the corrected name. A mistyped name may be another customer's."""
+        if key in self.headed:
+            return
+        mistyped = [each for each in self.typed if self.headed.get(each) == batch]
+        self.headed = {each: heads for each, heads in self.headed.items() if each not in mistyped} | {key: batch}
+        self.typed = [each for each in self.typed if each in self.headed] + [key]
+
     def _read(self, card: records.CardRead) -> None:
         key, self.fresh_hopper = reference_key(card.reference), False
         if card.typed:
@@ -117,6 +129,10 @@ class Stack:
             return
         if self.finished and card.heads not in self.batches:
             self.forget()
+        if card.typed and key not in self.headed:
+            self.typed.append(key)
+        elif not card.typed and key in self.typed:
+            self.typed.remove(key)
         self.passed, self.any_number, self.headed[key] = None, False, card.heads
         if card.heads not in self.batches:
             self.batches += [batch for batch in dict.fromkeys([card.batch, card.heads]) if batch not in self.batches]

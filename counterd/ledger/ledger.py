@@ -19,7 +19,7 @@ from counterd.ledger.pockets import Load, Uncounted, of_unknown_thickness
 from counterd.ledger.records import Amount, Entry, Mode, Port, Record
 from counterd.ledger.tally import Tally, from_counts, together
 
-SNAPSHOT_VERSION = 6  # raise it with any change to what the ledger holds, or to how it is folded
+SNAPSHOT_VERSION = 7  # raise it with any change to what the ledger holds, or to how it is folded
 REQUESTS_KEPT: dict[Port, int] = {"control": 64, "panel": 500}
 
 

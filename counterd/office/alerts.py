@@ -53,6 +53,8 @@ def answer(db: Connection, number: int, outcome: Literal["seen", "accepted"], by
         raise InputError(f"alert {number} is not of a log that the office could go on with")
     if alert.outcome in ("accepted", "followed", outcome):
         raise InputError(f"{alert.by} has answered alert {number} already")
+    if alert.comment:
+        comment += f" (Earlier, {alert.by}: {alert.comment})"
     db.execute(update(tables.alerts).where(_alerts.id == number).values(outcome=outcome, by=by, comment=comment))
     # Only the next delivery ends a refusal, and a log that was imported may never have one.
     imported = (tables.logs.c.id == alert.log) & tables.logs.c.credential.is_(None)

@@ -109,7 +109,7 @@ def _deposit_row(log: int, sheet: _Sheet) -> Values:
         "day": first,
         "opened": deposit.opened,
         "reference": folded(deposit.reference) if deposit.reference and first else None,
-        "differs": deposit.closed is not None and any(deposit.difference.values()),
+        "differs_on": day_of(deposit.closed) if first and deposit.closed and any(deposit.difference.values()) else None,
         "unfinished_since": None if deposit.state is State.CLOSED else first,
         "books": DEPOSIT.dump_json(deposit).decode(),
     }

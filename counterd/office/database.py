@@ -94,7 +94,8 @@ def database_url(given: str | None, state: Path) -> URL:
     """A URL of PostgreSQL or SQLite, or a file's path. Without one, the file in the office's folder."""
     if not given:
         return URL.create("sqlite", database=str(state / FILE_NAME))
-    if "://" not in given and "=" not in given:
+    # A bare word is more likely the name of a PostgreSQL database than of a file.
+    if "://" not in given and "=" not in given and ("/" in given or "." in given):
         return URL.create("sqlite", database=given)
     try:
         url = make_url(given)
@@ -105,7 +106,7 @@ def database_url(given: str | None, state: Path) -> URL:
     if url.get_backend_name() == "sqlite" and not url.host and url.database not in (None, "", ":memory:"):
         return url.set(drivername="sqlite")
     # What was given may hold a password, so it is not repeated.
-    raise InputError("the database must be given as postgresql://USER@HOST/NAME, as sqlite:///FILE, or as a file")
+    raise InputError("the database must be given as postgresql://USER@HOST/NAME, as sqlite:///FILE, or as a path")
 
 
 def connect(url: URL, *, create: bool) -> Database:

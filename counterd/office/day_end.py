@@ -15,7 +15,7 @@ from counterd.office.health import incompleteness
 from counterd.office.logs import Log
 from counterd.office.overview import Overview
 
-MOST_UNFINISHED = 300
+MOST_UNFINISHED = MOST_DIFFERING = 300
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,8 @@ def report(office: Overview, typed: str) -> str:
         if line.log.source not in ("hardware", None):
             warnings.append(f"Its records come from {line.log.source}, not from notes in a machine.")
         machines.append(MachineDay(line.log.name, line.day.totals, line.state_in_words, line.unfinished, warnings))
-    return machines_report(date, machines)
+    differing = [(log.name, deposit) for log, deposit in office.differing(date, MOST_DIFFERING + 1)]
+    return machines_report(date, machines, differing[:MOST_DIFFERING], more=len(differing) > MOST_DIFFERING)
 
 
 def close(office: Overview, typed: str, by: str, comment: str) -> list[str]:

@@ -14,7 +14,7 @@ from counterd.office.publishing import held_packs, published
 SILENT_AFTER_S = 60
 LITTLE_ROOM_MB = 500
 CLOCK_OUT_S = 300  # a slow parcel makes a clock seem behind, but not by as much
-State = Literal["counting", "ready", "fault", "off", "behind", "silent", "imported", "new", "refused", "retired"]
+State = Literal["counting", "ready", "fault", "off", "behind", "silent", "imported", "new", "refused", "kept"]
 _pack_names: dict[str, str] = {}
 
 
@@ -46,7 +46,7 @@ def health(db: Connection, log: Log) -> dict[str, Any]:
 
 def _state(log: Log) -> State:
     if log.retired:
-        return "retired"
+        return "kept"
     if log.refusal:
         return "refused"
     if log.heard_s is None:
@@ -67,7 +67,7 @@ def _state(log: Log) -> State:
 def incompleteness(log: Log, day: str) -> str | None:
     """Why the office may lack some of what this machine counted on that day."""
     state, last = _state(log), log.condition.last_record
-    if state in ("retired", "counting", "ready", "fault", "off") or (last and day_of(last) > day):
+    if state in ("kept", "counting", "ready", "fault", "off") or (last and day_of(last) > day):
         return None
     if state == "refused":
         return "Its log is refused, so its figures may be incomplete."

@@ -14,7 +14,7 @@ from counterd.office.database import Database, add_new
 from counterd.office.held_log import rows_after
 from counterd.office.logs import Log
 from counterd.office.parcels import HASHES_IN_A_PAGE, Parcel, Position, RefusedLogError, Want
-from counterd.office.retiring import count_once, retire_after
+from counterd.office.retiring import count_once, name_differences, retire_after
 
 WANTS_AT_ONCE = 50
 _wanted = tables.wanted.c
@@ -71,12 +71,14 @@ class Intake:
         if not parcel.after:
             witness.require_its_place(db, log, new, any_name=self._any_name)
             heard["founding"] = new.first_hash
-        restores = new.chain.restores
+        restores, shared = new.chain.restores, list[int]()
         if parcel.after < log.size:
-            parting = witness.parting(db, log, parcel.after, new)
+            parting = witness.parting(db, log, parcel, new)
             if not alerts.is_accepted(db, log, parting):
                 raise parting
-            log, restores = retire_after(db, log, parcel.after), restores[parting.kind == "restored_short" :]
+            log, shared = retire_after(db, log, parcel.after)
+            if parting.kind == "restored_short":
+                restores = restores[1:]
         for restore in restores:
             alerts.record(db, log, witness.restore_alert(restore))
         try:
@@ -86,6 +88,8 @@ class Intake:
             raise AlertError("forged", parcel.after + 1, text) from None
         if opened := [entry.record.batch for entry in new.entries if isinstance(entry.record, BatchOpened)]:
             count_once(db, log, opened)
+        if shared:
+            name_differences(db, log, shared)
         tree = new.chain.tree
         log.size, log.checkpoint, peaks = tree.size, parcel.checkpoints[tree.size], b"".join(tree.peaks)
         kept = {"log": log.id, "size": log.size, "note": log.checkpoint, "peaks": peaks, "received_s": time.time()}

@@ -71,6 +71,16 @@ class Overview:
         query = select(tables.deposits).where(standing).order_by(_deposits.unfinished_since, _deposits.log)
         return self._deposits(query.limit(limit)), dict(counts.all())
 
+    def differing(self, day: str, limit: int) -> list[tuple[Log, Deposit]]:
+        """Those that closed on that day over or short."""
+        query = select(tables.deposits).where(_deposits.differs_on == day)
+        return self._deposits(query.order_by(_deposits.log, _deposits.batch).limit(limit))
+
+    def numbered(self, batch: int, limit: int) -> list[tuple[Log, Deposit]]:
+        """Each machine has its own of a number."""
+        own = _deposits.log.in_(self.logs), _deposits.batch == batch, _deposits.day.is_not(None)
+        return self._deposits(select(tables.deposits).where(*own).order_by(_deposits.opened.desc()).limit(limit))
+
     def newest(self, wanted: Wanted, limit: int, skip: int = 0) -> list[tuple[Log, Deposit]]:
         order: list[ColumnElement[Any]] = [_deposits.opened.desc(), _deposits.batch.desc(), _deposits.log]
         if wanted.reference:
@@ -121,7 +131,7 @@ class Overview:
         if wanted.only == "unfinished":
             terms.append(_deposits.unfinished_since.is_not(None))
         elif wanted.only == "differing":
-            terms.append(_deposits.differs)
+            terms.append(_deposits.differs_on.is_not(None))
         return terms
 
     def _bearing(self, part: str) -> ColumnElement[bool]:

@@ -19,8 +19,8 @@ MOST_NAMED = 20
 _records, _deposits = tables.records.c, tables.deposits.c
 
 
-def retire_after(db: Connection, log: Log, kept: int) -> Log:
-    """Returns the log as it is left, with its first `kept` records. The caller gives it its new tree."""
+def retire_after(db: Connection, log: Log, kept: int) -> tuple[Log, list[int]]:
+    """Returns the log with its first `kept` records, and the batches that have lost some. It needs a new tree."""
     retired, own, lost = _retired_entry(db, log, kept), _records.log == log.id, _records.seq > kept
     touched = select(_records.batch).where(own, lost, _records.batch > 0).distinct()
     shared = list(db.scalars(select(_records.batch).where(own, ~lost, _records.batch.in_(touched)).distinct()))
@@ -39,8 +39,7 @@ def retire_after(db: Connection, log: Log, kept: int) -> Log:
     for each in (left, retired):
         filing.derive_afresh(db, each)
     count_once(db, left)
-    _name_differences(db, left, retired, shared)
-    return left
+    return left, shared
 
 
 def count_once(db: Connection, log: Log, batches: Collection[int] | None = None) -> None:
@@ -70,10 +69,12 @@ def _withdraw(db: Connection, retired: int, batch: int, later: list[int]) -> Non
     db.execute(delete(tables.suspects).where(suspects.log == retired, suspects.seq.in_(twice)))
 
 
-def _name_differences(db: Connection, log: Log, retired: Log, shared: list[int]) -> None:
+def name_differences(db: Connection, log: Log, shared: list[int]) -> None:
+    """Once the machine's own next records are in, since it may have put a deposit right already."""
+    retired = logs.named(db, f"{log.name}~{len(logs.retired_from(db, log.name))}")
     pairs = [(HeldLog(db, retired).deposit(batch), HeldLog(db, log).deposit(batch)) for batch in sorted(shared)]
     differing = [
-        f"{name_of(seen)} held {totals_text(seen.tally.totals)}, and went back to {totals_text(left.tally.totals)}"
+        f"{name_of(seen)} had {totals_text(seen.tally.totals)} at the office, and has {totals_text(left.tally.totals)}"
         for seen, left in pairs
         if seen.tally.totals != left.tally.totals
     ]
@@ -81,7 +82,7 @@ def _name_differences(db: Connection, log: Log, retired: Log, shared: list[int])
         more = f"; and {len(differing) - MOST_NAMED:,} more" if len(differing) > MOST_NAMED else ""
         text = (
             f"it has lost part of a deposit. {'; '.join(differing[:MOST_NAMED])}{more}. The totals have the machine's"
-            f" figure, so recount or adjust it there. {retired.name} shows what the office saw"
+            f" figure. If that is wrong, recount or adjust it there. {retired.name} shows what the office saw"
         )
         alerts.record(db, log, AlertError("lost_part", retired.name, text))
 

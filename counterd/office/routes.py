@@ -21,7 +21,7 @@ from counterd.office.logs import Log
 from counterd.office.overview import Overview, Wanted
 from counterd.office.site import AllMachines, TheDatabase
 from counterd.panel.context import Anyone, needs
-from counterd.panel.deposit_routes import REPORT_POLICY
+from counterd.panel.deposit_routes import REPORT_POLICY, batch_numbers_in
 from counterd.panel.downloads import streamed_lines
 from counterd.panel.uploads import uploaded
 from counterd.verdict.pack import shipped_names
@@ -75,8 +75,10 @@ def table(office: AllMachines, day: str = "today", only: Only = None, skip: Skip
 
 @router.get("/deposits")
 def find(text: Annotated[str, Query(pattern=r"\S", max_length=100)], office: AllMachines) -> Json:
-    """The deposits with this text in their reference, and the notes with this serial."""
-    deposits, notes = office.newest(Wanted(reference=text), PAGE + 1), []
+    """The deposits with this text in their reference or this batch number, and the notes with this serial."""
+    numbered = [each for batch in batch_numbers_in(text) for each in office.numbered(batch, PAGE + 1)]
+    named = office.newest(Wanted(reference=text), PAGE + 1)
+    deposits, notes = numbered + [each for each in named if each not in numbered], []
     with suppress(InputError):  # most references cannot be serials
         notes = sorted(
             serials.search(office.db, serial_pattern(text), PAGE + 1), key=lambda row: row.time, reverse=True

@@ -90,12 +90,13 @@ deposits = Table(
     Column("day", Text),  # its first; null if a later log of that machine has it too
     Column("opened", Text),
     Column("reference", Code),  # as searches compare it
-    Column("differs", Boolean, nullable=False),
+    Column("differs_on", Text),  # the day on which it closed, if it is over or short
     Column("unfinished_since", Text),  # its first day, while it is open or unsettled
     Column("books", Text, nullable=False),
 )
 _where_set(deposits, "day")
 _where_set(deposits, "reference")
+_where_set(deposits, "differs_on")
 _where_set(deposits, "unfinished_since")
 shares = Table(
     "shares",

@@ -16,7 +16,7 @@ from counterd.ledger.records import Entry, Record, read_entry
 from counterd.office import tables
 from counterd.office.alerts import AlertError
 from counterd.office.database import one_at_a_time
-from counterd.office.held_log import rows_after
+from counterd.office.held_log import HeldLog, rows_after
 from counterd.office.logs import Log, find, retired_from
 from counterd.office.parcels import RECORDS_IN_A_PARCEL, Parcel
 
@@ -63,11 +63,16 @@ def require_nothing_missing(log: Log, parcel: Parcel) -> None:
         raise AlertError("forged", log.size, "its log has been altered or forged: its last checkpoint is another's")
 
 
-def parting(db: Connection, log: Log, after: int, new: Verified) -> AlertError:
+def parting(db: Connection, log: Log, parcel: Parcel, new: Verified) -> AlertError:
     """What it means that signed records take the place of some that the office holds."""
+    after = parcel.after
     first, lacked = new.entries[0], f"the office's records {after + 1:,} to {log.size:,}"
     if schema.record_hash(*rows_after(db, log.id, after, 1)[0]).hex() == new.first_hash:
         return AlertError("forged", first.seq, f"it sends record {first.seq:,} again, as if it were a new one")
+    if kept_as := _set_aside(db, log, new, _latest(parcel).size):
+        return AlertError(
+            "shortened", new.first_hash, f"this is an earlier state of its log, all of which is in {kept_as}"
+        )
     if not after:
         text = (
             f"this is another log than the {log.size:,} records that the office holds under that name."
@@ -81,6 +86,16 @@ def parting(db: Connection, log: Log, after: int, new: Verified) -> AlertError:
         f"its log has forked after record {after:,}: it was rolled back or copied, and has others in place of {lacked}"
     )
     return AlertError("forked", new.first_hash, text)
+
+
+def _set_aside(db: Connection, log: Log, new: Verified, size: int) -> str | None:
+    """The retired log that has these records, and goes as far as this copy of `size` records does."""
+    last = new.entries[-1]
+    for number in retired_from(db, log.name):
+        retired = find(db, tables.logs.c.id == number)
+        if retired and size <= retired.size and HeldLog(db, retired).entry(last.seq) == last:
+            return retired.name
+    return None
 
 
 def restore_alert(restore: Restore) -> AlertError:

@@ -69,11 +69,16 @@ def _shift(log: LogView, date: str, name: str) -> Json:
     }
 
 
+def batch_numbers_in(text: str) -> list[int]:
+    """One, or none."""
+    number = folded(text).removeprefix("batch").lstrip(" #")
+    return [int(number)] if number.isdecimal() and len(number) < 18 else []
+
+
 @router.get("/deposits")
 def find(text: Annotated[str, Query(pattern=r"\S", max_length=100)], log: Log, person: Anyone) -> Json:
     """The deposits with this text in their reference, or this batch number, and the notes with this serial."""
-    number = folded(text).removeprefix("batch").lstrip(" #")
-    numbered = [int(number)] if number.isdecimal() and len(number) < 18 else []
+    numbered = batch_numbers_in(text)
     found = map(log.deposit, dict.fromkeys([*numbered, *log.batches_named(text, MOST_LOOKED_AT)]))
     deposits = list(islice((each for each in found if each.opened and _may_see(person, each)), MOST_FOUND + 1))
     notes = []

@@ -33,7 +33,7 @@ def field_names(schema):
 def test_a_ledger_of_another_shape_has_another_snapshot_version():
     """Or a stored snapshot would be read with defaults in place of what its log says."""
     shape = " ".join(sorted(field_names(TypeAdapter(Ledger).core_schema)))
-    assert (SNAPSHOT_VERSION, hashlib.sha256(shape.encode()).hexdigest()[:8]) == (6, "312285b0")
+    assert (SNAPSHOT_VERSION, hashlib.sha256(shape.encode()).hexdigest()[:8]) == (7, "4dd11ad8")
 
 
 def test_the_auditors_guide_names_every_kind_of_record():

@@ -324,3 +324,13 @@ def test_a_mishap_at_any_moment_leaves_every_total_true(mishap, resting):
         finally:
             operator.bags = {}
             operator.teardown()
+
+
+def test_a_mistyped_card_that_is_corrected_keeps_its_rejects_and_not_the_wrong_name(make_bench):
+    bench = make_bench().run("A", 10, Card("B", readable=False), shy(50), 20, "C", 20)
+    bench.put_back().command("open", reference="BB")
+    bench.command("open", reference="B", rename=True)
+    bench.run().run("BB", 5)
+    bench.run(*mend(bench.take("reject"))[1:3])
+    bench.put_back().command("open", reference="B")
+    assert (books(bench.run()), marks(bench)) == ([("A", 10), ("B", 70), ("C", 20), ("BB", 5)], {})

@@ -92,7 +92,7 @@ def test_a_rollback_shows_at_the_office_and_on_the_machine_while_the_others_go_o
     north, south = Books(tmp_path / "north"), Books(tmp_path / "south")
     north.deposit("A", 20)
     earlier = north.copy(tmp_path / "earlier")
-    north.deposit("B", 500)
+    north.deposit("B", 500, expected=520)
     south.deposit("C", 5)
     credentials = {name: office.credential(name) for name in ("north", "south")}
     Shipper(north.state, credentials["north"]).catch_up()
@@ -104,6 +104,8 @@ def test_a_rollback_shows_at_the_office_and_on_the_machine_while_the_others_go_o
     day = office.sam.get("api/days/today").json()
     assert day["figures"]["totals"] == {"EUR": "525"}
     assert [bool(row["warnings"]) for row in day["machines"]] == [True, False]
+    assert "-20 EUR" in office.sam.get("api/reports/day/today").text.partition("that are over or short")[2]
+    assert {row["reference"] for row in office.sam.get("api/deposits?text=batch 1").json()["deposits"]} == {"A", "C"}
     assert office.sam.get("api/standing").json()["refused"] == ["north"]
     assert "rolled back" in office.sam.get("machines/north/api/reports/batch/1").text
 

@@ -99,11 +99,15 @@ def test_a_fork_is_refused_until_a_supervisor_answers_and_then_each_note_counts_
     assert counted(database) == [("north", "A", 90), ("north", "B", 15), ("north", "D", 3000), ("north~1", "C", 200)]
     assert offices_table(database)[:3] == machines_table(fork.state)
     (alert,) = standing_alerts(database)
-    assert "held 85 EUR, and went back to 90 EUR" in alert["text"]
-    assert "held 110 EUR, and went back to 10 EUR" in alert["text"]
+    assert "had 85 EUR at the office, and has 90 EUR" in alert["text"]
+    assert "had 110 EUR at the office, and has 15 EUR" in alert["text"]
     with database.writing() as db:
         alerts.answer(db, alert["id"], "seen", "sam", "")
         assert Overview(db).count_waiting_suspects() == 1
+
+    back_up(machine.state, tmp_path / "backup", with_key=False)
+    assert "all of which is in north~1" in refusal(database, tmp_path / "backup")
+    assert standing_alerts(database) == []
 
     machine.deposit("E", 5)
     assert "forked" in refusal(database, machine.state)
@@ -168,7 +172,8 @@ def test_a_machine_that_begins_a_new_log_goes_on_once_a_supervisor_says_so(datab
     assert counted(database) == [("north", "B", 10), ("north~1", "A", 90)]
     with pytest.raises(RefusedLogError, match="holds this log already, as north~1"):
         import_log(database, old.state, "south")
+    old.deposit("C", 5)
     assert "rebuilt" in refusal(database, old.state)
     go_on(database)
     import_log(database, old.state)
-    assert counted(database) == [("north", "A", 90), ("north~2", "B", 10)]
+    assert counted(database) == [("north", "A", 90), ("north", "C", 5), ("north~2", "B", 10)]

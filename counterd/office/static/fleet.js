@@ -7,7 +7,7 @@ import { machineAddress } from "./office-day.js";
 
 const STATES = {
   counting: ["open", "Counting"], ready: ["well", "Ready"], fault: ["bad", "Stopped"], off: ["closed", "Switched off"], behind: ["", "Catching up"],
-  silent: ["", "Not heard"], imported: ["closed", "Imported"], new: ["closed", "Not yet heard"], refused: ["bad", "Refused"], retired: ["closed", "Kept"],
+  silent: ["", "Not heard"], imported: ["closed", "Imported"], new: ["closed", "Not yet heard"], refused: ["bad", "Refused"], kept: ["closed", "Kept"],
 };
 const OUTCOMES = { seen: "Seen", accepted: "Let go on", followed: "Let go on" };
 const KINDS = { pack: "Pack", watch_list: "Watch list" };
@@ -49,12 +49,12 @@ function machineTable(machines, today) {
 
 const alertBanner = (alert, today) =>
   h("div", { class: "banner bad alert" },
-    h("p", {}, h("b", {}, `⚠ ${alert.machine}, ${when(alert.time, today)}: `), `${alert.text}.`),
+    h("p", {}, h("b", {}, `⚠ ${alert.machine}, ${when(alert.time, today)}: `), `${alert.text}.`, alert.may_be_accepted && " Its newer deposits are missing from the totals until a supervisor presses Go on."),
     isSupervisor() && [!alert.outcome && button("Seen…", () => answer(alert, "seen")), alert.may_be_accepted && button("Go on…", () => answer(alert, "accepted"))]);
 
 function answer({ id, machine: name }, outcome) {
   const [title, text, label] = outcome === "accepted"
-    ? [`Go on with the log of ${name}?`, "Do this only when you know why it changed. The deposits that the machine has lost stay at the office, and in its totals.", "Go on"]
+    ? [`Go on with the log of ${name}?`, "Do this only when you know why it changed. A deposit that the machine has lost altogether stays in the office's totals. One of which it has lost a part counts as the machine now has it, and a new alert will name it.", "Go on"]
     : [`The alert about ${name}`, "The alert moves to the answered ones. A log that is refused stays refused.", "Mark as seen"];
   const comment = field("What happened", "comment", "", { required: true, maxlength: 500, autocomplete: "off" });
   dialog(title, [h("p", {}, text), comment], label, (given) => request("POST", `alerts/${id}`, { outcome, comment: given.comment }));

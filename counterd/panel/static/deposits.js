@@ -37,7 +37,7 @@ let views, shown = {}, asked = 0, lastStatus, timer;
 export function setUpDeposits(own = VIEWS) {
   views = own;
   const text = $("find").elements.text;
-  text.placeholder = text.placeholder || (machine.session.role === "operator" ? "Reference or batch" : "Reference, batch or serial");
+  text.placeholder = machine.session.role === "operator" ? "Reference or batch" : "Reference, batch or serial";
   $("find").onsubmit = (event) => {
     event.preventDefault();
     const address = text.value.trim() ? `#find/${encodeURIComponent(text.value.trim())}` : "#deposits";

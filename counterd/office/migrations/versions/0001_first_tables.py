@@ -66,12 +66,13 @@ def upgrade() -> None:
         sa.Column("day", sa.Text()),
         sa.Column("opened", sa.Text()),
         sa.Column("reference", CODE),
-        sa.Column("differs", sa.Boolean(), nullable=False),
+        sa.Column("differs_on", sa.Text()),
         sa.Column("unfinished_since", sa.Text()),
         sa.Column("books", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("log", "batch"),
     )
     op.create_index("deposits_by_day", "deposits", ["day"], **_where_set("day"))
+    op.create_index("deposits_by_differs_on", "deposits", ["differs_on"], **_where_set("differs_on"))
     op.create_index("deposits_by_reference", "deposits", ["reference"], **_where_set("reference"))
     op.create_index("deposits_by_unfinished_since", "deposits", ["unfinished_since"], **_where_set("unfinished_since"))
     op.create_table(
