@@ -15,9 +15,10 @@ import typer
 from playwright.sync_api import sync_playwright
 
 from counterd.cli.output import json_line
+from counterd.panel.listening import free_port
 from counterd.panel.users import User, Users
 from counterd.rig.processes import wait_for
-from tests.support.browser import PASSWORD, free_port, launch
+from tests.support.browser import PASSWORD, launch
 from tests.support.rig import Rig
 
 

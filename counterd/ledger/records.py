@@ -441,7 +441,7 @@ class WatchListLoaded(Record, kind="watch_list"):
 
 
 class OrderAnswered(Record, kind="order"):
-    """What the machine did about something that its office sent. If it was carried out, the record of that follows."""
+    """What the machine did about something that its office sent. If it was carried out, that is recorded first."""
 
     number: int
     what: str  # such as pack, watch_list, review or close_day

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-import socket
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +15,7 @@ from counterd.errors import CheckError
 from counterd.office.database import Database
 from counterd.office.enrolling import enrol
 from counterd.office.server import Server
+from counterd.panel.listening import free_port
 
 COUNTERD = (sys.executable, "-P", "-m", "counterd")
 RATE = 400  # notes a minute, so that two sorters can share a small computer
@@ -35,11 +35,6 @@ def _process(log: Path, *arguments: object) -> Iterator[subprocess.Popen[bytes]]
         child.wait()
 
 
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 class Demo:
     def __init__(self, database: Database, folder: Path, server: Server, resources: ExitStack) -> None:
         self._database, self._folder, self._server, self._resources = database, folder, server, resources
@@ -47,7 +42,7 @@ class Demo:
         self.panels: dict[str, int] = {}  # ports, by machine
 
     def add_machine(self, name: str, kind: str, options: Sequence[object]) -> None:
-        home, port = self._folder / name, _free_port()
+        home, port = self._folder / name, free_port()
         home.mkdir(exist_ok=True)
         door = f"https://127.0.0.1:{self._server.machines_port}"
         enrol(self._database, self._folder, name, door, home / "office.credential", replace=True)

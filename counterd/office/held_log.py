@@ -11,7 +11,7 @@ from counterd.errors import InputError
 from counterd.ledger.day import Share
 from counterd.ledger.deposit import Deposit
 from counterd.ledger.records import DayClosed, Entry, LogCreated, Note, Record, SerialCorrected, read_entry
-from counterd.office import serials, tables
+from counterd.office import files, serials, tables
 from counterd.office.books import DEPOSIT, SHARE
 from counterd.office.logs import Log
 from counterd.office.parcels import Row
@@ -108,7 +108,7 @@ class HeldLog(LogView):
         return self._stored_file(sha256) if sha256 else None
 
     def _stored_file(self, sha256: str) -> bytes | None:
-        return self.db.scalar(select(tables.files.c.content).where(tables.files.c.sha256 == sha256))
+        return files.content_of(self.db, sha256)
 
     def _entries(self, *conditions: ColumnElement[Any]) -> list[Entry[Record]]:
         # Sorted here, or SQLite would walk the whole log in order rather than use the index that fits.

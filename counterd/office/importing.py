@@ -25,7 +25,7 @@ class Imported:
 def import_log(
     database: Database, state: Path, name: str | None = None, progress: Callable[[str, int, int], None] | None = None
 ) -> Imported:
-    """Under the name by which the office knows it, or else the one given, or else its own."""
+    """Under the name given, or else the one by which the office knows it, or else its own."""
     with read_log(state):  # what is no log at all is bad input, and a damaged one is refused
         pass
     try:

@@ -20,7 +20,7 @@ from sqlalchemy import (
 
 from counterd.ledger.records import digest
 from counterd.machine.clerk import local_time
-from counterd.office import tables
+from counterd.office import files, tables
 from counterd.office.database import add_new
 from counterd.office.logs import Log
 from counterd.office.parcels import Order
@@ -96,4 +96,4 @@ def file_for(db: Connection, log: Log, sha256: str) -> bytes | None:
     """A machine gets what its orders name, and no other machine's files."""
     if all(order.file != sha256 for order in waiting_for(db, log)):
         return None
-    return db.scalar(select(tables.files.c.content).where(tables.files.c.sha256 == sha256))
+    return files.content_of(db, sha256)

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from counterd.errors import InputError
-from counterd.office import logs, orders, tables
+from counterd.office import files, logs, orders, tables
 from counterd.office.parcels import Order
 from counterd.verdict.pack_set import PackSet, unpack_set
 from counterd.verdict.serials.layout import Layout
@@ -39,7 +39,7 @@ def withdraw_watch_list(db: Connection, by: str) -> Order:
 
 
 def held_packs(db: Connection, sha256: str) -> PackSet | None:
-    content = db.scalar(select(tables.files.c.content).where(tables.files.c.sha256 == sha256))
+    content = files.content_of(db, sha256)
     try:
         return unpack_set(content, "a machine's pack") if content else None
     except InputError:

@@ -31,6 +31,11 @@ def bind(address: str, port: int, user: str = "the panel") -> socket.socket:
         raise InputError(f"{user} cannot use port {port}: {cause}") from None
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
 def listen(settings: PanelSettings) -> socket.socket:
     check_certificate(settings)
     return bind(settings.address, settings.port)

@@ -9,10 +9,11 @@ import pytest
 
 from benchmarks.crashes import faulty_disk
 from counterd.host.client import Client, MachineError
+from counterd.panel.listening import free_port
 from counterd.panel.users import User, Users
 from counterd.rig.host import Host
 from counterd.rig.processes import wait_for
-from tests.support.browser import PASSWORD, free_port
+from tests.support.browser import PASSWORD
 from tests.support.helpers import counterd, require
 from tests.support.papers import summed, table
 from tests.support.rig import Rig

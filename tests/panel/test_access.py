@@ -10,11 +10,12 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from counterd.config import Config
 from counterd.errors import InputError
+from counterd.panel.listening import free_port
 from counterd.panel.metrics import metrics
 from counterd.panel.users import User, Users
 from counterd.rig.processes import wait_for
 from counterd.settings import parse_settings
-from tests.support.browser import PASSWORD, free_port
+from tests.support.browser import PASSWORD
 from tests.support.helpers import counterd
 from tests.support.rig import Rig
 

@@ -1,21 +1,16 @@
 """Chromium, worked as the panel's users work it."""
 
 import shutil
-import socket
 
 import httpx
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import Browser, Playwright, expect
 
+from counterd.panel.listening import free_port
 from counterd.rig.processes import wait_for
 from tests.support.rig import Rig
 
 PASSWORD = "a long password"
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def launch(playwright: Playwright) -> Browser:

@@ -10,9 +10,9 @@ import httpx
 from counterd.office.credentials import read_credential
 from counterd.office.database import connect, database_url
 from counterd.office.enrolling import enrol
+from counterd.panel.listening import free_port
 from counterd.panel.users import User, Users
 from counterd.rig.processes import COUNTERD, wait_for
-from tests.support.postgres import unused_port
 
 PASSWORD = "a long password"
 
@@ -20,7 +20,7 @@ PASSWORD = "a long password"
 class OfficeProcess:
     def __init__(self, folder, url):
         self.folder, self.url, self.state = folder, url, folder / "office"
-        self.port, self.machines_port, self.process = unused_port(), unused_port(), None
+        self.port, self.machines_port, self.process = free_port(), free_port(), None
         self.pages = f"http://127.0.0.1:{self.port}/"
         Users(users={"sam": User.create("supervisor", PASSWORD)}).write(self.state)
         self.client = httpx.Client(base_url=self.pages, auth=("sam", PASSWORD), timeout=120, trust_env=False)

@@ -4,7 +4,6 @@ import itertools
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import psycopg
 
+from counterd.panel.listening import free_port
 from counterd.rig.processes import wait_for
 
 
@@ -21,16 +21,11 @@ def programs() -> Path | None:
     return Path(found[0]).parent if found[0] else None
 
 
-def unused_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 class Postgres:
     def __init__(self, **settings) -> None:
         self.folder, self.port, self._numbers = (
             Path(tempfile.mkdtemp(prefix="postgres-")),
-            unused_port(),
+            free_port(),
             itertools.count(),
         )
         self._settings = {"listen_addresses": "127.0.0.1", "unix_socket_directories": "", "port": self.port} | settings
